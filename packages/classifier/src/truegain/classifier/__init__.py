@@ -1,0 +1,1 @@
+"""Run a truegain model with onnxruntime, without torch."""

@@ -1,0 +1,61 @@
+"""`truegain.json`: what a model folder says about itself, and the rule that turns logits into answers."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+MANIFEST = "truegain.json"
+FORMAT = 1
+
+
+class ModelError(Exception):
+    """A model folder that cannot be used. The message gives the cause and the remedy."""
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """A model's labels and decision rule.
+
+    Calibration and offsets are folded into the model's last layer, so its logits are decision scores
+    and every runtime gives the same label: the highest wins or, with several labels, all above zero.
+    Taking the offsets out again gives the calibrated probabilities.
+    """
+
+    labels: list[str]
+    multi_label: bool
+    offsets: list[float]
+    max_length: int
+    """The most tokens that the encoder reads at once, special tokens included."""
+
+    @classmethod
+    def read(cls, folder: Path) -> "Manifest":
+        path = folder / MANIFEST
+        if not path.is_file():
+            raise ModelError(f"{folder} has no {MANIFEST}. Give a folder that `trainer train` wrote.")
+        try:
+            fields = json.loads(path.read_text(encoding="utf-8"))
+            if fields.pop("format") > FORMAT:
+                raise ModelError(f"{folder} was written by a newer truegain. Upgrade to open it.")
+            return cls(**fields)
+        except (ValueError, KeyError, TypeError) as error:
+            raise ModelError(f"{path} is damaged ({error}). Copy the model folder again.") from None
+
+    def to_json(self) -> str:
+        return json.dumps({"format": FORMAT, **asdict(self)}, ensure_ascii=False, indent=2) + "\n"
+
+    def probabilities(self, logits: NDArray[np.floating]) -> NDArray[np.float64]:
+        """Calibrated probabilities, a row a text."""
+        scores = logits.astype(np.float64) - np.array(self.offsets)
+        total = np.logaddexp(0, scores) if self.multi_label else np.logaddexp.reduce(scores, axis=1)[:, None]
+        result: NDArray[np.float64] = np.exp(scores - total)
+        return result
+
+    def decide(self, logits: NDArray[np.floating]) -> NDArray[np.bool_]:
+        """Which labels each text gets, a row a text."""
+        if self.multi_label:
+            return logits > 0
+        chosen: NDArray[np.bool_] = np.arange(len(self.labels)) == logits.argmax(axis=1)[:, None]
+        return chosen

@@ -1,0 +1,119 @@
+"""The row that every tool reads and writes."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from truegain.core.errors import TruegainError
+from truegain.core.text import canonical
+
+MAX_TEXT_LENGTH = 1_000_000
+
+Origin = Literal["original", "synthetic"]
+Split = Literal["train", "validation", "test"]
+SPLITS: tuple[Split, ...] = ("train", "validation", "test")
+
+Label = Annotated[str, Field(min_length=1)]
+Count = Annotated[int, Field(ge=0)] | Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Probability = Annotated[float, Field(ge=0, le=1)]
+
+
+class _OpenModel(BaseModel):
+    model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True)
+
+
+class Provenance(_OpenModel):
+    """How a synthetic row was made. Further fields hold the generator's settings."""
+
+    method: str | None = None
+    model: str | None = None
+    request: str | None = Field(None, description="Shared by the rows of one reply.")
+    examples: list[str] = Field([], description="Ids of the rows shown in the prompt.")
+    source: str | None = Field(None, description="Id of the row that was rewritten.")
+
+
+class Row(_OpenModel):
+    """One line of a truegain JSONL file. Fields not named here pass through every tool."""
+
+    id: str = Field("", description="Unique. When missing, derived from the text and its occurrence number.")
+    text: str = Field(max_length=MAX_TEXT_LENGTH)
+    label: Label | None = None
+    labels: list[Label] | None = None
+    votes: dict[Label, Count] | None = Field(None, description="How many coders chose each label.")
+    coders: int | None = Field(None, gt=0, description="How many coders saw the text.")
+    origin: Origin = "original"
+    split: Split | None = None
+    group: str | None = Field(None, description="Rows of one group stay in one split.")
+    weight: float = Field(1.0, ge=0, allow_inf_nan=False, description="The row's weight in the loss.")
+    provenance: Provenance | None = None
+    prediction: str | list[str] | None = None
+    probabilities: dict[str, Probability] | None = None
+
+    @model_validator(mode="after")
+    def _one_target(self) -> Self:
+        if (self.label is not None) + (self.labels is not None) + (self.votes is not None) > 1:
+            raise ValueError('a row has one of "label", "labels" and "votes"; remove the others')
+        return self
+
+    @property
+    def counts(self) -> dict[str, float]:
+        """The row's target as votes: a label counts once. Empty when the row is unlabelled."""
+        if self.label is not None:
+            return {self.label: 1}
+        if self.labels is not None:
+            return dict.fromkeys(self.labels, 1)
+        return {label: count for label, count in (self.votes or {}).items() if count}
+
+    @property
+    def labelled(self) -> bool:
+        """Whether the row has a target. An empty `labels` is one: it says that no label applies."""
+        return self.labels is not None or bool(self.counts)
+
+    def replace(self, **fields: Any) -> "Row":
+        """A copy with these fields changed, unvalidated. A field set to None is not written."""
+        return self.model_copy(update=fields)
+
+    def to_json(self) -> str:
+        """The row as one line, with the fields that it came with or was given."""
+        empty = {name for name, value in self.__dict__.items() if value is None}
+        return self.model_dump_json(exclude_unset=True, exclude=empty)
+
+
+def json_schema() -> dict[str, Any]:
+    """The contract as JSON Schema."""
+    targets = {"label": "string", "labels": "array", "votes": "object"}
+    pairs = [("label", "labels"), ("label", "votes"), ("labels", "votes")]
+    clashes = [
+        {"required": list(pair), "properties": {name: {"type": targets[name]} for name in pair}}
+        for pair in pairs
+    ]
+    dialect = "https://json-schema.org/draft/2020-12/schema"
+    return {"$schema": dialect, **Row.model_json_schema(), "not": {"anyOf": clashes}}
+
+
+def derived_id(text: str, *, occurrence: int = 0, origin: Origin = "original") -> str:
+    """The id of a row that came without one. It ignores the label, so relabelling keeps provenance."""
+    digest = hashlib.blake2b(canonical(text).encode(), digest_size=8).hexdigest()
+    return ("syn-" if origin == "synthetic" else "") + digest + (f"-{occurrence}" if occurrence else "")
+
+
+def assign_ids(rows: Sequence[Row], *, place: str) -> None:
+    """Give each row that lacks an id its derived one, and refuse an id that stands twice."""
+    taken: dict[str, int] = {}
+    for number, row in enumerate(rows, 1):
+        if row.id and taken.setdefault(row.id, number) != number:
+            raise TruegainError(
+                f'{place}, row {number}: the id "{row.id}" is already that of row {taken[row.id]}. '
+                "Make the ids unique, or leave them out."
+            )
+    seen: Counter[tuple[Origin, str]] = Counter()
+    for row in rows:
+        while not row.id:
+            content = (row.origin, canonical(row.text))
+            candidate = derived_id(row.text, occurrence=seen[content], origin=row.origin)
+            seen[content] += 1
+            if candidate not in taken:
+                row.id = candidate

@@ -1,0 +1,110 @@
+"""A corpus: rows that have ids, and labels that belong to one label set."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from truegain.core.contract import Row, assign_ids
+from truegain.core.errors import TruegainError
+from truegain.core.labels import LabelSet, infer_label_set
+from truegain.core.language import dominant_language
+from truegain.core.project import Project
+from truegain.core.reading import iter_rows
+from truegain.core.splits import assign_splits, with_validation
+from truegain.core.text import Spelling
+
+Kind = Literal["single", "multi", "votes", "unlabelled"]
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Checked rows with their label set. `name` is what messages call it, usually its file."""
+
+    rows: list[Row]
+    label_set: LabelSet
+    name: str = "the corpus"
+
+    @classmethod
+    def of(
+        cls, rows: Iterable[Row], *, label_set: LabelSet | None = None, name: str = "the corpus"
+    ) -> "Corpus":
+        """Take over `rows`: derive missing ids, and bring labels to the label set's names, in place."""
+        rows = list(rows)
+        if not rows:
+            raise TruegainError(f"{name} has no rows.")
+        assign_ids(rows, place=name)
+        used = Counter(label for row in rows for label in row.votes or row.counts)
+        label_set = label_set or infer_label_set(used)
+        _rename_labels(rows, label_set, used, name)
+        return cls(rows, label_set, name)
+
+    @classmethod
+    def load(
+        cls, path: Path | str, *, label_set: LabelSet | None = None, synthetic: bool = False
+    ) -> "Corpus":
+        """Read a file. With `synthetic`, its rows are synthetic whatever they say."""
+        rows: Iterable[Row] = iter_rows(Path(path))
+        if synthetic:
+            rows = (row.replace(origin="synthetic", split=None) for row in rows)
+        return cls.of(rows, label_set=label_set, name=str(path))
+
+    def split(self, *, need_validation: bool = False) -> "Corpus":
+        """The corpus with the split that every command gives it.
+
+        With `need_validation`, a corpus that marks only training and test rows gets validation rows too.
+        """
+        rows = assign_splits(self.rows)
+        return Corpus(with_validation(rows) if need_validation else rows, self.label_set, self.name)
+
+    @cached_property
+    def human(self) -> list[Row]:
+        return [row for row in self.rows if row.origin == "original"]
+
+    @cached_property
+    def kind(self) -> Kind:
+        """The kind of target. One row with several labels, or with votes, decides for the corpus."""
+        if any(row.labels is not None for row in self.rows):
+            return "multi"
+        if any(row.votes for row in self.rows):
+            return "votes"
+        return "single" if any(row.label for row in self.rows) else "unlabelled"
+
+    @cached_property
+    def language(self) -> str:
+        """The label set's language, else that of the text."""
+        return self.label_set.language or dominant_language(self._texts)
+
+    @cached_property
+    def spelling(self) -> Spelling:
+        return Spelling.of(self._texts)
+
+    @property
+    def _texts(self) -> list[str]:
+        return [row.text for row in self.human or self.rows]
+
+
+def load_label_set(path: Path | None) -> LabelSet | None:
+    """The label set that `--labels` or `truegain.toml` names. None means: infer it from the corpus."""
+    path = path or Project.load().labels
+    return LabelSet.load(path) if path else None
+
+
+def _rename_labels(rows: Sequence[Row], label_set: LabelSet, used: Iterable[str], place: str) -> None:
+    names = {name: label.name for name in used if (label := label_set.find(name))}
+    if all(names.get(name) == name for name in used):
+        return
+    for number, row in enumerate(rows, 1):
+        for name in row.counts.keys() - names.keys():
+            label_set.resolve(name, place=f"{place}, row {number}")
+        if row.label is not None:
+            row.label = names[row.label]
+        elif row.labels is not None:
+            row.labels = list(dict.fromkeys(names[name] for name in row.labels))
+        elif row.votes is not None:
+            votes: dict[str, float] = {}
+            for name, count in row.counts.items():
+                votes[names[name]] = votes.get(names[name], 0) + count
+            row.votes = votes

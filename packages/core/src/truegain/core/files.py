@@ -1,0 +1,64 @@
+"""Writing files so that a crash, a full disk or a second command loses nothing."""
+
+import json
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from truegain.core.errors import TruegainError
+
+
+@contextmanager
+def atomic_path(path: Path) -> Iterator[Path]:
+    """Yield a temporary name beside `path`, which replaces `path` only if the block finishes."""
+    if path.is_dir():
+        raise TruegainError(f"{path} is a folder. Give the name of a file to write.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{secrets.token_hex(4)}.{path.name}")
+    try:
+        yield partial
+        with partial.open("rb+") as file:
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    """Write UTF-8 text atomically."""
+    with atomic_path(path) as partial:
+        partial.write_text(text, encoding="utf-8", newline="\n")
+
+
+def write_json(path: Path, data: object) -> None:
+    """Write JSON atomically. NaN is refused, since other languages cannot read it: use None."""
+    write_text(path, json.dumps(data, ensure_ascii=False, indent=2, allow_nan=False) + "\n")
+
+
+def protect_inputs(out: Path, *inputs: Path | None) -> None:
+    """Refuse an output that is one of the inputs."""
+    for path in inputs:
+        if path is not None and out.exists() and path.exists() and out.samefile(path):
+            raise TruegainError(f"{out} is also an input, and would be overwritten. Choose another output.")
+
+
+@contextmanager
+def exclusive(path: Path) -> Iterator[None]:
+    """Hold an output that is built over time, so that a second command cannot write it too."""
+    from filelock import FileLock, Timeout
+
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(path.with_name(f".{path.name}.lock"))
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise TruegainError(
+            f"Another command is writing {path}. Wait for it to end, or choose another output."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()

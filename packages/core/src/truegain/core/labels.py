@@ -1,0 +1,125 @@
+"""Label sets: the classes of a corpus, their order, and the other names that they go by."""
+
+import difflib
+from collections.abc import Mapping
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from truegain.core.errors import TruegainError
+from truegain.core.text import canonical
+from truegain.core.toml import read_toml
+
+MAX_LABELS = 1000
+
+
+def label_key(name: str) -> str:
+    """What spellings of one label share: "No_Emotion " and "no emotion" have the same key."""
+    return " ".join(canonical(name).casefold().replace("_", " ").split())
+
+
+class LabelDefinition(BaseModel):
+    """One class. The description goes into generation prompts."""
+
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    name: str = Field(min_length=1)
+    description: str = ""
+    aliases: list[str] = []
+
+
+class LabelSet(BaseModel):
+    """The classes of a corpus, in the order that tables and models show them."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    labels: list[LabelDefinition] = Field(max_length=MAX_LABELS)
+    language: str | None = None
+    domain: str | None = None
+    neutral: str | None = None
+
+    @model_validator(mode="after")
+    def _unambiguous(self) -> Self:
+        owners: dict[str, LabelDefinition] = {}
+        for label in self.labels:
+            for name in (label.name, *label.aliases):
+                if owners.setdefault(label_key(name), label) is not label:
+                    raise ValueError(f'"{name}" names two labels')
+        if self.neutral is not None and self.neutral not in self.names:
+            raise ValueError(f'the neutral class "{self.neutral}" is not one of the labels')
+        return self
+
+    @classmethod
+    def load(cls, path: Path) -> "LabelSet":
+        """Read a label set from TOML."""
+        return read_toml(path, cls)
+
+    @property
+    def names(self) -> list[str]:
+        return [label.name for label in self.labels]
+
+    @cached_property
+    def _spellings(self) -> dict[str, tuple[str, LabelDefinition]]:
+        return {label_key(n): (n, label) for label in self.labels for n in (label.name, *label.aliases)}
+
+    def find(self, name: str) -> LabelDefinition | None:
+        """The class that goes by this name or alias, in any letter case."""
+        found = self._spellings.get(label_key(name))
+        return found[1] if found else None
+
+    def nearest(self, name: str) -> str | None:
+        """The name or alias of which `name` may be a slip."""
+        close = difflib.get_close_matches(label_key(name), self._spellings, n=1, cutoff=0.8)
+        return self._spellings[close[0]][0] if close else None
+
+    def resolve(self, name: str, *, place: str) -> LabelDefinition:
+        """As `find`, but an unknown name is an error that says where it stood."""
+        if label := self.find(name):
+            return label
+        nearest = self.nearest(name)
+        hint = f'Did you mean "{nearest}"? If not, list' if nearest else "List"
+        raise TruegainError(
+            f'{place}: the label "{name}" is not one of {", ".join(self.names)}. '
+            f"{hint} it in a label set and pass that with --labels."
+        )
+
+
+@cache
+def emotions() -> LabelSet:
+    """The built-in label set: the paper's nine emotions."""
+    return LabelSet.load(Path(__file__).parent / "data" / "emotions.toml")
+
+
+def infer_label_set(counts: Mapping[str, int]) -> LabelSet:
+    """The label set of a corpus that names none, from how many rows use each label.
+
+    Built-in emotions keep their order, names and descriptions. Any other set of labels is taken as it
+    stands, sorted, with spellings that differ in letter case merged into the most frequent.
+    """
+    builtin = emotions()
+    known = {label.name for name in counts if (label := builtin.find(name))}
+    others = [name for name in counts if not builtin.find(name)]
+    # A rare near miss among emotions is a typing slip. Leaving it out makes `resolve` point at it.
+    if known and all(counts[name] <= 2 and builtin.nearest(name) for name in others):
+        return LabelSet(
+            labels=[label for label in builtin.labels if label.name in known],
+            domain=builtin.domain if len(known) == len(builtin.labels) else None,
+            neutral=builtin.neutral if builtin.neutral in known else None,
+        )
+    spellings: dict[str, str] = {}
+    for name in sorted(counts, key=lambda name: (-counts[name], name)):
+        spellings.setdefault(label_key(name), canonical(name).strip() or name)
+    if len(spellings) > MAX_LABELS:
+        raise TruegainError(
+            f"The corpus has {len(spellings):,} different labels, and the limit is {MAX_LABELS:,}. "
+            "Check that the label column is the right one."
+        )
+    labels, neutral = [], None
+    for _, name in sorted(spellings.items()):
+        emotion = builtin.find(name)
+        labels.append(LabelDefinition(name=name, description=emotion.description if emotion else ""))
+        if emotion and emotion.name == builtin.neutral:
+            neutral = name
+    return LabelSet(labels=labels, neutral=neutral)

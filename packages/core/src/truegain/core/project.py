@@ -1,0 +1,44 @@
+"""`truegain.toml`: what a project's commands use when no option says otherwise."""
+
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict
+
+from truegain.core.console import notice
+from truegain.core.toml import read_toml
+
+PROJECT_FILE = Path("truegain.toml")
+SAMPLE = Path(__file__).parent / "data" / "sample.jsonl"
+
+
+class Endpoint(BaseModel):
+    """An OpenAI-compatible service. Keys come from the environment, never from a file."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    base_url: str | None = None
+    model: str | None = None
+    max_cost: float | None = None
+
+
+class Project(BaseModel):
+    """The settings in the working directory's `truegain.toml`."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    corpus: Path | None = None
+    labels: Path | None = None
+    endpoint: Endpoint = Endpoint()
+
+    @classmethod
+    def load(cls) -> "Project":
+        """The working directory's project, or an empty one."""
+        return read_toml(PROJECT_FILE, cls) if PROJECT_FILE.exists() else cls()
+
+
+def corpus_path(given: Path | None) -> Path:
+    """The corpus to use: the one given, else the project's, else the bundled sample, with a notice."""
+    path = given or Project.load().corpus
+    if path is None:
+        notice("No corpus given: using the bundled sample, which is model-written and model-labelled.")
+    return path or SAMPLE

@@ -1,0 +1,1 @@
+"""Tables, figures and pages. Figures and HTML need the `report` extra."""

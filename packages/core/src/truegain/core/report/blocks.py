@@ -1,0 +1,53 @@
+"""The parts of a report, apart from how they are shown. All strings are plain text, never markup."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import matplotlib.figure
+
+Cell = str | int | float | None
+
+
+def format_cell(cell: Cell) -> str:
+    """Whole numbers with separators, others with three decimals, and a dash for no value."""
+    if cell is None:
+        return "–"
+    if isinstance(cell, str):
+        return cell
+    return f"{cell:z,.3f}" if isinstance(cell, float) else f"{cell:,}"
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    note: str = ""
+
+    @property
+    def numeric(self) -> list[bool]:
+        """For each column, whether it holds numbers (or intervals of them) and so aligns right."""
+        return [
+            all(not any(map(str.isalpha, format_cell(row[column]))) for row in self.rows)
+            for column in range(len(self.columns))
+        ]
+
+
+@dataclass(frozen=True)
+class Figure:
+    title: str
+    drawing: "matplotlib.figure.Figure"
+    note: str = ""
+
+
+Block = str | Table | Figure
+
+
+@dataclass(frozen=True)
+class Section:
+    """A heading and what stands under it. A string is a paragraph."""
+
+    title: str
+    blocks: Sequence[Block]

@@ -1,0 +1,28 @@
+"""Point scores from counts. Leading axes are kept, so one call scores many resamples or thresholds."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+
+
+def ratio(part: ArrayLike, whole: ArrayLike) -> Floats:
+    """`part / whole`, and 0 where `whole` is 0."""
+    top, bottom = np.broadcast_arrays(np.asarray(part, dtype=float), np.asarray(whole, dtype=float))
+    result: Floats = np.divide(top, bottom, out=np.zeros(top.shape), where=bottom != 0)
+    return result
+
+
+def f1(hits: ArrayLike, predicted: ArrayLike, actual: ArrayLike) -> Floats:
+    """2·TP / (predicted + actual), from 0 to 1; 0 for a class that is neither present nor predicted."""
+    return ratio(2 * np.asarray(hits), np.add(predicted, actual))
+
+
+def confusion(gold: Floats, predicted: NDArray[np.intp]) -> Floats:
+    """True classes by predicted classes. `gold` has a row a sentence: one-hot, or its votes."""
+    return gold.T @ np.eye(gold.shape[1])[predicted]
+
+
+def class_f1(matrix: Floats) -> Floats:
+    """Each class's F1, from confusion matrices whose last two axes are true and predicted class."""
+    return f1(np.diagonal(matrix, axis1=-2, axis2=-1), matrix.sum(axis=-2), matrix.sum(axis=-1))

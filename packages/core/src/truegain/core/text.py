@@ -1,0 +1,69 @@
+"""Three views of a text: its canonical form, its match key, and a corpus's spelling."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import regex
+
+# What an unpunctuated corpus lacks: punctuation and signs such as € or +, but not emoji.
+# The class reads the same in Python's `regex` and in a `tokenizer.json` normaliser.
+PUNCTUATION = r"[\p{P}\p{Sm}\p{Sc}\p{Sk}]"
+
+_PUNCTUATION = regex.compile(PUNCTUATION)
+_KEY_PART = regex.compile(r"[\p{L}\p{M}\p{So}]+|\p{N}+(?:[^\p{L}\p{N}]+\p{N}+)*")
+_DIGIT_GAP = regex.compile(r"\P{N}+")
+# A corpus has a trait when nearly all of its rows do; a few stray rows do not undo it.
+_TRAIT_SHARE = 0.98
+
+
+def canonical(text: str) -> str:
+    """The text with composed umlauts and accents (NFC), as parsers expect it."""
+    return unicodedata.normalize("NFC", text)
+
+
+def match_key(text: str) -> str:
+    """What two spellings of one sentence share: letters, digits and emoji, without case or spacing.
+
+    A gap between digits is kept, since "1,5" is not "15".
+    """
+    folded = unicodedata.normalize("NFKC", text).casefold().replace("\ufe0f", "")
+    parts = _KEY_PART.findall(folded)
+    return "".join(_DIGIT_GAP.sub(" ", p) if p[0].isdigit() else p for p in parts) or folded.strip()
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """How a corpus was reduced before it was saved. The default is ordinary spelling."""
+
+    lowercased: bool = False
+    unpunctuated: bool = False
+
+    @classmethod
+    def of(cls, texts: Sequence[str]) -> "Spelling":
+        """The profile of a corpus, judged on at most about 20,000 evenly spaced texts."""
+        seen = texts[:: max(1, len(texts) // 20_000)]
+        if not seen:
+            return cls()
+        needed = _TRAIT_SHARE * len(seen)
+        return cls(
+            lowercased=sum(text == text.lower() for text in seen) >= needed,
+            unpunctuated=sum(not _PUNCTUATION.search(text) for text in seen) >= needed,
+        )
+
+    def __or__(self, other: "Spelling") -> "Spelling":
+        """The spelling that both corpora can be brought to."""
+        return Spelling(self.lowercased or other.lowercased, self.unpunctuated or other.unpunctuated)
+
+    def __str__(self) -> str:
+        traits = ["lower-cased"] * self.lowercased + ["unpunctuated"] * self.unpunctuated
+        return " and ".join(traits) or "cased and punctuated"
+
+    def apply(self, text: str) -> str:
+        """The canonical text in this spelling. Punctuation is deleted: "EU-Rat" becomes "EURat"."""
+        text = canonical(text)
+        if self.lowercased:
+            text = text.lower()
+        if self.unpunctuated:
+            text = " ".join(_PUNCTUATION.sub("", text).split())
+        return text

@@ -1,0 +1,109 @@
+"""The paper's four training sets (its Tables 2 and 3). Validation and test rows are never touched."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from truegain.core.contract import Row
+from truegain.core.corpus import Corpus
+from truegain.core.errors import TruegainError
+from truegain.core.provenance import HeldOut
+from truegain.core.splits import seeded_rank
+from truegain.core.votes import Sentence, pool
+
+Variant = Literal["baseline", "1", "2a", "2b"]
+VARIANTS: tuple[Variant, ...] = ("baseline", "1", "2a", "2b")
+
+
+@dataclass(frozen=True)
+class Balanced:
+    """One variant's training rows, a hard label each, and what was left out on the way."""
+
+    train: list[Row]
+    original: dict[str, int]
+    synthetic: dict[str, int]
+    short: dict[str, int]
+    """Synthetic rows that a class still lacks."""
+    ties: int
+    """Training sentences left out because their votes are tied."""
+    leaks: int
+    """Rows left out because they copy, or were made from, a held-out row."""
+
+
+def class_sizes(corpus: Corpus) -> dict[str, int]:
+    """Human training sentences by plurality label, in the label set's order."""
+    rows = corpus.split().human
+    guard = HeldOut.within(rows)
+    sizes = Counter(s.label for s in pool(r for r in rows if r.split == "train" and not guard.leak(r)))
+    return {name: sizes[name] for name in corpus.label_set.names}
+
+
+def target_size(sizes: Mapping[str, int]) -> int:
+    """The size that classes are cut or filled to: the third largest, or with under four the largest."""
+    ranked = sorted(filter(None, sizes.values()), reverse=True)
+    return ranked[2] if len(ranked) >= 4 else max(ranked, default=0)
+
+
+def fills(sizes: Mapping[str, int]) -> dict[str, int]:
+    """How many synthetic rows each smaller class needs. A class with no human row is not filled."""
+    target = target_size(sizes)
+    return {label: target - size for label, size in sizes.items() if 0 < size < target}
+
+
+def balance(corpus: Corpus, variant: Variant, *, synthetic: Sequence[Row] = (), seed: int = 0) -> Balanced:
+    """A variant's training rows. With one seed, each variant contains the rows of the one before it."""
+    if corpus.kind in ("multi", "unlabelled"):
+        found = "several labels a row" if corpus.kind == "multi" else "no labels"
+        raise TruegainError(f"{corpus.name} has {found}. The paper's variants need one label, or votes.")
+    rows = corpus.split().rows
+    guard = HeldOut.within(rows)
+    offered = [row for row in rows if row.split == "train"]
+    offered += [row.replace(origin="synthetic", split="train") for row in synthetic]
+    offered = [row for row in offered if row.origin == "original" or variant in ("2a", "2b")]
+    clean = [row for row in offered if not guard.leak(row)]
+    sentences = sorted(pool(clean), key=lambda sentence: seeded_rank(sentence.key, seed))
+
+    names = corpus.label_set.names
+    human = [sentence for sentence in sentences if sentence.row.origin == "original"]
+    human_keys = {sentence.key for sentence in human}
+    found_sizes = Counter(sentence.label for sentence in human)
+    sizes = {name: found_sizes[name] for name in names}
+    target = target_size(sizes)
+    quota = {name: size if variant == "baseline" else min(size, target) for name, size in sizes.items()}
+    if variant == "2b" and (neutral := corpus.label_set.neutral):
+        quota[neutral] = min(sizes[neutral], 2 * target)
+    wanted = fills(sizes) if variant in ("2a", "2b") else {}
+
+    added = _take((sentence for sentence in sentences if sentence.key not in human_keys), wanted)
+    got = Counter(row.label for row in added)
+    return Balanced(
+        train=_take(human, quota) + distinct_ids(added, corpus.human),
+        original=quota,
+        synthetic={name: got[name] for name in names},
+        short={name: n - got[name] for name, n in wanted.items() if n > got[name]},
+        ties=found_sizes[None],
+        leaks=len(offered) - len(clean),
+    )
+
+
+def distinct_ids(synthetic: Sequence[Row], human: Iterable[Row]) -> list[Row]:
+    """The synthetic rows, with a prefix on each id that is taken: two files may both count from 1."""
+    taken = {row.id for row in human}
+    renamed = []
+    for row in synthetic:
+        while row.id in taken:
+            row = row.replace(id=f"syn-{row.id}")
+        taken.add(row.id)
+        renamed.append(row)
+    return renamed
+
+
+def _take(sentences: Iterable[Sentence], quota: Mapping[str, int]) -> list[Row]:
+    left = dict(quota)
+    taken = []
+    for sentence in sentences:
+        if (label := sentence.label) and left.get(label):
+            left[label] -= 1
+            taken.append(sentence.row.replace(label=label, labels=None, votes=None, coders=None))
+    return taken

@@ -1,0 +1,1 @@
+"""Score predictions and tell the apparent gain from the true one."""

@@ -1,0 +1,1 @@
+"""Measure how synthetic text differs from human text."""

@@ -1,0 +1,1 @@
+"""The whole study, from a labelled corpus to a model and a report."""

@@ -1,0 +1,1 @@
+"""Generate labelled sentences for the rare classes of a corpus."""

@@ -1,0 +1,1 @@
+"""Train a text classifier and export it to ONNX."""
