@@ -1,0 +1,116 @@
+"""Tables as LaTeX, CSV and Markdown, and a folder of table and figure files for a paper."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+
+from truegain.core.errors import TruegainError
+from truegain.core.files import protect_inputs, write_text
+from truegain.core.report.blocks import Cell, Figure, Table, format_cell
+
+_LATEX = str.maketrans(
+    {
+        **{sign: "\\" + sign for sign in "&%$#_{}"},
+        # After a row's closing \\, a bare [ or * would be read as its argument.
+        **{sign: "{" + sign + "}" for sign in "[]*"},
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        '"': r"\textquotedbl{}",
+        "`": r"\textasciigrave{}",
+        "−": "$-$",
+    }
+)
+_MINUS = re.compile(r"(?<![\w-])-(?=\d)")
+_MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$#]")
+_FORMULA = re.compile(r"\s*[=+\-@]")
+_NUMBER = re.compile(r"[+-]\d+(\.\d+)?%?")
+
+
+def to_latex(table: Table) -> str:
+    """A `table` environment. It needs the booktabs package and the T1 font encoding."""
+    columns = "".join("r" if numeric else "l" for numeric in table.numeric)
+    header, *rows = (" & ".join(map(_latex, row)) + r" \\" for row in (table.columns, *table.rows))
+    note = [rf"\par\smallskip{{\footnotesize {_latex(table.note)}\par}}"] if table.note else []
+    body = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
+    caption = rf"\caption{{{_latex(table.title)}}}"
+    return _lines([r"\begin{table}", r"\centering", caption, *body, r"\end{tabular}", *note, r"\end{table}"])
+
+
+def to_markdown(table: Table) -> str:
+    """A pipe table between its title and its note."""
+    header, *rows = (_pipes(map(_markdown, row)) for row in (table.columns, *table.rows))
+    rule = _pipes("---:" if numeric else "---" for numeric in table.numeric)
+    note = ["", _markdown(table.note)] if table.note else []
+    return _lines([f"**{_markdown(table.title)}**", "", header, rule, *rows, *note])
+
+
+def to_csv(table: Table) -> str:
+    """The header and the rows, numbers unrounded. Text that a spreadsheet would run gets a leading '."""
+    buffer = io.StringIO()
+    csv.writer(buffer).writerows(map(_inert, row) for row in (table.columns, *table.rows))
+    return buffer.getvalue()
+
+
+_TABLE_FORMATS: dict[str, Callable[[Table], str]] = {"tex": to_latex, "csv": to_csv, "md": to_markdown}
+_FIGURE_FORMATS = ("svg", "pdf")
+
+
+def write_blocks(
+    folder: Path, blocks: Mapping[str, Table | Figure], *, inputs: Sequence[Path] = ()
+) -> list[Path]:
+    """Write each table as .tex, .csv and .md and each figure as .svg and .pdf, and return the files.
+
+    "Figure 5" becomes `figure-5.svg`. Nothing is written if a file would replace one of `inputs`.
+    """
+    if folder.is_file():
+        raise TruegainError(f"{folder} is a file. Give a folder for the tables and figures.")
+    stems = {re.sub(r"\W+", "-", name.lower()).strip("-"): block for name, block in blocks.items()}
+    if len(stems) < len(blocks):
+        raise ValueError(f"Two of these names would share a file: {list(blocks)}")
+    files = {
+        folder / f"{stem}.{suffix}": block
+        for stem, block in stems.items()
+        for suffix in (_TABLE_FORMATS if isinstance(block, Table) else _FIGURE_FORMATS)
+    }
+    for path in files:
+        protect_inputs(path, *inputs)
+    for path, block in files.items():
+        if isinstance(block, Table):
+            write_text(path, _TABLE_FORMATS[path.suffix[1:]](block))
+        else:
+            # Tables alone need no matplotlib.
+            from truegain.core.report.drawing import save
+
+            save(block.drawing, path)
+    return list(files)
+
+
+def _one_line(cell: Cell) -> str:
+    return " ".join(format_cell(cell).split())
+
+
+def _latex(cell: Cell) -> str:
+    return re.sub("-(?=-)", "-{}", _MINUS.sub("−", _one_line(cell)).translate(_LATEX))
+
+
+def _markdown(cell: Cell) -> str:
+    return _MARKDOWN.sub(r"\\\g<0>", _one_line(cell))
+
+
+def _inert(cell: Cell) -> Cell:
+    runs = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
+    return f"'{cell}" if runs else cell
+
+
+def _pipes(cells: Iterable[str]) -> str:
+    return "| " + " | ".join(cells) + " |"
+
+
+def _lines(lines: Iterable[str]) -> str:
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,67 @@
+import csv
+import io
+from html import escape
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from truegain.core.errors import TruegainError
+from truegain.core.report.blocks import Figure, Table
+from truegain.core.report.drawing import drawing
+from truegain.core.report.formats import to_csv, to_latex, to_markdown, write_blocks
+
+TABLE = Table(
+    "Scores & more",
+    ["=Class", "F1"],
+    [["<script>", 0.12345], ["=1+1", -0.5], ["50% & _x_", None], ["[a]\n\n\\input{b}", "+0.25"]],
+    note="95% intervals",
+)
+
+
+def test_csv_keeps_numbers_whole_and_formulas_inert():
+    assert list(csv.reader(io.StringIO(to_csv(TABLE)))) == [
+        ["'=Class", "F1"],
+        ["<script>", "0.12345"],
+        ["'=1+1", "-0.5"],
+        ["50% & _x_", ""],
+        ["[a]\n\n\\input{b}", "+0.25"],
+    ]
+
+
+def test_latex_keeps_text_as_text():
+    lines = to_latex(TABLE).splitlines()
+    assert lines[2:4] == [r"\caption{Scores \& more}", r"\begin{tabular}{lr}"]
+    assert lines[7:11] == [
+        r"\textless{}script\textgreater{} & 0.123 \\",
+        r"=1+1 & $-$0.500 \\",
+        r"50\% \& \_x\_ & – \\",
+        r"{[}a{]} \textbackslash{}input\{b\} & +0.25 \\",
+    ]
+    assert r"95\% intervals" in lines[-2]
+
+
+@given(st.text("a<>|*_`[]()!&;#\\~$", min_size=1))
+def test_a_markdown_cell_renders_as_its_own_text(text):
+    html = MarkdownIt("js-default", {"html": True}).render(to_markdown(Table("T", ["c"], [["a" + text]])))
+    assert f"<td>a{escape(text)}</td>" in html
+
+
+def test_a_folder_gets_every_format(tmp_path):
+    with drawing() as figure:
+        figure.subplots().plot([0, 1])
+    files = write_blocks(tmp_path / "out", {"Table 4": TABLE, "Figure 5": Figure("A line", figure)})
+    names = ["table-4.tex", "table-4.csv", "table-4.md", "figure-5.svg", "figure-5.pdf"]
+    assert [file.name for file in files] == names
+    assert b"<svg" in files[3].read_bytes()
+    assert files[4].read_bytes().startswith(b"%PDF")
+
+
+def test_an_input_in_the_folder_is_not_overwritten(tmp_path):
+    source = tmp_path / "scores.csv"
+    source.write_text("text,label")
+    with pytest.raises(TruegainError, match="also an input"):
+        write_blocks(tmp_path, {"Scores": TABLE}, inputs=[source])
+    assert list(tmp_path.iterdir()) == [source]
+    assert source.read_text() == "text,label"
