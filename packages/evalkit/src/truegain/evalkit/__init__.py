@@ -1,1 +1,5 @@
-"""Score predictions and tell the apparent gain from the true one."""
+"""Score predictions, and tell the apparent gain from synthetic data from the true one."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

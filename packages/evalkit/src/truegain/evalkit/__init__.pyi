@@ -1,0 +1,9 @@
+from .effects import Difference as Difference
+from .effects import Effect as Effect
+from .effects import effect as effect
+from .figures import paper_blocks as paper_blocks
+from .results import Estimate as Estimate
+from .scoring import ClassScores as ClassScores
+from .scoring import Scores as Scores
+from .scoring import score as score
+from .tables import score_tables as score_tables

@@ -1,0 +1,211 @@
+"""The paper's Figures 5 to 14, and the same kinds of figure for one model."""
+
+import math
+import textwrap
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from truegain.core.report.blocks import Figure, Table
+from truegain.core.report.drawing import COLOURS, HATCHES, LINES, drawing
+from truegain.core.scores import Floats, ratio
+from truegain.evalkit.counts import confusion_matrix
+from truegain.evalkit.effects import Condition, Effect
+from truegain.evalkit.ranking import Curve, rankable
+from truegain.evalkit.scoring import Scores
+from truegain.evalkit.tables import effect_table
+
+CurveKind = Literal["ROC", "Precision-recall"]
+
+# Past these numbers of classes a matrix has no room for figures, and a figure none for more panels or bars.
+_ANNOTATED = 16
+_DRAWN = 90
+
+
+def paper_blocks(
+    effect: Effect, *, baseline_name: str = "model 1", augmented_name: str = "model 2b"
+) -> dict[str, Table | Figure]:
+    """The table "Effects", and "Figure 5" to "Figure 14".
+
+    A figure that the files cannot give is absent: Figure 5 without synthetic test rows, Figures 8 to 13
+    without probabilities, and the third of each kind of curve with only two classes.
+    """
+    conditions = {
+        f"{augmented_name} on human and synthetic text": effect.mixed,
+        f"{augmented_name} on human text": effect.augmented,
+        f"{baseline_name} on human text": effect.baseline,
+    }
+    blocks: dict[str, Table | Figure] = {"Effects": effect_table(effect, baseline_name, augmented_name)}
+    for number, (name, condition) in enumerate(conditions.items(), 5):
+        if condition:
+            blocks[f"Figure {number}"] = _confusion(name, condition)
+    kinds: dict[int, CurveKind] = {8: "ROC", 11: "Precision-recall"}
+    for first, kind in kinds.items():
+        for number, classes in enumerate(np.array_split(_curve_classes(conditions), 3), first):
+            if len(classes):
+                blocks[f"Figure {number}"] = _curves(kind, conditions, classes.tolist())
+    blocks["Figure 14"] = _effects(effect, baseline_name, augmented_name)
+    return blocks
+
+
+def score_figures(scores: Scores) -> dict[str, Figure]:
+    """One model's confusion matrix and, with probabilities, its ROC and precision-recall curves."""
+    name = (
+        "the model on human text" if scores.tested_on == "human" else "the model on text with synthetic rows"
+    )
+    conditions = {name: [(scores.gold, scores.answers)]}
+    figures = {"Confusion": _confusion(name, conditions[name])}
+    if classes := _curve_classes(conditions):
+        figures |= {kind: _curves(kind, conditions, classes) for kind in ("ROC", "Precision-recall")}  # type: ignore[arg-type]
+    return figures
+
+
+def _short(label: str) -> str:
+    return textwrap.shorten(label, 28, placeholder="…") if " " in label[:27] else label[:28]
+
+
+def _confusion(name: str, condition: Condition) -> Figure:
+    gold = condition[0][0]
+    note = "Each cell gives the rows and their share of the true class, which sets its shade."
+    if gold.kind == "multi":
+        counts = np.mean(
+            [_outcomes(rows.positive, rows.negative, said.chosen) for rows, said in condition], 0
+        )
+        pairs = counts.reshape(-1, 2, 2)
+        shares = ratio(pairs, pairs.sum(axis=2, keepdims=True)).reshape(-1, 4)
+        columns = ["present, found", "present, missed", "absent, predicted", "absent, not predicted"]
+        note = "Each cell gives the rows and their share of those where the class is present, or absent."
+    else:
+        counts = np.mean([confusion_matrix(*run) for run in condition], axis=0)
+        counts = counts if counts[:, -1].any() else counts[:, :-1]
+        shares = ratio(counts, counts.sum(axis=1, keepdims=True))
+        columns = [*gold.classes, "(other)"][: counts.shape[1]]
+    annotated = len(columns) <= _ANNOTATED and len(counts) <= _DRAWN
+    size = (0.42, 0.62) if annotated else (0.2, 0.2)
+    height, width = np.minimum(np.multiply(counts.shape, size), 30 if annotated else 14) + (1.6, 2.6)
+    with drawing(width, height) as figure:
+        axes = figure.subplots()
+        image = axes.imshow(100 * shares, cmap="Blues", vmin=0, vmax=100, aspect="auto", interpolation="none")
+        figure.colorbar(image, label="Share of the rows (%)")
+        step = math.ceil(len(counts) / _DRAWN)
+        across = step if gold.kind != "multi" else 1
+        ticks = range(0, len(columns), across)
+        axes.set_xticks(
+            ticks, map(_short, columns[::across]), rotation=45, ha="right", rotation_mode="anchor"
+        )
+        axes.set_yticks(range(0, len(counts), step), map(_short, gold.classes[::step]))
+        axes.set(xlabel="Outcome" if gold.kind == "multi" else "Predicted class", ylabel="True class")
+        for (row, column), share in np.ndenumerate(shares) if annotated else ():
+            text = f"{counts[row, column]:,.1f}".removesuffix(".0") + f"\n{share:.1%}"
+            colour = "white" if share > 0.6 else "black"
+            axes.text(column, row, text, ha="center", va="center", size=8, color=colour)
+    note = note if annotated else "A cell's shade is its share of the true class."
+    seeds = f" Means of {len(condition)} seeds." if len(condition) > 1 else ""
+    return Figure(f"Confusion matrix: {name}", figure, note + seeds)
+
+
+def _outcomes(positive: Floats, negative: Floats, chosen: Floats) -> Floats:
+    return np.column_stack(
+        [(rows * said).sum(axis=0) for rows in (positive, negative) for said in (chosen, 1 - chosen)]
+    )
+
+
+def _curve_classes(conditions: Mapping[str, Condition]) -> list[int]:
+    """The classes that have curves; of very many, those with the most rows."""
+    runs = [run for condition in conditions.values() for run in condition]
+    if any(answers.probabilities is None for _, answers in runs):
+        return []
+    gold = runs[-1][0]
+    return sorted(sorted(rankable(gold).tolist(), key=lambda k: -gold.support[k])[:_DRAWN])
+
+
+def _curves(kind: CurveKind, conditions: Mapping[str, Condition], classes: Sequence[int]) -> Figure:
+    gold = list(conditions.values())[-1][0][0]
+    across = min(len(classes), 3 if len(classes) <= 12 else 5)
+    down = math.ceil(len(classes) / across)
+    with drawing(max(3.1 * across, 4.5), 3.0 * down + 0.8) as figure:
+        for position, k in enumerate(classes, 1):
+            axes = figure.add_subplot(down, across, position)
+            _panel(axes, kind, conditions, k)
+            axes.set_title(_short(gold.classes[k]))
+        lines, _ = axes.get_legend_handles_labels()
+        figure.legend(lines, [name for name, runs in conditions.items() if runs], loc="outside lower center")
+    names = [gold.classes[k] for k in classes]
+    which = ", ".join(names) if len(names) <= 4 else f"{names[0]} to {names[-1]}"
+    note = (
+        "AUC is the area under the curve; the diagonal is guessing."
+        if kind == "ROC"
+        else "AP is average precision."
+    )
+    if any(len(runs) > 1 for runs in conditions.values()):
+        note += " Each seed has a line, and the figures are means."
+    if len(rankable(gold)) > _DRAWN:
+        note += f" Only the {_DRAWN} largest classes are drawn."
+    return Figure(f"{kind} curves: {which}", figure, note)
+
+
+def _panel(axes: Axes, kind: CurveKind, conditions: Mapping[str, Condition], k: int) -> None:
+    for style, runs in enumerate(conditions.values()):
+        curves = [
+            Curve.of(gold.positive[:, k], gold.weight, answers.probabilities[:, k])
+            for gold, answers in runs
+            if answers.probabilities is not None
+        ]
+        look = {"color": COLOURS[style], "linestyle": LINES[style], "linewidth": 1.6 if len(runs) == 1 else 1}
+        areas = [curve.roc_auc if kind == "ROC" else curve.average_precision for curve in curves]
+        for seed, curve in enumerate(curves):
+            label = None if seed else f"{'AUC' if kind == 'ROC' else 'AP'} {np.mean(areas):.2f}"
+            if kind == "ROC":
+                axes.plot(np.r_[0, curve.false_positive_rate], np.r_[0, curve.recall], label=label, **look)
+            else:
+                precision = np.r_[curve.precision[0], curve.precision]
+                axes.step(np.r_[0, curve.recall], precision, where="pre", label=label, **look)
+    if kind == "ROC":
+        axes.plot([0, 1], [0, 1], color="0.8", linewidth=0.8, zorder=0)
+        axes.set(xlabel="False positive rate", ylabel="True positive rate")
+    else:
+        axes.set(xlabel="Recall", ylabel="Precision")
+    axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    place = "lower right" if kind == "ROC" else "best"
+    axes.legend(loc=place, fontsize=8, frameon=True, edgecolor="none", framealpha=0.85)
+
+
+def _effects(effect: Effect, baseline_name: str, augmented_name: str) -> Figure:
+    largest = set(sorted(effect.per_class, key=lambda label: -effect.per_class[label].support)[:_DRAWN])
+    shown = [
+        *((label, each) for label, each in effect.per_class.items() if label in largest),
+        ("Macro", effect.macro),
+    ]
+    at = np.arange(len(shown))
+    true = np.array([each.true for _, each in shown])
+    reach = np.abs(np.array([each.true_interval for _, each in shown]).T - true)
+    note = "Whiskers are 95% intervals of the true effect."
+    with drawing(7.5, 1.5 + 0.4 * len(shown)) as figure:
+        if effect.mixed:
+            axes, side = figure.subplots(1, 2, sharey=True, width_ratios=(3, 1))
+            apparent = [each.apparent for _, each in shown]
+            axes.barh(
+                at - 0.2, apparent, 0.4, color=COLOURS[0], label="Apparent: synthetic rows in the test set"
+            )
+            ratios = [float(ratio(each.synthetic_support, each.support)) for _, each in shown]
+            side.bar_label(
+                side.barh(at, ratios, 0.5, color=COLOURS[2], hatch=HATCHES[2]), fmt="%.1f", padding=3
+            )
+            side.set(xlabel="Synthetic rows\nper human row", xlim=(0, 1.3 * max(ratios)))
+            note += " The ratio is that of the mixed test set."
+        else:
+            axes = figure.subplots()
+        place = at + 0.2 if effect.mixed else at
+        axes.barh(place, true, 0.4, color=COLOURS[1], hatch=HATCHES[1], label="True: human rows only")
+        axes.errorbar(true, place, xerr=reach, fmt="none", ecolor="black", elinewidth=1, capsize=2)
+        axes.axvline(0, color="black", linewidth=0.8)
+        axes.axhline(len(shown) - 1.5, color="0.7", linewidth=0.8)
+        axes.set_yticks(at, [_short(label) for label, _ in shown])
+        axes.set(xlabel=f"Change in F1, {augmented_name} − {baseline_name}", ylim=(len(shown) - 0.4, -0.6))
+        axes.grid(axis="x", color="0.9")
+        figure.legend(loc="outside upper center", ncols=2)
+    if len(effect.per_class) > _DRAWN:
+        note += f" Only the {_DRAWN} largest classes are drawn."
+    return Figure(f"{'Apparent and true' if effect.mixed else 'True'} effect of synthetic data", figure, note)

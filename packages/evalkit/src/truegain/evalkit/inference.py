@@ -1,0 +1,88 @@
+"""From the draws of two sides' runs to a difference, a p-value and a verdict."""
+
+import math
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Literal
+
+import numpy as np
+
+from truegain.core.scores import Floats, ratio
+from truegain.evalkit.bootstrap import ALPHA, Bootstrap
+
+Verdict = Literal["helps", "hurts", "cannot tell"]
+
+POWER = 0.8
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """Draws by scores of a difference between two sides' means, and the two sources of its variance."""
+
+    draws: Floats
+    from_rows: Floats
+    from_seeds: Floats
+
+    @classmethod
+    def of(cls, baseline: Floats, augmented: Floats, bootstrap: Bootstrap, freedom: float) -> "Contrast":
+        """Compare draws by runs by scores. `freedom` is that of the resampled units.
+
+        Resampling a handful of seeds would understate their variance. It is estimated and added instead,
+        with Welch and Satterthwaite's degrees of freedom.
+        """
+        draws = augmented.mean(axis=1) - baseline.mean(axis=1)
+        from_rows = draws[1:].var(axis=0)
+        sides = [
+            (_seed_variance(side), side.shape[1] - 1) for side in (baseline, augmented) if side.shape[1] > 1
+        ]
+        from_seeds = sum((variance for variance, _ in sides), np.zeros_like(from_rows))
+        if sides:
+            draws[1:] += np.sqrt(from_seeds) * bootstrap.random.standard_normal(draws[1:].shape)
+        doubt = from_rows**2 / max(freedom, 1) + sum(variance**2 / seeds for variance, seeds in sides)
+        return cls(
+            bootstrap.student(draws, ratio((from_rows + from_seeds) ** 2, doubt)), from_rows, from_seeds
+        )
+
+    @property
+    def p_values(self) -> Floats:
+        """Two-sided: twice the share of resamples that do not have the sign of the observed difference."""
+        against = (self.draws[1:] * np.sign(self.draws[0]) <= 0).sum(axis=0)
+        result: Floats = np.minimum(1.0, 2 * (against + 0.5) / len(self.draws))
+        return result
+
+    def rows_needed(self, score: int, rows: int, alpha: float) -> int | None:
+        """Test rows with which a difference of the observed size would be told four times in five.
+
+        None if no number would do: the difference is 0, or is lost in the variance between seeds.
+        """
+        z = NormalDist().inv_cdf(1 - alpha / 2) + NormalDist().inv_cdf(POWER)
+        room = (self.draws[0, score] / z) ** 2 - self.from_seeds[score]
+        if room <= 1e-12:
+            return None
+        needed = max(rows * self.from_rows[score] / room, rows + 1)
+        step = 10 ** max(0, int(math.log10(needed)) - 1)
+        return int(math.ceil(needed / step) * step)
+
+
+def _seed_variance(side: Floats) -> Floats:
+    """The variance of a side's mean that more test rows would leave.
+
+    Runs also differ by their luck on these rows. Resampling has counted that part already.
+    """
+    luck = (side[1:] - side[1:].mean(axis=0)).var(axis=1, ddof=1).mean(axis=0)
+    result: Floats = np.maximum(side[0].var(axis=0, ddof=1) - luck, 0) / side.shape[1]
+    return result
+
+
+def holm(p_values: Floats) -> Floats:
+    """P-values adjusted so that the chance of any false verdict among them stays at 5% (Holm 1979)."""
+    order = np.argsort(p_values)
+    adjusted = np.empty_like(p_values)
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return np.minimum(adjusted, 1)
+
+
+def verdict(difference: float, p_value: float) -> Verdict:
+    if p_value >= ALPHA:
+        return "cannot tell"
+    return "helps" if difference > 0 else "hurts"

@@ -1,0 +1,91 @@
+"""Threshold-free scores: how well a class's probability ranks its rows above the others."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from truegain.core.scores import Floats, ratio
+from truegain.evalkit.bootstrap import Bootstrap, Ints, centred
+from truegain.evalkit.counts import IMAGINED
+from truegain.evalkit.gold import Gold
+
+# Resamples see a class at no more than this many thresholds. Observed values use them all.
+_THRESHOLDS = 24
+
+
+@dataclass(frozen=True)
+class Curve:
+    """The weight of a class's rows and of the others at each level of probability, the highest first."""
+
+    positive: Floats
+    negative: Floats
+
+    @classmethod
+    def of(cls, positive: Floats, weight: Floats, probabilities: Floats) -> "Curve":
+        scored = weight > 0
+        _, level = np.unique(-probabilities[scored], return_inverse=True)
+        return cls(np.bincount(level, positive[scored]), np.bincount(level, (weight - positive)[scored]))
+
+    @property
+    def recall(self) -> Floats:
+        return ratio(self.positive.cumsum(axis=-1), self.positive.sum(axis=-1, keepdims=True))
+
+    @property
+    def false_positive_rate(self) -> Floats:
+        return ratio(self.negative.cumsum(axis=-1), self.negative.sum(axis=-1, keepdims=True))
+
+    @property
+    def precision(self) -> Floats:
+        return ratio(self.positive.cumsum(axis=-1), (self.positive + self.negative).cumsum(axis=-1))
+
+    @property
+    def roc_auc(self) -> Floats:
+        """The chance that a row of the class outranks another row, ties counting half. 0.5 is guessing."""
+        above = self.positive.cumsum(axis=-1) - self.positive / 2
+        pairs = self.positive.sum(axis=-1) * self.negative.sum(axis=-1)
+        return ratio((self.negative * above).sum(axis=-1), pairs)
+
+    @property
+    def average_precision(self) -> Floats:
+        """The mean of the precision at each row of the class. The class's share of the rows is guessing."""
+        return ratio((self.positive * self.precision).sum(axis=-1), self.positive.sum(axis=-1))
+
+
+def rankable(gold: Gold) -> Ints:
+    """The classes that have both rows and other rows. No ranking score is defined for the rest."""
+    return np.flatnonzero(gold.positive.any(axis=0) & gold.negative.any(axis=0))
+
+
+def ranking_draws(gold: Gold, runs: Sequence[Floats], bootstrap: Bootstrap) -> tuple[Floats, Floats]:
+    """ROC AUC and average precision of the `rankable` classes, each as draws by runs by classes."""
+    cases = [(gold.positive[:, k], probabilities[:, k]) for probabilities in runs for k in rankable(gold)]
+    sums = bootstrap.sums(_tally(positive, gold.weight, p) for positive, p in cases)
+    draws = np.empty((2, 1 + bootstrap.resamples, len(cases)))
+    for case, ((positive, p), levels) in enumerate(zip(cases, sums, strict=True)):
+        coarse, exact = Curve(*np.split(levels, 2, axis=1)), Curve.of(positive, gold.weight, p)
+        draws[:, :, case] = coarse.roc_auc, coarse.average_precision
+        draws[:, 0, case] = exact.roc_auc, exact.average_precision
+    roc_auc, average_precision = draws.reshape(2, -1, len(runs), len(cases) // len(runs))
+    # An imagined row of each class, which each run ranks by chance.
+    own = gold.positive[:, rankable(gold)]
+    unseen = bootstrap.imagined(own, IMAGINED)[:, None]
+    share, chance = unseen / (unseen + own.sum(axis=0)), bootstrap.random.random(roc_auc.shape)
+    return centred(roc_auc) * (1 - share) + chance * share, centred(average_precision) * (
+        1 - share
+    ) + chance * share
+
+
+def _tally(positive: Floats, weight: Floats, probabilities: Floats) -> sparse.csr_array:
+    """Rows by levels, for the class and then for the others. A level is at a threshold or between two."""
+    own = np.unique(-probabilities[positive > 0])
+    thresholds = own[np.linspace(0, len(own) - 1, min(len(own), _THRESHOLDS)).round().astype(int)]
+    level = thresholds.searchsorted(-probabilities, "left") + thresholds.searchsorted(-probabilities, "right")
+    width = 2 * len(thresholds) + 1
+    return one_per_row(level + width * (positive == 0), weight, 2 * width)
+
+
+def one_per_row(columns: Ints, values: Floats, width: int) -> sparse.csr_array:
+    """A tally in which each row adds its value to one column."""
+    return sparse.csr_array((values, columns, np.arange(len(values) + 1)), shape=(len(values), width))

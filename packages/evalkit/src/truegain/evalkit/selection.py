@@ -1,0 +1,53 @@
+"""Which rows of a prediction file are scored."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from truegain.core.contract import Row, Split
+from truegain.core.corpus import Corpus
+from truegain.core.errors import TruegainError
+
+_PREFERENCE: tuple[Split | None, ...] = ("test", None, "validation", "train")
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The labelled rows of one split, and a sentence on each kind of row that was left out."""
+
+    human: list[Row]
+    synthetic: list[Row]
+    notes: list[str]
+
+
+def held_out_split(rows: Sequence[Row]) -> Split | None:
+    """The split to judge on: test if there is one, else the unmarked rows, else validation."""
+    marks = {row.split for row in rows}
+    return next(split for split in _PREFERENCE if split in marks)
+
+
+def select(corpus: Corpus, split: Split | None = None) -> Selection:
+    """The rows to score: those of `split`, by default the test rows if the file marks any."""
+    labelled = [row for row in corpus.rows if row.labelled]
+    if not labelled:
+        raise TruegainError(
+            f'{corpus.name} has no gold labels. Each row needs "label", "labels" or "votes" beside its '
+            '"prediction".'
+        )
+    split = split or held_out_split(corpus.human or corpus.rows)
+    # Beside training rows, a synthetic row with no split is one of them. Beside test rows alone it is not.
+    alone = all(row.split in (split, "test", None) for row in corpus.rows)
+    marks = {split or "test", None} if alone else {split or "test"}
+    human = [row for row in labelled if row.origin == "original" and row.split == split]
+    synthetic = [row for row in labelled if row.origin == "synthetic" and row.split in marks]
+    which = f"{split} rows" if split else "rows that name no split"
+    if not human and not synthetic:
+        raise TruegainError(f"{corpus.name} has no labelled {which}. Choose other rows with --split.")
+
+    notes = []
+    if others := len(labelled) - len(human) - len(synthetic):
+        notes.append(f"{corpus.name}: only the {which} are scored; {others:,} others are left out.")
+    if split in ("train", "validation"):
+        notes.append(f"{corpus.name}: these are {which}, which flatter a model fitted or chosen on them.")
+    if unlabelled := len(corpus.rows) - len(labelled):
+        notes.append(f"{corpus.name}: rows without a gold label are left out ({unlabelled:,}).")
+    return Selection(human, synthetic, notes)

@@ -1,0 +1,133 @@
+"""Scores and effects as tables."""
+
+from collections.abc import Mapping
+
+from truegain.core.report.blocks import Cell, Table
+from truegain.evalkit.counts import FEW
+from truegain.evalkit.effects import Difference, Effect
+from truegain.evalkit.results import Estimate
+from truegain.evalkit.scoring import Scores
+
+_INTERVALS = "95% intervals in brackets."
+_FEW = f" † Fewer than {FEW} test sentences."
+_TESTED_ON = {"human": "human", "mixed": "human and synthetic", "synthetic": "synthetic"}
+
+
+def cell(value: Estimate | None, sign: str = "") -> Cell:
+    """A number with its interval. With `sign` "+", differences show their sign."""
+    if value is None:
+        return None
+    low, high = value.interval
+    return f"{value:{sign}z.3f} [{low:{sign}z.3f}, {high:{sign}z.3f}]".replace("-", "−")
+
+
+def _marked(label: str, too_few: bool) -> str:
+    return f"{label} †" if too_few else label
+
+
+def score_tables(scores: Mapping[str, Scores]) -> dict[str, Table]:
+    """The paper's Table 4 (overall scores) and Table 5 (F1 by class) for models given by name."""
+    with_votes = all(each.votes for each in scores.values())
+    rows = []
+    for name, each in scores.items():
+        values = [each.macro_f1, each.macro_precision, each.macro_recall, each.accuracy]
+        values += [each.votes.vote_macro_f1] if with_votes and each.votes else []
+        rows.append([name, *map(cell, values)])
+    columns = ["Model", "Macro-F1", "Precision", "Recall", "Accuracy", *["Vote macro-F1"] * with_votes]
+    tested = {name: f"{each.rows:,} {_TESTED_ON[each.tested_on]} rows" for name, each in scores.items()}
+    shared = set(tested.values())
+    where = shared.pop() if len(shared) == 1 else "; ".join(f"{on} ({name})" for name, on in tested.items())
+    note = f"Scored on {where}{', by their plurality label' * with_votes}. {_INTERVALS}"
+
+    few: dict[str, bool] = {}
+    for each in scores.values():
+        few |= {label: few.get(label, False) or own.too_few for label, own in each.per_class.items()}
+    by_class = [
+        [
+            _marked(label, too_few),
+            *(
+                cell(each.per_class[label].f1) if label in each.per_class else None
+                for each in scores.values()
+            ),
+        ]
+        for label, too_few in few.items()
+    ]
+    return {
+        "Table 4": Table("Macro-F1, macro precision and recall, and accuracy", columns, rows, note),
+        "Table 5": Table("F1 by class", ["Class", *scores], by_class, note + _FEW * any(few.values())),
+    }
+
+
+def overall_table(scores: Scores) -> Table:
+    named = {
+        "Macro-F1": scores.macro_f1,
+        "Macro precision": scores.macro_precision,
+        "Macro recall": scores.macro_recall,
+        "Weighted F1": scores.weighted_f1,
+        "Weighted precision": scores.weighted_precision,
+        "Weighted recall": scores.weighted_recall,
+        "Micro-F1": scores.micro_f1 if scores.kind == "multi" else None,
+        "Accuracy": scores.accuracy,
+        "Balanced accuracy": scores.balanced_accuracy,
+        "ROC AUC": scores.roc_auc,
+        "Average precision": scores.average_precision,
+        "Brier score": scores.brier,
+        "Calibration error": scores.calibration_error,
+    }
+    note = ""
+    if votes := scores.votes:
+        named |= {
+            "Vote macro-F1": votes.vote_macro_f1,
+            "Ceiling of vote macro-F1": votes.ceiling_macro_f1,
+            "Vote accuracy": votes.vote_accuracy,
+            "Ceiling of vote accuracy": votes.ceiling_accuracy,
+            "Any-vote mean F1": votes.any_vote_f1,
+        }
+        note = (
+            "Vote scores count every vote as a row, and their ceiling is the score of knowing every vote. "
+            f"The scores above them use the plurality label, and leave out {votes.ties:,} tied sentences."
+        )
+    rows = [[name, float(value), *value.interval] for name, value in named.items() if value is not None]
+    title = f"Scores on {scores.rows:,} {_TESTED_ON[scores.tested_on]} rows"
+    return Table(title, ["Score", "Value", "95% from", "to"], rows, note)
+
+
+def class_tables(scores: Scores) -> dict[str, Table]:
+    classes = {_marked(label, own.too_few): own for label, own in scores.per_class.items()}
+    note = _INTERVALS + _FEW * any(own.too_few for own in classes.values())
+    rows = [[name, c.support, *map(cell, (c.f1, c.precision, c.recall))] for name, c in classes.items()]
+    tables = {"Classes": Table("By class", ["Class", "Rows", "F1", "Precision", "Recall"], rows, note)}
+    if scores.brier is not None:
+        rows = [
+            [name, *map(cell, (c.roc_auc, c.average_precision, c.calibration_error))]
+            for name, c in classes.items()
+        ]
+        columns = ["Class", "ROC AUC", "Average precision", "Calibration error"]
+        tables["Probabilities"] = Table("Probabilities by class", columns, rows, note)
+    return tables
+
+
+def effect_table(effect: Effect, baseline_name: str, augmented_name: str) -> Table:
+    """The effect on each class's F1 and on their mean. Columns with nothing to show are left out."""
+
+    def row(name: str, each: Difference) -> list[Cell]:
+        apparent = None if each.apparent is None else float(each.apparent)
+        scores = [each.support, each.baseline, each.augmented, apparent]
+        changes = [cell(each.true, "+"), cell(each.average_precision, "+")]
+        return [_marked(name, each.too_few), *scores, *changes, each.verdict, each.rows_needed]
+
+    columns = ["Class", "Rows", f"F1, {baseline_name}", f"F1, {augmented_name}", "Apparent effect"]
+    columns += ["True effect", "Change in average precision", "Verdict", "Rows needed"]
+    rows = [*(row(*item) for item in effect.per_class.items()), row("Macro", effect.macro)]
+    shown = [k for k in range(len(columns)) if any(values[k] is not None for values in rows)]
+    note = (
+        f"{_INTERVALS} A class's verdict is corrected for testing every class (Holm); its interval is not. "
+        "Rows needed: the size of a test set like this one that would show the observed effect four times "
+        "in five."
+    )
+    return Table(
+        f"Effect of synthetic data by class: {augmented_name} against {baseline_name}",
+        [columns[k] for k in shown],
+        [[values[k] for k in shown] for values in rows],
+        note + _FEW * any(each.too_few for each in effect.per_class.values()),
+    )
