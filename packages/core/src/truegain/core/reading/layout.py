@@ -1,0 +1,66 @@
+"""Which columns of a sheet give which fields of the contract."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from truegain.core.reading import cells
+from truegain.core.reading.sheet import Record, Sheet
+
+
+@dataclass(frozen=True)
+class Source:
+    """The columns that give one field, and how. `read` gives None where the field has no value."""
+
+    columns: Sequence[str]
+    read: Callable[[Record], Any]
+
+
+Layout = dict[str, Source]
+
+
+class Dropped(Exception):
+    """A record that gives no row. The message says why."""
+
+
+def from_cell(column: str, parse: Callable[[Any], Any]) -> Source:
+    """A field that is one cell."""
+
+    def read(record: Record) -> Any:
+        cell = record.get(column)
+        try:
+            return None if cells.is_missing(cell) else parse(cell)
+        except ValueError as error:
+            raise ValueError(f'"{column}" is "{cell!s:.60}": {error}') from None
+
+    return Source([column], read)
+
+
+def from_cells(columns: dict[str, str], parse: Callable[[Any], Any]) -> Source:
+    """A field that maps labels to the cells of their columns. `columns` gives each label's column."""
+    readers = {label: from_cell(column, parse).read for label, column in columns.items()}
+
+    def read(record: Record) -> dict[str, Any] | None:
+        return {label: value for label, get in readers.items() if (value := get(record)) is not None} or None
+
+    return Source(list(columns.values()), read)
+
+
+def text_of(column: str) -> Source:
+    """The text, exactly as it stands."""
+
+    def read(record: Record) -> Any:
+        cell = record.get(column)
+        if cell is None or not str(cell).strip():
+            raise Dropped("no text")
+        return cell if isinstance(cell, list | dict) else str(cell)
+
+    return Source([column], read)
+
+
+def fits(sheet: Sheet, column: str, parse: Callable[[Any], Any]) -> bool:
+    """Whether a column has values, and `parse` can read its first ones."""
+    try:
+        return bool([parse(cell) for cell in sheet.sample(column) if not cells.is_missing(cell)])
+    except ValueError:
+        return False
