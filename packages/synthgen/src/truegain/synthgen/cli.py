@@ -1,0 +1,144 @@
+"""The `synthgen` command."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from truegain.core.command import App, AsJson, Labels, Seed, show
+from truegain.core.errors import TruegainError
+from truegain.synthgen.settings import Method, Recipe, Settings
+
+app = App("Generate labelled sentences for the rare classes of a corpus.")
+
+_OUT = Path("synthetic.jsonl")
+
+Data = Annotated[Path | None, Option(help="The corpus. Default: truegain.toml's, else the bundled sample.")]
+Out = Annotated[Path, Option(help="The JSONL file to write or top up.")]
+MethodName = Annotated[
+    Method | None, Option(help="Default: few-shot with a key or an endpoint, else replace.")
+]
+RecipeName = Annotated[Recipe, Option(help="diverse: many steered sentences a request. paper: one.")]
+Models = Annotated[list[str] | None, Option("--model", help="Repeat it to mix models. Default: gpt-4o.")]
+BaseUrl = Annotated[str | None, Option(help="An OpenAI-compatible server, such as http://localhost:8000/v1.")]
+MaxCost = Annotated[float | None, Option(help="The cap in USD, over all runs that write --out. Default: 20.")]
+Prices = Annotated[tuple[float, float] | None, Option(help="USD for a million input and output tokens.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Show a prompt and an estimate, and send nothing.")]
+Batch = Annotated[bool, Option("--batch", help="Use the Batch API, at half price. Run again to collect.")]
+Export = Annotated[Path | None, Option(help="Write the requests to this file, and send nothing.")]
+Import = Annotated[Path | None, Option("--import", help="Read the replies to exported requests.")]
+Templates = Annotated[Path | None, Option(help="A folder of prompt templates; see `synthgen templates`.")]
+Temperature = Annotated[float | None, Option(help="Default: 0.6 for the paper's recipe, else 1.")]
+PerRequest = Annotated[int | None, Option(help="Sentences a request. Default: 20 to 40; 3 for rewrites.")]
+Pivots = Annotated[list[str] | None, Option("--pivot", help="For back-translation. Default: en, fr, es, pl.")]
+MaskModel = Annotated[str, Option(help="The masked language model of --method replace.")]
+Concurrency = Annotated[int, Option(help="The most requests in flight.")]
+Timeout = Annotated[float, Option(help="Seconds after which a request counts as lost.")]
+
+
+def _run(
+    context: typer.Context,
+    label: Annotated[
+        list[str] | None, Option("--emotion", "--label", help="generate: the class. Repeat it for several.")
+    ] = None,
+    n: Annotated[int | None, Option("--n", "-n", help="generate: accepted rows of each class.")] = None,
+    data: Data = None,
+    out: Out = _OUT,
+    labels: Labels = None,
+    method: MethodName = None,
+    recipe: RecipeName = Settings.recipe,
+    models: Models = None,
+    base_url: BaseUrl = None,
+    max_cost: MaxCost = None,
+    price: Prices = None,
+    dry_run: DryRun = False,
+    batch: Batch = False,
+    export: Export = None,
+    replies: Import = None,
+    templates: Templates = None,
+    temperature: Temperature = None,
+    per_request: PerRequest = None,
+    pivots: Pivots = None,
+    mask_model: MaskModel = Settings.mask_model,
+    concurrency: Concurrency = Settings.concurrency,
+    timeout: Timeout = Settings.timeout,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Both `generate` and `fill`, which differ only in where the wanted numbers come from."""
+    from truegain import synthgen
+    from truegain.core.corpus import Corpus, load_label_set
+    from truegain.core.files import protect_inputs
+    from truegain.core.project import corpus_path
+    from truegain.synthgen import summaries
+    from truegain.synthgen.output import rejects_path
+
+    filling = context.info_name == "fill"
+    if filling and (label or n is not None):
+        raise TruegainError("`fill` works out the classes and their numbers itself. Use `generate` for one.")
+    if not filling and (not label or n is None):
+        raise TruegainError("Give a class and a number: synthgen generate --emotion fear --n 100")
+    if sum(map(bool, (batch, export, replies))) > 1 or (dry_run and replies):
+        raise TruegainError(
+            "Give only one of --batch, --export and --import, and no --dry-run with --import."
+        )
+    settings = Settings.from_project(
+        method=method,
+        recipe=recipe,
+        models=tuple(models) if models else None,
+        base_url=base_url,
+        max_cost=max_cost,
+        price=price,
+        batch=batch or bool(export and dry_run),
+        templates=templates,
+        temperature=temperature,
+        per_request=per_request,
+        pivots=tuple(pivots) if pivots else None,
+        mask_model=mask_model,
+        concurrency=concurrency,
+        timeout=timeout,
+        seed=seed,
+    )
+    data = corpus_path(data)
+    for written in (out, rejects_path(out)):
+        protect_inputs(written, data, replies)
+    corpus = Corpus.load(data, label_set=load_label_set(labels))
+    wanted = synthgen.fill_sizes(corpus) if filling else dict.fromkeys(label or [], n or 0)
+
+    if dry_run:
+        estimate = synthgen.estimate(corpus, wanted, out, settings=settings)
+        show(estimate.to_dict(), *summaries.of_estimate(estimate), as_json=as_json)
+        return
+    if export:
+        result = synthgen.export_requests(corpus, wanted, out, export, settings=settings)
+    elif replies:
+        result = synthgen.import_replies(corpus, wanted, out, replies, settings=settings)
+    else:
+        result = synthgen.generate(corpus, wanted, out, settings=settings)
+    show(result.to_dict(), *summaries.of_generation(result), as_json=as_json)
+    if result.short:
+        raise TruegainError(summaries.shortfall(result))
+
+
+app.command("generate", help="Bring a file up to N accepted rows of a class. The same command resumes.")(_run)
+app.command("fill", help="Bring every small class up to the paper's target size.")(_run)
+
+
+@app.command()
+def cancel(out: Out = _OUT, base_url: BaseUrl = None, as_json: AsJson = False) -> None:
+    """Cancel an output's open batches, and stop waiting for its exported requests."""
+    from truegain import synthgen
+
+    count = synthgen.cancel(out, settings=Settings.from_project(base_url=base_url))
+    said = f"Cancelled {count:,} requests. The next run collects whatever a batch had already finished."
+    show({"cancelled": count}, said, as_json=as_json)
+
+
+@app.command()
+def templates(folder: Path, as_json: AsJson = False) -> None:
+    """Copy the prompt templates into a folder, to edit them and pass it with --templates."""
+    from truegain import synthgen
+
+    written = [str(path) for path in synthgen.copy_templates(folder)]
+    show({"written": written}, *(written or [f"{folder} has all templates already."]), as_json=as_json)

@@ -1,0 +1,195 @@
+"""Where requests go, which key goes with them, and what a failure means. The one file that knows the SDK."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+from truegain.core.errors import TruegainError
+from truegain.synthgen.replies import error_message
+from truegain.synthgen.settings import Settings
+
+if TYPE_CHECKING:
+    import openai
+
+OPENAI_URL = "https://api.openai.com/v1"
+
+_CONNECT_TIMEOUT = 10.0
+_NO_KEY = "none"
+_MIN_SECRET_LENGTH = 8
+_SHOWN = 300
+_OUT_OF_CREDIT = (
+    "insufficient_quota",
+    "credit_balance_exhausted",
+    "spend_limit_exceeded",
+    "usage_limit_exceeded",
+)
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What came of one request. Status 0 means that no response arrived."""
+
+    status: int
+    body: str
+    headers: Mapping[str, str] = field(default_factory=dict)
+    sent: bool = True
+    """False if the connection was never made."""
+
+    @property
+    def maybe_billed(self) -> bool:
+        """Whether a failed request may have reached the model: it was lost, or a gateway stopped waiting."""
+        return self.sent and self.status in (0, 408, 504, 524)
+
+
+def is_configured(settings: Settings) -> bool:
+    """Whether the user has given a key, an endpoint or a model."""
+    return bool(settings.base_url or settings.models or _env("OPENAI_API_KEY") or _env_url())
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    url: str
+    timeout: float
+    key_name: str | None
+    """The environment variable whose key belongs to this address, if any does."""
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Endpoint":
+        """A key goes only to OpenAI, or to the address that the environment itself pairs with it."""
+        url = _normal(settings.base_url or _env_url() or OPENAI_URL)
+        azure = _env("AZURE_OPENAI_ENDPOINT")
+        if azure and _env("AZURE_OPENAI_API_KEY") and url == _normal(azure):
+            return cls(url, settings.timeout, "AZURE_OPENAI_API_KEY")
+        trusted = (OPENAI_URL, _normal(_env("OPENAI_BASE_URL") or OPENAI_URL))
+        return cls(url, settings.timeout, "OPENAI_API_KEY" if url in trusted else None)
+
+    @property
+    def is_openai(self) -> bool:
+        return self.url == OPENAI_URL
+
+    @property
+    def is_azure(self) -> bool:
+        return self.url.endswith("/openai/v1") and ".azure." in self.url
+
+    @cached_property
+    def client(self) -> "openai.OpenAI":
+        import httpx2
+        import openai
+
+        key = _env(self.key_name) if self.key_name else ""
+        if self.is_openai and not key:
+            raise TruegainError(
+                "OPENAI_API_KEY is not set. Set it, name another server with --base-url, "
+                "or pass --method replace, which needs neither."
+            )
+        if not (key.isascii() and key.isprintable()):
+            raise TruegainError(f"{self.key_name} holds characters that no key has. Set it again.")
+        # The SDK reads further account headers from the environment; they go only where the key goes.
+        hooks = [] if self.key_name == "OPENAI_API_KEY" else [_strip_account_headers]
+        return openai.OpenAI(
+            api_key=key or _NO_KEY,
+            base_url=self.url,
+            max_retries=0,
+            timeout=httpx2.Timeout(self.timeout, connect=_CONNECT_TIMEOUT),
+            http_client=openai.DefaultHttpxClient(follow_redirects=False, event_hooks={"request": hooks}),
+        )
+
+    def connect(self) -> None:
+        """Check the key and build the client, once, before threads share it."""
+        _ = self.client
+
+    def complete(self, body: dict[str, Any]) -> Answer:
+        """Send one chat request, once."""
+        import httpx2
+        import openai
+
+        try:
+            response = self.client.post("/chat/completions", body=body, cast_to=httpx2.Response)
+        except openai.APIStatusError as error:
+            response = error.response
+        except openai.APIConnectionError as error:
+            unsent = isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout)
+            return Answer(0, scrub(str(error.__cause__ or error)), sent=not unsent)
+        return Answer(response.status_code, scrub(response.text), response.headers)
+
+    @contextmanager
+    def explaining(self, action: str) -> Iterator[None]:
+        """Turn the SDK's errors into one message."""
+        import openai
+
+        try:
+            yield
+        except openai.APIError as error:
+            status = getattr(error, "status_code", 0)
+            answer = Answer(status, scrub(error.message))
+            remedy = self.remedy(answer, None) or "Run the same command again later; nothing is lost."
+            raise TruegainError(f"Could not {action}: {self.describe(answer)} {remedy}") from None
+
+    def describe(self, answer: Answer) -> str:
+        said = " ".join(error_message(answer.body).split())[:_SHOWN].rstrip(".")
+        said = "".join(filter(str.isprintable, said))
+        outcome = f"answered {answer.status}" if answer.status else "gave no answer"
+        return f"{self.url} {outcome}" + (f' ("{said}").' if said else ".")
+
+    def remedy(self, answer: Answer, model: str | None) -> str | None:
+        """What to do about a failure that no retry will mend, or None for any other."""
+        if answer.status == 402 or any(code in answer.body for code in _OUT_OF_CREDIT):
+            return "The account is out of credit or over its limit. Add credit, then run the same command."
+        if answer.status in (401, 403) and self.key_name:
+            return f"Check the key in {self.key_name}, and that it may use the model."
+        if answer.status in (401, 403):
+            return (
+                "No key was sent to this address. To send one, put the address in OPENAI_BASE_URL and the "
+                "key in OPENAI_API_KEY, or for Azure in AZURE_OPENAI_ENDPOINT and AZURE_OPENAI_API_KEY."
+            )
+        if answer.status in (404, 405) and model is None:
+            return "The server may have no Batch API: leave out --batch."
+        if answer.status in (404, 405) or "model_not_found" in answer.body:
+            return f'Check that it serves "{model}" (--model), and that --base-url is right: most end in /v1.'
+        if 300 <= answer.status < 400:
+            return "Redirects are not followed. Give the final address with --base-url."
+        return None
+
+
+def scrub(text: str) -> str:
+    """The text without any key: servers echo them in their errors."""
+    for name in ("OPENAI_API_KEY", "AZURE_OPENAI_API_KEY"):
+        if len(_env(name)) >= _MIN_SECRET_LENGTH:
+            text = text.replace(_env(name), "[key]")
+    return text
+
+
+def _strip_account_headers(request: Any) -> None:
+    custom = [line.partition(":")[0].strip() for line in _env("OPENAI_CUSTOM_HEADERS").splitlines()]
+    for name in ("OpenAI-Organization", "OpenAI-Project", *custom):
+        request.headers.pop(name, None)
+
+
+def _env(name: str) -> str:
+    return os.environ.get(name, "").strip()
+
+
+def _env_url() -> str:
+    """The address that the environment names. With both OpenAI's and Azure's variables set, OpenAI's."""
+    azure = _env("AZURE_OPENAI_ENDPOINT") if _env("AZURE_OPENAI_API_KEY") else ""
+    return _env("OPENAI_BASE_URL") or ("" if _env("OPENAI_API_KEY") else azure)
+
+
+def _normal(url: str) -> str:
+    """One spelling of a base URL. A bare host gets the path at which all the served APIs live."""
+    try:
+        parts = urlsplit(url.strip())
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid or parts.username or parts.query or not url.strip().isprintable():
+        raise TruegainError(
+            "The base URL must look like http://localhost:8000/v1, with no user name, password or query. "
+            "Check --base-url, truegain.toml and OPENAI_BASE_URL."
+        )
+    path = parts.path.rstrip("/") or ("/openai/v1" if ".azure." in parts.netloc else "/v1")
+    return f"{parts.scheme}://{parts.netloc.lower()}{path}"

@@ -1,0 +1,105 @@
+"""What a run would take, worked out without sending or writing anything."""
+
+import math
+import statistics
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from truegain.core.corpus import Corpus
+from truegain.synthgen.generation import resolve, with_method
+from truegain.synthgen.harvest import Harvest
+from truegain.synthgen.journal import Journal, Order, journal_path
+from truegain.synthgen.material import Material
+from truegain.synthgen.money import Usage
+from truegain.synthgen.output import Output
+from truegain.synthgen.planning import Planner
+from truegain.synthgen.settings import Settings
+
+# Assumptions, which the manual lists.
+_BYTES_PER_TOKEN = 4.0
+_ACCEPTED = 0.9
+_TOKENS_PER_SECOND, _SECONDS_TO_START = 60, 0.5
+_REQUESTS_PER_MINUTE = 500
+_SOURCES_PER_SECOND, _SECONDS_TO_LOAD = 8, 10
+
+_SAMPLED_ORDERS = 12
+_DEFAULTS = Settings()
+
+
+@dataclass(frozen=True)
+class Estimate:
+    method: str
+    rows: dict[str, int]
+    """Rows that are still to be made."""
+    seconds: float
+    prompt: str | None = None
+    requests: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    cost: float | None = 0.0
+    """USD, or None if a model's price is unknown."""
+    within_cap: bool = True
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def estimate(
+    corpus: Corpus, wanted: Mapping[str, int], out: Path, *, settings: Settings = _DEFAULTS
+) -> Estimate:
+    """One prompt of the run that `generate` would make, with its tokens, cost and time."""
+    output, journal = Output(out, corpus, resolve(corpus, wanted)), Journal(journal_path(out))
+    settings = with_method(settings, journal, prompted=settings.batch)
+    method, lacking, material = str(settings.method), output.lacking, Material.of(corpus)
+    material.require(lacking)
+    if not lacking:
+        return Estimate(method, lacking, 0.0)
+    if method == "replace":
+        sources = sum(min(lack, len(material.sources[label])) for label, lack in lacking.items())
+        return Estimate(method, lacking, _SECONDS_TO_LOAD + sources / _SOURCES_PER_SECOND)
+    harvest = Harvest(material, output, journal, lambda steps=1, /, *, note=None: None)
+    planner = Planner(harvest, settings, "batch" if settings.batch else "live")
+    return _prompted(planner, lacking)
+
+
+def _prompted(planner: Planner, lacking: dict[str, int]) -> Estimate:
+    settings, material = planner.settings, planner.harvest.material
+    samples = {
+        label: [planner.sample(label, math.ceil(lack / _ACCEPTED)) for _ in range(_SAMPLED_ORDERS)]
+        for label, lack in lacking.items()
+    }
+    requests = prompt_tokens = completion_tokens = cost = 0.0
+    for label, orders in samples.items():
+        sentence = statistics.fmean(len(row.text.encode()) for row in material.sources[label])
+        share = math.ceil(lacking[label] / _ACCEPTED / orders[0].count) / len(orders)
+        for order in orders:
+            usage = _usage(order, sentence)
+            requests += share * (1 + order.outbound)
+            prompt_tokens += share * usage.prompt
+            completion_tokens += share * usage.completion
+            cost += share * order.price.of(usage)
+    latency = _SECONDS_TO_START + completion_tokens / requests / _TOKENS_PER_SECOND
+    # The number in flight doubles from one, round by round.
+    rounds = math.log2(min(requests, settings.concurrency)) + math.ceil(requests / settings.concurrency)
+    return Estimate(
+        method=str(settings.method),
+        rows=lacking,
+        seconds=86_400 if settings.batch else max(rounds * latency, 60 * requests / _REQUESTS_PER_MINUTE),
+        prompt=next(iter(samples.values()))[0].prompt,
+        requests=round(requests),
+        prompt_tokens=round(prompt_tokens),
+        completion_tokens=round(completion_tokens),
+        cost=cost if all(price.known for price in planner.prices.values()) else None,
+        within_cap=planner.harvest.journal.spending.committed + cost <= settings.max_cost,
+    )
+
+
+def _usage(order: Order, sentence_bytes: float) -> Usage:
+    """The tokens of an order; for a back-translation, of both halves."""
+    prompt = (len(order.prompt.encode()) + len(str(order.body.get("response_format", "")))) * (
+        1 + order.outbound
+    )
+    completion = (order.count + order.outbound) * (sentence_bytes + 4)
+    return Usage(prompt=round(prompt / _BYTES_PER_TOKEN), completion=round(completion / _BYTES_PER_TOKEN))

@@ -1,0 +1,152 @@
+"""The checks that a generated sentence must pass, each with the reason that it gives."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+import numpy as np
+import py3langid
+import regex
+
+from truegain.core.contract import Row
+from truegain.core.near_copies import CopyIndex
+from truegain.core.text import canonical, match_key
+from truegain.synthgen.material import Material
+
+Reason = Literal[
+    "empty",
+    "broken reply",
+    "refusal",
+    "preamble",
+    "cut off",
+    "escaped letters",
+    "too short",
+    "too long",
+    "wrong language",
+    "copy",
+    "near copy",
+    "made from a held-out row",
+]
+
+# Speakers apologise and decline too, so each pattern needs a word about the request itself.
+_REFUSAL = re.compile(
+    r"""\bas\ an\ ai\b | \b(an\ ai|a\ large)\ (language\ )?(model|assistant)\b
+    | \bi(\ cannot|\ can['’]?t|\ won['’]t|\ will\ not|(\ am|['’]m)\ (unable|not\ able)\ to)
+      \ (assist|comply|fulfil|generate|help\ (you\ )?with|continue\ with\ th
+        |(create|provide|write|produce)\b.{0,40}\b(content|sentence|example|text|tweet|that|this))
+    | \bals\ (ki|künstliche\ intelligenz|sprachmodell)\b.{0,60}\bich\b
+    | (?=.*\b(ich\ (kann|darf|werde)|(kann|darf|werde)\ ich)\b)(?=.*\b(nicht|keine?n?)\b)^.*
+      (\b(dabei|damit|hierbei)\b.{0,25}\b(helfen|weiterhelfen|behilflich)\b
+      |\bnicht\ (dabei\ |weiter)?(helfen|behilflich\ sein)\W*$
+      |\b(anfrage|bitte|aufforderung|anweisung|wunsch)\b.{0,40}\b(erfüllen|nachkommen|bearbeiten|helfen)\b
+      |\b(sätze|inhalte?|texte?|beispiele|aussagen)\b.{0,80}
+        \b(erstellen|generieren|verfassen|erzeugen|schreiben|liefern|formulieren)\b)""",
+    re.VERBOSE,
+)
+_PREAMBLE = re.compile(
+    r"""\b(here(\ is|\ are|['’]s)|hier\ (ist|sind|folgen|kommen)|below\ are|nachfolgend|im\ folgenden)\b
+      .{0,40}(\b(sentences?|examples?|paraphrases?|translations?|tweets?|versions?)
+        |\b(beispiel)?s(atz|ätze)|\bbeispiele|\bumformulierung(en)?|\bübersetzung(en)?|\bvarianten)\b
+    | \b(these|diese|die)\ (sentences|examples|sätze|beispielsätze|beispiele)\b
+      .{0,30}\b(help|helfen|hilfreich|express|convey|drücken|entsprechen)
+    | \blet\ me\ know\ if\ you\b.{0,30}\b(more|further|else)\b
+    | \bweitere\ (sätze|beispiele)\b.{0,30}\b(brauch|benötig|möcht|wünsch)
+    | ^(satz|sentence|beispiel|example|note|hinweis|translation|übersetzung|output)\ ?\d*:""",
+    re.VERBOSE,
+)
+_MARKUP = re.compile(r"""```|^\#+\ |^\*\*|^[{\[]\s*"|"\s*[,\]}]\s*"|"\s*:\s*[\["{]|<\|""")
+_ESCAPED = re.compile(
+    r"\\[uU][0-9a-fA-F]{4}|\\x[0-9a-fA-F]{2}|u00[c-fC-F][0-9a-fA-F]|\\\"\{?[aouAOU]\}?[a-z]|%C3%[89AB]"
+    r"|&[a-zA-Z](uml|zlig|acute|grave|circ|tilde|cedil);|&#(x[c-fC-F][0-9a-fA-F]|19[2-9]|2[0-5]\d);"
+    r"|Ã[\x80-\xbfŸœ–„]|â€|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffd\ud800-\udfff]"
+)
+_SPELT_OUT_UMLAUT = re.compile(
+    r"\b(fuer|ueber|koenn|muess|wuerd|waer|haett|moecht|fuehl|fuehr|fuercht|laesst|zurueck|buerger)"
+)
+_ENDED = regex.compile(r"[\p{Sentence_Terminal}…\p{Extended_Pictographic}\ufe0f][\p{P}\s]*$")
+_DANGLING = re.compile(r"([,;(„]|\w-|\b(und|oder|dass|weil|and|the|because))$")
+
+_LANGUAGE_MARGIN = 12.0
+_USUAL = 0.9
+_LARGE_CORPUS = 200
+
+
+def is_refusal(text: str) -> bool:
+    return bool(_REFUSAL.search(text[:400].lower()))
+
+
+class Filter:
+    """Judges sentences against a corpus, and against those that it has been told to remember."""
+
+    def __init__(self, material: Material, accepted: Iterable[str] = ()) -> None:
+        corpus, texts = material.corpus, material.distinct_texts()
+        human = [row.text for row in corpus.human or corpus.rows]
+        self._guard = material.guard
+        self._language = corpus.language
+        self._knows_language = self._language in dict(py3langid.rank(""))
+        self._unpunctuated = corpus.spelling.unpunctuated
+        seen = human[:: max(1, len(human) // 5_000)]
+        self._ends_sentences = sum(bool(_ENDED.search(text)) for text in seen) >= _USUAL * len(seen)
+        self.shortest, self.longest = _usual_lengths(human)
+        self._corpus_texts = texts
+        self._index = CopyIndex([*texts, *accepted])
+
+    def remember(self, text: str) -> None:
+        """Count `text` as accepted, so that its copies are not."""
+        self._index.add(text)
+
+    def check(self, row: Row, *, source: str | None = None) -> Reason | None:
+        """Why `row` is unfit, or None. `source` is the text that it rewrites, and may resemble."""
+        text = canonical(row.text)
+        if reason := self._form(text, source) or self._repetition(text, source):
+            return reason
+        if self._guard.leak(row):
+            return "made from a held-out row"
+        return "wrong language" if self._foreign(text) else None
+
+    def _form(self, text: str, source: str | None) -> Reason | None:
+        lower = text.lower()
+        if not any(map(str.isalpha, text)):
+            return "empty"
+        if len(text) > self.longest:
+            return "too long"
+        if _ESCAPED.search(text) or (self._language == "de" and _SPELT_OUT_UMLAUT.search(lower)):
+            return "escaped letters"
+        if is_refusal(text):
+            return "refusal"
+        if text.rstrip("* ").endswith(":") or _PREAMBLE.search(lower):
+            return "preamble"
+        if _MARKUP.search(text):
+            return "broken reply"
+        if self._cut_off(text) and not (source and self._cut_off(source)):
+            return "cut off"
+        return "too short" if len(text) < self.shortest else None
+
+    def _cut_off(self, text: str) -> bool:
+        # An unpunctuated corpus shows no habit, but a model that writes capitals writes full stops too.
+        if self._ends_sentences or (self._unpunctuated and text != text.lower()):
+            return not _ENDED.search(text)
+        return bool(_DANGLING.search(text))
+
+    def _repetition(self, text: str, source: str | None) -> Reason | None:
+        for match in self._index.matches(text, limit=2):
+            if match.exact:
+                return "copy"
+            in_corpus = match.index < len(self._corpus_texts)
+            if not (source and in_corpus and match_key(self._corpus_texts[match.index]) == match_key(source)):
+                return "near copy"
+        return None
+
+    def _foreign(self, text: str) -> bool:
+        """Whether another language is far more likely. On short texts the best guess alone is often wrong."""
+        if not self._knows_language or py3langid.classify(text)[0] == self._language:
+            return False
+        scores = dict(py3langid.rank(text))
+        return bool(max(scores.values()) - scores[self._language] > _LANGUAGE_MARGIN)
+
+
+def _usual_lengths(texts: Sequence[str]) -> tuple[int, int]:
+    """In characters, somewhat beyond the 1st and 99th percentile; further for a corpus too small to tell."""
+    low, high = np.percentile([len(text) for text in texts], [1, 99])
+    slack = 1.5 if len(texts) >= _LARGE_CORPUS else 3
+    return int(low / slack), int(high * slack) + 1

@@ -1,0 +1,217 @@
+"""Bringing a file up to the wanted number of rows of each label."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from truegain.core.console import notice, progress
+from truegain.core.contract import Row
+from truegain.core.corpus import Corpus
+from truegain.core.errors import TruegainError
+from truegain.core.files import exclusive
+from truegain.core.variants import class_sizes, fills
+from truegain.synthgen import batches
+from truegain.synthgen.endpoint import Endpoint, is_configured
+from truegain.synthgen.harvest import Harvest
+from truegain.synthgen.journal import Journal, Route, journal_path
+from truegain.synthgen.live import Dispatcher
+from truegain.synthgen.material import Material
+from truegain.synthgen.money import Spending, usd
+from truegain.synthgen.output import Output
+from truegain.synthgen.planning import Planner
+from truegain.synthgen.replacement import replace_words
+from truegain.synthgen.settings import Settings
+
+MAX_ROWS = 1_000_000
+_DEFAULTS = Settings()
+
+
+@dataclass(frozen=True)
+class Generation:
+    """An output file after a run."""
+
+    out: Path
+    rows: list[Row] = field(repr=False)
+    """All rows of the file."""
+    wanted: dict[str, int]
+    counts: dict[str, int]
+    added: dict[str, int]
+    rejected: dict[str, int]
+    """This run's rejects, by reason."""
+    short: dict[str, int]
+    """Rows that could not be made."""
+    reasons: dict[str, str]
+    """For each label that is short, why."""
+    pending: dict[str, int]
+    """Rows that open batches and exported requests are to bring."""
+    spent: Spending
+    """By this run."""
+    total: Spending
+    """By all runs that wrote the file."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(replace(self, rows=[])) | {"out": str(self.out), "rows": len(self.rows)}
+
+
+def generate(
+    corpus: Corpus, wanted: Mapping[str, int], out: Path, *, settings: Settings = _DEFAULTS
+) -> Generation:
+    """Bring `out` up to `wanted[label]` accepted rows of each label. Rows that are there are never changed.
+
+    When nothing is lacking, it loads no model and needs no key. A run that the cap, the filters or the
+    sources leave short returns normally, with `short` and `reasons` filled in.
+    """
+
+    def supply(harvest: Harvest) -> None:
+        chosen = with_method(settings, harvest.journal, prompted=settings.batch)
+        if chosen.method == "replace":
+            replace_words(harvest, chosen)
+            return
+        planner = _resume(harvest, chosen, "batch" if chosen.batch else "live")
+        batches.collect(planner)
+        if chosen.batch:
+            batches.submit(planner)
+        else:
+            Dispatcher(planner).run()
+
+    return _run(corpus, wanted, out, supply)
+
+
+def fill(corpus: Corpus, out: Path, *, settings: Settings = _DEFAULTS) -> Generation:
+    """Generate for each small class as many rows as bring it to the paper's target size."""
+    return generate(corpus, fill_sizes(corpus), out, settings=settings)
+
+
+def fill_sizes(corpus: Corpus) -> dict[str, int]:
+    """The rows that `fill` makes of each label."""
+    if corpus.kind in ("multi", "unlabelled"):
+        raise TruegainError(
+            f"The paper's target size needs one label a row, or votes, and {corpus.name} has neither. "
+            "Use `synthgen generate --label NAME --n COUNT`."
+        )
+    return fills(class_sizes(corpus))
+
+
+def export_requests(
+    corpus: Corpus, wanted: Mapping[str, int], out: Path, requests: Path, *, settings: Settings = _DEFAULTS
+) -> Generation:
+    """Write the requests that `out` needs to a file in the Batch API's format, and send nothing."""
+    if requests.exists() or requests.resolve() in (out.resolve(), journal_path(out).resolve()):
+        raise TruegainError(f"{requests} is taken. Give --export a new file name.")
+    if len(settings.chat_models) > 1:
+        raise TruegainError("A file of requests is for one model. Give one --model.")
+    return _run(corpus, wanted, out, lambda h: batches.write_requests(_resume(h, settings, "file"), requests))
+
+
+def import_replies(
+    corpus: Corpus, wanted: Mapping[str, int], out: Path, replies: Path, *, settings: Settings = _DEFAULTS
+) -> Generation:
+    """Make rows of the replies to exported requests, and send nothing."""
+
+    def supply(harvest: Harvest) -> None:
+        batches.read_replies(_resume(harvest, settings, "file"), replies)
+        for label in harvest.output.lacking:
+            harvest.give_up(label, "the replies did not hold enough. Export further requests with --export")
+
+    return _run(corpus, wanted, out, supply, even_if_full=True)
+
+
+def cancel(out: Path, *, settings: Settings = _DEFAULTS) -> int:
+    """Cancel the open batches of `out` and give up its exported requests. Return how many requests."""
+    if not journal_path(out).exists():
+        raise TruegainError(f"Nothing was ordered for {out}. Give the --out of the run to cancel.")
+    with exclusive(out):
+        return batches.cancel_open(Endpoint.of(settings), Journal(journal_path(out)))
+
+
+def with_method(settings: Settings, journal: Journal, *, prompted: bool = False) -> Settings:
+    """The settings with a method. A file that a language model began is not finished by another means."""
+    if settings.method:
+        return settings
+    if prompted or is_configured(settings) or journal.replies or journal.awaited():
+        return replace(settings, method="few-shot")
+    notice(
+        f"No key or endpoint given: replacing words in training rows with {settings.mask_model}. "
+        "For new sentences from a language model, set OPENAI_API_KEY or give --base-url."
+    )
+    return replace(settings, method="replace")
+
+
+def resolve(corpus: Corpus, wanted: Mapping[str, int]) -> dict[str, int]:
+    """`wanted` under the label set's own names."""
+    if corpus.kind == "unlabelled":
+        raise TruegainError(f"{corpus.name} has no labels, so it has no examples of any class.")
+    for name, count in wanted.items():
+        if not 0 <= count <= MAX_ROWS:
+            raise TruegainError(f'{count:,} rows of "{name}" are asked for. Give 0 to {MAX_ROWS:,}.')
+    return {corpus.label_set.resolve(name, place=corpus.name).name: int(n) for name, n in wanted.items()}
+
+
+def _resume(harvest: Harvest, settings: Settings, route: Route) -> Planner:
+    settings = with_method(settings, harvest.journal, prompted=True)
+    if settings.method == "replace":
+        raise TruegainError("Word replacement sends no requests. Choose another --method.")
+    planner = Planner(harvest, settings, route)
+    harvest.replay(planner.suits)
+    if restored := harvest.output.added.total():
+        notice(f"Took {restored:,} rows from replies in {harvest.journal.path} that were already paid for.")
+    return planner
+
+
+def _run(
+    corpus: Corpus,
+    wanted: Mapping[str, int],
+    out: Path,
+    supply: Callable[[Harvest], None],
+    *,
+    even_if_full: bool = False,
+) -> Generation:
+    wanted, out = resolve(corpus, wanted), Path(out)
+    with exclusive(out):
+        output, journal = Output(out, corpus, wanted), Journal(journal_path(out))
+        before, stopped = replace(journal.spending), {}
+        if output.lacking or even_if_full:
+            material = Material.of(corpus)
+            material.require(output.lacking)
+            with progress("Generating", sum(output.lacking.values())) as advance:
+                harvest = Harvest(material, output, journal, advance)
+                _supply(harvest, supply)
+            stopped = harvest.stopped
+        return _result(output, journal, before, stopped)
+
+
+def _supply(harvest: Harvest, supply: Callable[[Harvest], None]) -> None:
+    try:
+        supply(harvest)
+    except (TruegainError, OSError, KeyboardInterrupt):
+        if (spending := harvest.journal.spending).requests:
+            rows, reserved = len(harvest.output.rows), usd(spending.reserved)
+            notice(f"Stopped at {rows:,} rows. Spent so far: {spending.brief()}; reserved: {reserved}.")
+        raise
+    finally:
+        try:
+            harvest.save()
+        finally:
+            harvest.journal.close()
+
+
+def _result(output: Output, journal: Journal, before: Spending, stopped: Mapping[str, str]) -> Generation:
+    ordered = dict.fromkeys(output.wanted, 0)
+    for order in journal.awaited():
+        ordered[order.label] = ordered.get(order.label, 0) + order.count
+    pending = {label: min(lack, ordered[label]) for label, lack in output.lacking.items() if ordered[label]}
+    short = {label: gap for label, lack in output.lacking.items() if (gap := lack - pending.get(label, 0))}
+    return Generation(
+        out=output.path,
+        rows=output.rows,
+        wanted=dict(output.wanted),
+        counts={label: len(output.texts[label]) for label in output.wanted},
+        added={label: output.added[label] for label in output.wanted},
+        rejected=dict(output.rejected.most_common()),
+        short=short,
+        reasons={label: stopped.get(label, "the run ended early. Run it again") for label in short},
+        pending=pending,
+        spent=journal.spending.since(before),
+        total=journal.spending,
+    )

@@ -1,0 +1,100 @@
+"""Taking in candidate sentences: judging them, filing them, and showing the progress."""
+
+import time
+from collections.abc import Callable
+from functools import cached_property
+
+from truegain.core.console import Advance
+from truegain.core.contract import Provenance, Row
+from truegain.core.votes import pool
+from truegain.synthgen.filters import Filter, Reason
+from truegain.synthgen.journal import Journal, Judged, Order
+from truegain.synthgen.material import Material
+from truegain.synthgen.output import Output
+from truegain.synthgen.replies import candidates
+
+_SAVE_INTERVAL = 5.0
+
+
+class Harvest:
+    """One run's intake, whichever generator feeds it."""
+
+    def __init__(self, material: Material, output: Output, journal: Journal, advance: Advance) -> None:
+        self.material, self.output, self.journal = material, output, journal
+        self.stopped: dict[str, str] = {}
+        """Labels that were given up, and why."""
+        self._advance = advance
+        self._sources = {row.id: row for rows in material.sources.values() for row in rows}
+        self._judged: dict[str, int] = {}
+        self._saved_at = time.monotonic()
+
+    @cached_property
+    def filter(self) -> Filter:
+        return Filter(self.material, (row.text for row in self.output.rows))
+
+    @property
+    def open_labels(self) -> dict[str, int]:
+        """The labels that lack rows and have not been given up."""
+        return {label: lack for label, lack in self.output.lacking.items() if label not in self.stopped}
+
+    def has_read(self, order: Order) -> bool:
+        return order.id in self._judged or order.id in self.journal.judged
+
+    def row(self, text: str, label: str, provenance: Provenance) -> Row:
+        """A synthetic row. In a multi-label corpus, a rewrite keeps all labels of its source."""
+        if self.material.corpus.kind != "multi":
+            return Row(text=text, label=label, origin="synthetic", provenance=provenance)
+        source = self._sources.get(provenance.source or "")
+        labels = list(dict.fromkeys([label, *(pool([source])[0].labels if source else [])]))
+        return Row(text=text, labels=labels, origin="synthetic", provenance=provenance)
+
+    def take(self, row: Row, reason: Reason | None) -> None:
+        """File a judged row."""
+        if reason:
+            self.output.reject(row, reason)
+        else:
+            self.output.accept(row)
+            self.filter.remember(row.text)
+        note = f"{self.output.rejected.total():,} rejected"
+        if self.journal.spending.requests:
+            note += f", {self.journal.spending.brief()}"
+        self._advance(0 if reason else 1, note=note)
+        if time.monotonic() - self._saved_at > _SAVE_INTERVAL:
+            self.save()
+
+    def take_reply(self, order: Order, *, start: int = 0) -> list[Reason | None]:
+        """Judge a reply's sentences while their label lacks rows. The rest stay in the journal for later."""
+        verdicts: list[Reason | None] = []
+        source = self._sources.get(order.provenance.source or "")
+        self._judged[order.id] = start
+        for text, flaw in candidates(self.journal.replies[order.id].body)[start:]:
+            if order.label not in self.output.lacking:
+                break
+            row = self.row(text, order.label, order.provenance)
+            verdicts.append(flaw or self.filter.check(row, source=source.text if source else None))
+            self._judged[order.id] += 1
+            if not self.output.holds(row):
+                self.take(row, verdicts[-1])
+        return verdicts
+
+    def replay(self, suits: Callable[[Order], bool]) -> None:
+        """Use what is paid for already: replies never looked at, and the rest of those that suit the run.
+
+        A row that the user has deleted stays deleted, unless the whole file is gone.
+        """
+        rebuild = not self.output.rows
+        for request in list(self.journal.replies):
+            order, done = self.journal.orders[request], self.journal.judged.get(request)
+            if not order.outbound and order.label in self.output.lacking and (done is None or suits(order)):
+                self.take_reply(order, start=0 if rebuild else done or 0)
+
+    def give_up(self, label: str, why: str) -> None:
+        self.stopped.setdefault(label, why)
+
+    def save(self) -> None:
+        """Write the rows, then note in the journal how far each reply has been read."""
+        self.output.save()
+        news = {request: n for request, n in self._judged.items() if self.journal.judged.get(request) != n}
+        if news:
+            self.journal.record(Judged(sentences=news))
+        self._saved_at = time.monotonic()

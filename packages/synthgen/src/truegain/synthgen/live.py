@@ -1,0 +1,134 @@
+"""Sending orders one by one, as fast as the server allows.
+
+Requests run in threads and not in an event loop, so a notebook's own loop is never in the way.
+"""
+
+import queue
+import threading
+import time
+from dataclasses import dataclass
+
+from truegain.core.console import notice
+from truegain.core.errors import TruegainError
+from truegain.synthgen.endpoint import Answer
+from truegain.synthgen.journal import Failure, Order, Reply
+from truegain.synthgen.pacing import Pacer, Ticket, retry_after
+from truegain.synthgen.planning import Planner
+from truegain.synthgen.replies import usage_of
+
+_TICK = 0.25
+_MAX_SETBACKS, _MAX_UNREACHED, _MAX_SILENCES = 13, 3, 4
+_LONGEST_PAUSE = 300.0
+_CHARACTERS_PER_TOKEN = 4
+
+
+@dataclass(frozen=True)
+class _Flight:
+    order: Order
+    ticket: Ticket
+
+
+class Dispatcher:
+    """A failed request is never repeated: the planner sees the gap that it left, and orders afresh."""
+
+    def __init__(self, planner: Planner) -> None:
+        self._planner, self._endpoint = planner, planner.endpoint
+        self._journal = planner.harvest.journal
+        self._awaited = self._journal.awaited()
+        self._pacer = Pacer(planner.settings.concurrency, planner.settings.timeout)
+        self._flights: dict[str, _Flight] = {}
+        self._landed: queue.SimpleQueue[tuple[_Flight, Answer | Exception, float]] = queue.SimpleQueue()
+
+    def run(self) -> None:
+        """Order until every class is full or given up. Whatever ends the run, replies on their way are kept."""
+        try:
+            while (pause := self._launch()) is not None:
+                self._land(pause)
+            self._planner.report_cap()
+        except KeyboardInterrupt:
+            notice("Waiting for the replies that are already paid for. Press Ctrl-C again to lose them.")
+            raise
+        finally:
+            while self._timely() or not self._landed.empty():
+                self._land(_TICK, stopping=True)
+
+    def _timely(self) -> list[Order]:
+        """The orders in flight that have not stalled."""
+        since = time.monotonic() - self._pacer.patience
+        return [flight.order for flight in self._flights.values() if flight.ticket.at > since]
+
+    def _launch(self) -> float | None:
+        """Send what may go now. Return how long to wait for replies, or None if nothing is left to do."""
+        while self._planner.harvest.open_labels:
+            timely = self._timely()
+            stalled = len(self._flights) - len(timely)
+            if len(timely) >= self._pacer.window or stalled > self._pacer.window:
+                return _TICK
+            if pause := self._pacer.wait():
+                return min(pause, _TICK)
+            order = self._planner.next(timely + self._awaited)
+            if order is None:
+                return _TICK if timely or (stalled and self._planner.capped) else None
+            self._send(order)
+        return None
+
+    def _send(self, order: Order) -> None:
+        self._endpoint.connect()
+        self._journal.record(order)
+        limit = order.body.get("max_tokens") or order.body["max_completion_tokens"]
+        tokens = len(order.prompt) / _CHARACTERS_PER_TOKEN + limit
+        flight = self._flights[order.id] = _Flight(order, self._pacer.start(tokens))
+        # A daemon, so that a stalled request cannot keep the program from ending.
+        threading.Thread(target=self._fly, args=(flight,), daemon=True).start()
+
+    def _fly(self, flight: _Flight) -> None:
+        try:
+            answer = self._endpoint.complete(flight.order.body)
+            latency = time.monotonic() - flight.ticket.at
+            if answer.status == 200:
+                self._journal.record(Reply(id=flight.order.id, body=answer.body, usage=usage_of(answer.body)))
+            else:
+                self._journal.record(Failure(id=flight.order.id, maybe_billed=answer.maybe_billed))
+            self._landed.put((flight, answer, latency))
+        except Exception as error:
+            self._landed.put((flight, error, 0.0))
+
+    def _land(self, timeout: float, *, stopping: bool = False) -> None:
+        try:
+            flight, answer, latency = self._landed.get(timeout=timeout)
+        except queue.Empty:
+            return
+        del self._flights[flight.order.id]
+        if isinstance(answer, Answer) and answer.status == 200:
+            self._pacer.succeeded(flight.ticket, answer.headers, latency=latency)
+            self._planner.received(flight.order)
+        elif not stopping:
+            if isinstance(answer, Exception):
+                raise answer
+            self._planner.failed(flight.order)
+            if remedy := self._absorb(flight, answer):
+                raise TruegainError(f"{self._endpoint.describe(answer)} {remedy}")
+
+    def _absorb(self, flight: _Flight, answer: Answer) -> str | None:
+        """Learn from a failure. If it ends the run, return the remedy."""
+        order, model = flight.order, flight.order.body["model"]
+        if "content_filter" in answer.body or "invalid_prompt" in answer.body:
+            self._planner.refused(order, answer.body)
+            return None
+        if remedy := self._endpoint.remedy(answer, model):
+            return remedy
+        if (
+            400 <= answer.status < 500 and answer.status not in (408, 409, 429)
+        ) or "too large" in answer.body:
+            adapted = self._planner.dialects[model].adapt(order.body, order.count, answer.body)
+            return None if adapted else f'Check that it serves "{model}" (--model), and takes these options.'
+        self._pacer.failed(flight.ticket, answer.headers)
+        if (pause := retry_after(answer.headers) or 0) > _LONGEST_PAUSE:
+            return f"It asks for a pause of {pause / 60:,.0f} minutes. Run the same command after that."
+        if not (answer.sent or self._pacer.answered) and self._pacer.setbacks >= _MAX_UNREACHED:
+            return "Check that the server is running, and that --base-url is right."
+        if self._pacer.setbacks >= (
+            _MAX_SILENCES if answer.maybe_billed and not self._pacer.answered else _MAX_SETBACKS
+        ):
+            return "It keeps failing. Run the same command again later; nothing that was paid for is lost."
+        return None

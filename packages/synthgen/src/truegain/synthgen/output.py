@@ -1,0 +1,93 @@
+"""The file of accepted rows and the file of rejected ones. Both only ever grow."""
+
+import itertools
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from truegain.core.contract import Row, assign_ids, derived_id
+from truegain.core.corpus import Corpus
+from truegain.core.errors import TruegainError
+from truegain.core.files import atomic_path
+from truegain.core.reading import iter_rows
+from truegain.synthgen.filters import Reason
+
+
+def rejects_path(out: Path) -> Path:
+    return out.with_name(f"{out.stem}.rejects{out.suffix}")
+
+
+class Output:
+    """The rows of an output file, and how many of each label it still lacks."""
+
+    def __init__(self, path: Path, corpus: Corpus, wanted: Mapping[str, int]) -> None:
+        self.path = path
+        self.wanted = wanted
+        self.rows = _read(path)
+        self.added: Counter[str] = Counter()
+        self.rejected: Counter[str] = Counter()
+        self.texts: dict[str, list[str]] = {name: [] for name in corpus.label_set.names}
+        for row in self.rows:
+            for label in filter(None, map(corpus.label_set.find, row.counts)):
+                self.texts[label.name].append(row.text)
+        self._ids = {row.id for row in self.rows}
+        self._earlier = {(row.provenance.request, row.text) for row in self.rows if row.provenance}
+        self._unsaved: list[Row] = []
+        self._unsaved_rejects: list[Row] = []
+
+    @property
+    def lacking(self) -> dict[str, int]:
+        """The labels that are short of rows, and by how many."""
+        gaps = {label: n - len(self.texts[label]) for label, n in self.wanted.items()}
+        return {label: gap for label, gap in gaps.items() if gap > 0}
+
+    def holds(self, row: Row) -> bool:
+        """Whether an earlier run wrote this very row, and ended before it could say so in the journal."""
+        return row.provenance is not None and (row.provenance.request, row.text) in self._earlier
+
+    def accept(self, row: Row) -> None:
+        # An earlier row whose text was edited by hand may still hold the id.
+        ids = (derived_id(row.text, occurrence=n, origin="synthetic") for n in itertools.count())
+        row = row.replace(id=next(id_ for id_ in ids if id_ not in self._ids))
+        self.rows.append(row)
+        self._unsaved.append(row)
+        for label in row.counts:
+            self.texts[label].append(row.text)
+            self.added[label] += 1
+
+    def reject(self, row: Row, reason: Reason) -> None:
+        self.rejected[reason] += 1
+        self._unsaved_rejects.append(row.replace(reason=reason))
+
+    def save(self) -> None:
+        _extend(self.path, self._unsaved)
+        self._unsaved = []
+        _extend(rejects_path(self.path), self._unsaved_rejects)
+        self._unsaved_rejects = []
+
+
+def _read(path: Path) -> list[Row]:
+    if path.suffix.lower() != ".jsonl" or path.is_dir():
+        raise TruegainError(f"{path} cannot hold the rows. Give --out a file name that ends in .jsonl.")
+    if not path.exists() or not path.read_bytes().strip():
+        return []
+    rows = list(iter_rows(path))
+    for number, row in enumerate(rows, 1):
+        if row.origin != "synthetic":
+            raise TruegainError(
+                f'{path}, row {number}: its "origin" is not "synthetic", so this file is not one to top up. '
+                "Choose another output."
+            )
+    assign_ids(rows, place=str(path))
+    return rows
+
+
+def _extend(path: Path, rows: Sequence[Row]) -> None:
+    """Add rows atomically, and keep the earlier ones byte for byte."""
+    if not rows:
+        return
+    earlier = path.read_bytes() if path.exists() else b""
+    if earlier and not earlier.endswith(b"\n"):
+        earlier += b"\n"
+    with atomic_path(path.resolve()) as partial:
+        partial.write_bytes(earlier + "".join(row.to_json() + "\n" for row in rows).encode())

@@ -1,0 +1,135 @@
+"""When the next request may go, and how many may be in flight."""
+
+import math
+import re
+import time
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+_DURATION = re.compile(r"(\d+(?:\.\d+)?)(ms|s|m|h|$)")
+_SECONDS = {"ms": 0.001, "s": 1, "": 1, "m": 60, "h": 3600}
+_CUT = 0.7
+_FIRST_BACKOFF, _MAX_BACKOFF = 0.1, 30.0
+_FIRST_PATIENCE, _MIN_PATIENCE = 30.0, 5.0
+
+
+@dataclass(frozen=True)
+class Ticket:
+    """When a request went, and how much of each allowance had been used by then, its own part included."""
+
+    at: float
+    used: dict[str, float]
+
+
+class _Allowance:
+    """A token bucket that mirrors one of the server's, as its `x-ratelimit-*` headers describe it."""
+
+    def __init__(self, kind: str) -> None:
+        self._kind = kind
+        self.used = 0.0
+        self._limit = self._rate = math.inf
+        self._level = self._at = self._used_then = 0.0
+
+    def wait(self, amount: float, now: float) -> float:
+        if self._rate == math.inf:
+            return 0.0
+        level = self._level + (now - self._at) * self._rate - (self.used - self._used_then)
+        return (min(amount, self._limit) - level) / self._rate
+
+    def spend(self, amount: float, now: float) -> None:
+        if self._rate < math.inf:
+            refilled = self._level + (now - self._at) * self._rate - (self.used - self._used_then)
+            self._level, self._at, self._used_then = min(self._limit, refilled), now, self.used
+        self.used += amount
+
+    def observe(self, headers: Mapping[str, str], ticket: Ticket) -> None:
+        limit, remaining, reset = (
+            seconds(headers.get(f"x-ratelimit-{name}-{self._kind}"))
+            for name in ("limit", "remaining", "reset")
+        )
+        if not limit or remaining is None:
+            return
+        # The headers tell the level when the request arrived. Those sent since have lowered it.
+        self._limit = limit
+        self._rate = max(limit / 60, (limit - remaining - 1) / reset if reset else 0)
+        self._level, self._at, self._used_then = remaining, ticket.at, ticket.used[self._kind]
+
+
+class Pacer:
+    """Starts with one request in flight, widens with each reply, and narrows when the server is strained."""
+
+    def __init__(self, most: int, timeout: float) -> None:
+        self._most, self._timeout = most, timeout
+        self._window = 1.0
+        self._cut_at = self._resume_at = 0.0
+        self._latencies: deque[float] = deque(maxlen=20)
+        self._allowances = {kind: _Allowance(kind) for kind in ("requests", "tokens")}
+        self._tokens = 0.0
+        self.setbacks = 0
+        """Rounds of failures since the last reply."""
+
+    @property
+    def window(self) -> int:
+        return int(self._window)
+
+    @property
+    def answered(self) -> bool:
+        return bool(self._latencies)
+
+    @property
+    def patience(self) -> float:
+        """Seconds after which a request counts as stalled, and no longer holds the run up."""
+        if not self._latencies:
+            return _FIRST_PATIENCE
+        return max(_MIN_PATIENCE, 4 * sorted(self._latencies)[len(self._latencies) * 3 // 4])
+
+    def wait(self) -> float:
+        """Seconds until a request like the last may go."""
+        now = time.monotonic()
+        requests, tokens = self._allowances.values()
+        return max(0.0, self._resume_at - now, requests.wait(1, now), tokens.wait(self._tokens, now))
+
+    def start(self, tokens: float) -> Ticket:
+        now, self._tokens = time.monotonic(), tokens
+        self._allowances["requests"].spend(1, now)
+        self._allowances["tokens"].spend(tokens, now)
+        return Ticket(now, {kind: allowance.used for kind, allowance in self._allowances.items()})
+
+    def succeeded(self, ticket: Ticket, headers: Mapping[str, str], *, latency: float) -> None:
+        self.setbacks = 0
+        self._latencies.append(latency)
+        self._observe(headers, ticket)
+        # A server that works through a queue gets slower with each further request, up to the timeout.
+        step = -1 if latency > self._timeout / 4 else 2 / self._window if self._cut_at else 1
+        self._window = min(max(1.0, self._window + step), self._most)
+
+    def failed(self, ticket: Ticket, headers: Mapping[str, str]) -> None:
+        now = time.monotonic()
+        self._observe(headers, ticket)
+        backoff = 0.0
+        # Requests that were already out when the window was cut tell nothing new.
+        if ticket.at >= self._cut_at:
+            backoff = min(_MAX_BACKOFF, _FIRST_BACKOFF * 2**self.setbacks)
+            self._window, self._cut_at = max(1.0, self._window * _CUT), now
+            self.setbacks += 1
+        asked = retry_after(headers)
+        pause = backoff if asked is None else max(asked, backoff if self.setbacks > 3 else 0)
+        self._resume_at = max(self._resume_at, now + pause)
+
+    def _observe(self, headers: Mapping[str, str], ticket: Ticket) -> None:
+        for allowance in self._allowances.values():
+            allowance.observe(headers, ticket)
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    """The seconds that a server asks us to wait."""
+    milliseconds = seconds(headers.get("retry-after-ms"))
+    return seconds(headers.get("retry-after")) if milliseconds is None else milliseconds / 1000
+
+
+def seconds(text: str | None) -> float | None:
+    """A plain number, or a duration such as "6m0s". Anything else is None."""
+    if not text or _DURATION.sub("", text):
+        return None
+    return sum(float(number) * _SECONDS[unit] for number, unit in _DURATION.findall(text))

@@ -1,0 +1,245 @@
+"""Deciding what to order next: enough to fill each class, and never more than the cap allows."""
+
+import math
+import random
+import secrets
+from collections import Counter, defaultdict, deque
+from collections.abc import Collection
+
+import numpy as np
+
+from truegain.core.console import notice
+from truegain.core.contract import Provenance
+from truegain.synthgen.dialect import Dialect
+from truegain.synthgen.drafting import Draft, Drafter
+from truegain.synthgen.endpoint import Endpoint
+from truegain.synthgen.filters import Reason
+from truegain.synthgen.harvest import Harvest
+from truegain.synthgen.journal import Order, Route
+from truegain.synthgen.money import TOKENS_PER_USD, Price, usd
+from truegain.synthgen.output import rejects_path
+from truegain.synthgen.replies import candidates, error_message, thought_too_long
+from truegain.synthgen.settings import Settings
+from truegain.synthgen.steering import Brief
+
+_PAPER_TEMPERATURE = 0.6
+_REWRITES = 3
+_FEWEST, _MOST = 20, 40
+_BYTES_PER_TOKEN = 2.5
+_MAX_REPLY_TOKENS = 4_000
+_BATCH_YIELD, _MIN_YIELD = 0.9, 0.25
+_RECENT_REPLIES, _FIRST_REPLIES, _FIRST_SENTENCES = 40, 8, 100
+_HOPELESS_SHARE = 0.05
+
+
+class Planner:
+    """Writes the orders of one run, and learns from their replies how many more are needed."""
+
+    def __init__(self, harvest: Harvest, settings: Settings, route: Route) -> None:
+        self.harvest, self.settings, self.route = harvest, settings, route
+        self.endpoint = Endpoint.of(settings)
+        self.dialects = {model: Dialect.of(self.endpoint) for model in settings.chat_models}
+        self.prices = {model: self._price(model) for model in settings.chat_models}
+        self.capped = False
+        """Whether the last order that was needed did not fit under the cap."""
+        journal = harvest.journal
+        answered = [journal.orders[request] for request in journal.replies]
+        self._drafter = Drafter(harvest.material, harvest.output, settings, answered + journal.awaited())
+        self._rows_at_start = len(harvest.output.rows)
+        self._briefs: dict[str, Brief] = {}
+        self._turns: Counter[str] = Counter()
+        self._recent: dict[str, deque[tuple[int, list[Reason | None]]]] = defaultdict(
+            lambda: deque(maxlen=_RECENT_REPLIES)
+        )
+        self._sentence_tokens: dict[str, float] = {}
+        followed = {order.follows for order in answered + journal.awaited()}
+        self._halfway = [order for order in answered if order.outbound and order.id not in followed]
+
+    def suits(self, order: Order) -> bool:
+        """Whether an order is one that this run could have placed."""
+        made = order.provenance.model_dump()
+        same_recipe = made.get("recipe", self.settings.recipe) == self.settings.recipe
+        return made["method"] == self.settings.method and made["model"] in self.prices and same_recipe
+
+    def next(self, out: Collection[Order]) -> Order | None:
+        """The next order, given those that are `out`. None if none is needed or the cap allows none."""
+        self.capped = False
+        coming: Counter[str] = Counter()
+        for order in out:
+            coming[order.label] += order.count
+        needs = {
+            label: math.ceil(lack / self._yield(label) - coming[label] - 1e-9)
+            for label, lack in self.harvest.open_labels.items()
+        }
+        needs = {label: need for label, need in needs.items() if need > 0}
+        if not needs:
+            return None
+        # The emptiest class first, so that a run which hits the cap leaves all equally far.
+        label = max(needs, key=lambda name: needs[name] / self.harvest.output.wanted[name])
+        return self._affordable(label, needs[label], out)
+
+    def sample(self, label: str, need: int) -> Order:
+        """An order such as `next` gives, whatever it costs."""
+        self._turns[label] += 1
+        return self._order(label, self._model(label), self._per_request(label, need), None, ())
+
+    def received(self, order: Order) -> None:
+        """Use the journalled reply to an order."""
+        body = self.harvest.journal.replies[order.id].body
+        if thought_too_long(body) and order.body["model"] in self.dialects:
+            self.dialects[order.body["model"]].allow_reasoning(order.body)
+        if not order.outbound:
+            self._note(order, self.harvest.take_reply(order))
+        elif self._translation(order):
+            self._halfway.append(order)
+        else:
+            self._note(order, [candidates(body)[0][1] or "empty"])
+
+    def failed(self, order: Order) -> None:
+        """Keep the paid first half of a back-translation whose second half failed."""
+        if order.follows:
+            self._halfway.append(self.harvest.journal.orders[order.follows])
+
+    def refused(self, order: Order, complaint: str) -> None:
+        """Count a prompt that the service's content filter turned down."""
+        self.harvest.take(
+            self.harvest.row(error_message(complaint), order.label, order.provenance), "refusal"
+        )
+        self._note(order, ["refusal"])
+
+    def _note(self, order: Order, verdicts: list[Reason | None]) -> None:
+        """Count a reply's verdicts, and give its class up if nearly all recent ones are rejections."""
+        if order.label not in self.harvest.output.lacking:
+            return
+        recent = self._recent[order.label]
+        recent.append((order.count, verdicts))
+        tally = Counter(verdict for _, verdicts in recent for verdict in verdicts)
+        enough = len(recent) >= (_FIRST_REPLIES if tally.total() >= _FIRST_SENTENCES else _RECENT_REPLIES)
+        if enough and tally[None] < _HOPELESS_SHARE * tally.total():
+            self.harvest.give_up(
+                order.label,
+                f"{tally.total() - tally[None]:,} of the last {tally.total():,} sentences were rejected, "
+                f"most often for: {tally.most_common(1)[0][0]}. Read {rejects_path(self.harvest.output.path)}, "
+                "then try another model, method or template",
+            )
+
+    def report_cap(self) -> None:
+        """Give up the classes that the cap has left short."""
+        if self.capped:
+            used, cap = usd(self.harvest.journal.spending.committed), usd(self.settings.max_cost)
+            for label in self.harvest.output.lacking:
+                self.harvest.give_up(
+                    label,
+                    f"{used} of the cap of {cap} is spent or reserved, and another request might exceed it. "
+                    "Run the same command with a higher --max-cost to go on",
+                )
+
+    def _affordable(self, label: str, need: int, out: Collection[Order]) -> Order | None:
+        first = next((o for o in self._halfway if o.label == label and self._translation(o)), None)
+        model = first.body["model"] if first and self.suits(first) else self._model(label)
+        count = self._per_request(label, need)
+        count = min(count, self.dialects[model].max_count or count)
+        room = self.settings.max_cost - self.harvest.journal.spending.committed
+        while (order := self._order(label, model, count, first, out)).ceiling > room:
+            # Replies that are out will mostly cost less than their ceiling, and so make room.
+            if count == 1 or out:
+                self.capped = True
+                return None
+            count //= 2
+        self._turns[label] += not first
+        if first:
+            self._halfway.remove(first)
+        return order
+
+    def _model(self, label: str) -> str:
+        return self.settings.chat_models[self._turns[label] % len(self.settings.chat_models)]
+
+    def _per_request(self, label: str, need: int) -> int:
+        """At least ten requests to a class where it is cheap, since a study holds out whole requests."""
+        settings = self.settings
+        if settings.method != "few-shot":
+            usual = _REWRITES
+        elif settings.recipe == "paper":
+            return 1
+        else:
+            usual = min(max(self.harvest.output.wanted[label] // 10, _FEWEST), _MOST)
+        fitting = max(1, int(_MAX_REPLY_TOKENS / self._tokens_each(label)))
+        # A spare sentence or two cost far less than another request.
+        return min(settings.per_request or min(usual, fitting), need + 2)
+
+    def _order(
+        self, label: str, model: str, count: int, first: Order | None, out: Collection[Order]
+    ) -> Order:
+        settings, request = self.settings, f"req-{secrets.token_hex(8)}"
+        draft = self._draft(label, count, first, out)
+        if draft.brief:
+            self._briefs[request] = draft.brief
+        outbound = settings.method == "back-translation" and first is None
+        items = 1 if outbound else count
+        usual = _PAPER_TEMPERATURE if draft.provenance.get("recipe") == "paper" else 1.0
+        body = self.dialects[model].body(
+            model,
+            draft.prompt,
+            temperature=usual if settings.temperature is None else settings.temperature,
+            tokens=math.ceil((items + 3) * self._tokens_each(label)),
+            items=items,
+        )
+        made = {"method": settings.method, "model": model, "request": request, **draft.provenance}
+        return Order(
+            id=request,
+            label=label,
+            count=count,
+            provenance=Provenance.model_validate(made | {"temperature": body.get("temperature")}),
+            body=body,
+            price=self.prices[model],
+            ceiling=self.prices[model].ceiling(body),
+            route=self.route,
+            outbound=outbound,
+            follows=first.id if first else None,
+        )
+
+    def _draft(self, label: str, count: int, first: Order | None, out: Collection[Order]) -> Draft:
+        position = f"{len(self.harvest.journal.orders)}:{self._turns[label]}:{self._rows_at_start}"
+        rng = random.Random(f"{self.settings.seed}:{label}:{position}")
+        if first:
+            return self._drafter.translate_back(first, self._translation(first), count)
+        if self.settings.method == "back-translation":
+            return self._drafter.translate_out(label, rng)
+        if self.settings.method == "paraphrase":
+            return self._drafter.paraphrase(label, count, rng)
+        briefs = (self._briefs[o.id] for o in out if o.label == label and o.id in self._briefs)
+        return self._drafter.few_shot(label, count, briefs, rng)
+
+    def _translation(self, first: Order) -> str:
+        """The sentence in an outbound reply, if it has one and this run translates back."""
+        if self.settings.method != "back-translation":
+            return ""
+        found = candidates(self.harvest.journal.replies[first.id].body)
+        return next((text for text, flaw in found if not flaw and not text.endswith(":")), "")
+
+    def _yield(self, label: str) -> float:
+        """Accepted rows for each sentence asked for."""
+        recent = self._recent[label]
+        if not recent:
+            return 1.0 if self.route == "live" else _BATCH_YIELD
+        accepted = sum(verdicts.count(None) for _, verdicts in recent)
+        return min(1.0, max(_MIN_YIELD, (accepted + 1) / (sum(count for count, _ in recent) + 1)))
+
+    def _tokens_each(self, label: str) -> float:
+        """A generous allowance for one sentence. A larger one would eat into the rate limit."""
+        if label not in self._sentence_tokens:
+            sizes = [len(row.text.encode()) for row in self.harvest.material.sources[label]]
+            self._sentence_tokens[label] = float(np.percentile(sizes, 75)) / _BYTES_PER_TOKEN + 6
+        return self._sentence_tokens[label]
+
+    def _price(self, model: str) -> Price:
+        if self.settings.price:
+            return Price.flat(*self.settings.price)
+        # An Azure deployment's name says nothing about its model.
+        price = Price.unknown() if self.endpoint.is_azure else Price.listed(model, self.endpoint.url)
+        if not price.known:
+            notice(
+                f'No price is known for "{model}", so --max-cost limits it to '
+                f"{self.settings.max_cost * TOKENS_PER_USD:,.0f} tokens. Give --price to count in USD."
+            )
+        return price if self.route == "live" else price.in_batch()

@@ -1,0 +1,86 @@
+"""What a user can choose about a run. Light to import, for `--help`."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+from truegain.core.errors import TruegainError
+
+Method = Literal["few-shot", "paraphrase", "back-translation", "replace"]
+Recipe = Literal["diverse", "paper"]
+
+DEFAULT_MODEL = "gpt-4o"
+MAX_CONCURRENCY = 512
+MAX_PER_REQUEST = 100
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """How rows are made. Keys are not settings: they come from the environment."""
+
+    method: Method | None = None
+    """None is few-shot prompting if a key, an endpoint or a model is given, and else word replacement."""
+    models: tuple[str, ...] = ()
+    """Chat models, which take turns. None named means gpt-4o."""
+    base_url: str | None = None
+    recipe: Recipe = "diverse"
+    max_cost: float = 20.0
+    """USD, over all runs that write one output file."""
+    seed: int = 0
+    mask_model: str = "FacebookAI/xlm-roberta-base"
+    price: tuple[float, float] | None = None
+    """USD for a million input and a million output tokens, in place of the listed price."""
+    temperature: float | None = None
+    """None is 0.6 for the paper's recipe, and 1 for all else."""
+    per_request: int | None = None
+    """Sentences to ask for at once. None is 20 to 40 for the diverse recipe, and 3 for a rewrite."""
+    templates: Path | None = None
+    """A folder of prompt templates that replace the built-in ones of the same name."""
+    pivots: tuple[str, ...] = ("en", "fr", "es", "pl")
+    """The languages that back-translation goes through."""
+    concurrency: int = 64
+    """The most requests in flight. A run starts with one and adapts."""
+    timeout: float = 600.0
+    batch: bool = False
+    """Submit through the Batch API and return. The same call collects the replies later."""
+
+    def __post_init__(self) -> None:
+        _choose("method", self.method or "few-shot", get_args(Method))
+        _choose("recipe", self.recipe, get_args(Recipe))
+        _limit("max_cost", self.max_cost, 0, math.inf)
+        _limit("temperature", self.temperature or 0, 0, 2)
+        _limit("per_request", 1 if self.per_request is None else self.per_request, 1, MAX_PER_REQUEST)
+        _limit("concurrency", self.concurrency, 1, MAX_CONCURRENCY)
+        _limit("timeout", self.timeout, 0.1, 86_400)
+        for rate in self.price or ():
+            _limit("price", rate, 0, math.inf)
+        if isinstance(self.models, str) or not all(self.models):
+            raise TruegainError(f'models is {self.models!r}. Give a tuple of names, such as ("gpt-4o",).')
+        if self.batch and self.method == "replace":
+            raise TruegainError("Word replacement sends no requests. Leave out --batch.")
+
+    @classmethod
+    def from_project(cls, **given: Any) -> "Settings":
+        """The endpoint of `truegain.toml`, overridden by each given setting that is not None."""
+        from truegain.core.project import Project
+
+        endpoint = Project.load().endpoint
+        models = (endpoint.model,) if endpoint.model else None
+        stored = {"base_url": endpoint.base_url, "models": models, "max_cost": endpoint.max_cost}
+        return cls(**{name: v for name, v in [*stored.items(), *given.items()] if v is not None})
+
+    @property
+    def chat_models(self) -> tuple[str, ...]:
+        return self.models or (DEFAULT_MODEL,)
+
+
+def _choose(name: str, value: str, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise TruegainError(f'The {name} "{value}" is not one of {", ".join(choices)}.')
+
+
+def _limit(name: str, value: float, low: float, high: float) -> None:
+    if not (low <= value <= high and math.isfinite(value)):
+        allowed = f"from {low:g} to {high:g}" if math.isfinite(high) else f"of at least {low:g}"
+        raise TruegainError(f"--{name.replace('_', '-')} is {value}. Give a number {allowed}.")

@@ -1,0 +1,60 @@
+"""Results as the command prints them."""
+
+from truegain.core.report.blocks import Table
+from truegain.synthgen.estimates import Estimate
+from truegain.synthgen.generation import Generation
+from truegain.synthgen.money import Spending, usd
+from truegain.synthgen.output import rejects_path
+
+
+def of_generation(result: Generation) -> list[Table | str]:
+    if not result.wanted:
+        return ["No class is below the target size, so there is nothing to generate."]
+    rows = [[label, n, result.counts[label], result.added[label]] for label, n in result.wanted.items()]
+    blocks: list[Table | str] = [Table(str(result.out), ["Label", "Wanted", "In the file", "New"], rows)]
+    if result.rejected:
+        reasons = ", ".join(f"{reason} {n:,}" for reason, n in result.rejected.items())
+        blocks.append(f"Rejected: {reasons}. See {rejects_path(result.out)}.")
+    if result.pending:
+        blocks.append(
+            f"{sum(result.pending.values()):,} rows are on order. Run the same command later to collect a "
+            "batch, or with --import for exported requests. `synthgen cancel` gives them up."
+        )
+    blocks.append(f"Spent: {_spending(result.spent)}.")
+    if result.total.requests > result.spent.requests:
+        blocks.append(f"Spent on this file in all: {_spending(result.total)}.")
+    if result.total.reserved > 1e-9:
+        blocks.append(
+            f"Up to {usd(result.total.reserved)} more may be charged for requests that are open, were lost "
+            "or reported no usage. It counts against --max-cost."
+        )
+    return blocks
+
+
+def shortfall(result: Generation) -> str:
+    return " ".join(
+        f'"{label}" has {result.counts[label]:,} of {result.wanted[label]:,} rows: {reason}.'
+        for label, reason in result.reasons.items()
+    )
+
+
+def of_estimate(estimate: Estimate) -> list[Table | str]:
+    minutes = estimate.seconds / 60
+    figures = [
+        ["Rows to make", f"{sum(estimate.rows.values()):,}"],
+        ["Requests", f"{estimate.requests:,}"],
+        ["Prompt tokens", f"{estimate.prompt_tokens:,}"],
+        ["Completion tokens", f"{estimate.completion_tokens:,}"],
+        ["Cost", "unknown price" if estimate.cost is None else usd(estimate.cost)],
+        ["Time", f"up to {minutes / 60:.0f} hours" if minutes > 600 else f"{minutes:.1f} minutes"],
+    ]
+    note = "Nothing was sent." + " The run would stop at --max-cost." * (not estimate.within_cap)
+    table = Table(f"Estimate for the method {estimate.method}", ["", "About"], figures, note)
+    return [estimate.prompt + "\n", table] if estimate.prompt else [table]
+
+
+def _spending(spending: Spending) -> str:
+    if not spending.requests:
+        return "nothing"
+    tokens = f"{spending.prompt_tokens:,} prompt and {spending.completion_tokens:,} completion tokens"
+    return f"{spending.brief()} ({spending.requests:,} requests, {tokens})"

@@ -1,0 +1,64 @@
+"""What a corpus's own word counts say: which words carry content, and which give a class away."""
+
+import math
+from collections import Counter
+
+import regex
+
+from truegain.core.text import canonical
+from truegain.synthgen.material import Material
+
+WORD = regex.compile(r"(?<![\w@#/'’-])\p{L}[\p{L}\p{M}]*(?![\w/'’-])")
+
+_MIN_CONTENT_LENGTH = 4
+_FUNCTION_SHARE = 0.012
+_MIN_FUNCTION_COUNT = 5
+_STEM_LENGTH = 5
+_CUE_ODDS = 4.0
+
+
+def words_of(text: str) -> list[str]:
+    return WORD.findall(canonical(text).lower())
+
+
+def stem(word: str) -> str:
+    return word.lower()[:_STEM_LENGTH]
+
+
+class Vocabulary:
+    """Word statistics of the training rows. It needs no word list, and so serves any language."""
+
+    def __init__(self, material: Material) -> None:
+        self._label_set = material.corpus.label_set
+        self._sizes = {label: len(rows) for label, rows in material.sources.items()}
+        self.counts: Counter[str] = Counter()
+        self._stems: dict[str, Counter[str]] = {label: Counter() for label in material.sources}
+        for label, rows in material.sources.items():
+            for row in rows:
+                words = set(words_of(row.text))
+                self.counts.update(words)
+                self._stems[label].update(set(map(stem, words)))
+        self._all_stems = sum(self._stems.values(), Counter[str]())
+        self._total = sum(self._sizes.values())
+
+    def is_content(self, word: str) -> bool:
+        """Whether a word is too long and too rare to be an article, a pronoun or the like."""
+        common = max(_MIN_FUNCTION_COUNT, _FUNCTION_SHARE * self._total)
+        return len(word) >= _MIN_CONTENT_LENGTH and self.counts[word.lower()] < common
+
+    def topic_words(self, text: str) -> list[str]:
+        """A text's content words. Where some have capitals, as nouns or names do, only those."""
+        content = [word for word in WORD.findall(canonical(text))[1:] if self.is_content(word)]
+        return [word for word in content if word[0].isupper()] or content
+
+    def cues(self, label: str) -> set[str]:
+        """Stems of the label's names, and stems that are several times likelier in its rows than elsewhere."""
+        definition = self._label_set.resolve(label, place="The label set")
+        named = words_of(" ".join([definition.name, *definition.aliases]))
+        size, rest = self._sizes[label], self._total - self._sizes[label]
+        found = {stem(word) for word in named if len(word) > 2}
+        for key, count in self._stems[label].items():
+            expected = size * (self._all_stems[key] - count + 0.5) / (rest + 1)
+            if count - math.sqrt(count) / 2 > max(1, _CUE_ODDS * expected):
+                found.add(key)
+        return found
