@@ -1,0 +1,11 @@
+from .deploy.distilling import Distillation as Distillation
+from .deploy.distilling import distill as distill
+from .deploy.exporting import Export as Export
+from .deploy.exporting import export as export
+from .deploy.predicting import Predicted as Predicted
+from .deploy.predicting import predict as predict
+from .inference import predict_with_weights as predict_with_weights
+from .loop import Collapsed as Collapsed
+from .record import Training as Training
+from .settings import Settings as Settings
+from .training import train as train

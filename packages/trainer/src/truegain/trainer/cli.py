@@ -1,0 +1,71 @@
+"""The `trainer` command."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from truegain.core.command import App, AsJson, Labels, Seed, show
+from truegain.trainer.deploy import cli as deploy
+from truegain.trainer.settings import DEFAULT_ENCODER, Recipe, Settings
+
+app = App("Train a text classifier, export it to ONNX, and predict with it.")
+
+
+@app.command()
+def train(
+    file: Annotated[
+        Path | None, typer.Argument(help="The corpus. Default: truegain.toml's, else the bundled sample.")
+    ] = None,
+    *,
+    out: Annotated[Path, typer.Option(help="The folder for the model.")],
+    synthetic: Annotated[Path | None, typer.Option(help="Generated rows, for training only.")] = None,
+    encoder: Annotated[str, typer.Option(help="A Hugging Face model's name or folder.")] = DEFAULT_ENCODER,
+    recipe: Annotated[
+        Recipe, typer.Option(help="paper: hard labels, and the highest probability wins.")
+    ] = "default",
+    multi_label: Annotated[
+        bool, typer.Option("--multi-label", help="Decide each label on its own, as for rows with `labels`.")
+    ] = False,
+    epochs: Annotated[
+        int | None, typer.Option(min=1, help="Passes over the data. Default: 4, or more to make 200 steps.")
+    ] = None,
+    steps: Annotated[
+        int | None, typer.Option(min=1, help="A fixed number of steps, with --epochs validations in all.")
+    ] = None,
+    batch_size: Annotated[int, typer.Option(min=1, help="Sentences a step.")] = Settings.batch_size,
+    learning_rate: Annotated[
+        float | None, typer.Option(help="The peak rate. Default: chosen for the encoder.")
+    ] = None,
+    export: Annotated[bool, typer.Option(help="End by writing the ONNX model.")] = True,
+    labels: Labels = None,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Fine-tune an encoder on a corpus. Run it again to resume after an interruption."""
+    from truegain import trainer
+    from truegain.core.corpus import Corpus, load_label_set
+    from truegain.core.project import corpus_path
+
+    settings = Settings(
+        encoder=encoder,
+        recipe=recipe,
+        epochs=epochs,
+        steps=steps,
+        batch_size=batch_size,
+        learning_rate=learning_rate,
+        multi_label=multi_label,
+        seed=seed,
+    )
+    corpus = Corpus.load(corpus_path(file), label_set=load_label_set(labels))
+    extra = Corpus.load(synthetic, label_set=corpus.label_set, synthetic=True) if synthetic else None
+    run = trainer.train(corpus, out, synthetic=extra, settings=settings, export=export)
+    # Under torchrun, the first process speaks for all.
+    if os.environ.get("RANK", "0") == "0":
+        exported = [run.export.summary] if run.export else []
+        show(run.to_dict(), run.scores, *run.facts, *exported, f"The model is in {out}.", as_json=as_json)
+
+
+for command in (deploy.export, deploy.predict, deploy.distill):
+    app.command()(command)

@@ -1,0 +1,76 @@
+"""The model folder: what goes into it, and how it takes an older one's place."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError
+
+from truegain.classifier import Manifest
+from truegain.classifier.manifest import MANIFEST
+from truegain.classifier.network import GRAPH
+from truegain.core.contract import Row
+from truegain.core.errors import TruegainError
+from truegain.core.files import exclusive, write_json, write_text
+from truegain.core.jsonl import write_rows
+from truegain.trainer import pretrained
+from truegain.trainer.record import Training
+
+RECORD = Path("training", "record.json")
+VALIDATION = Path("training", "validation.jsonl")
+
+
+def workspace(out: Path) -> Path:
+    """Where an unfinished run keeps its checkpoint, and puts its model together."""
+    out = out.resolve()
+    return out.with_name(f".{out.name}.unfinished")
+
+
+@contextmanager
+def claim(out: Path) -> Iterator[None]:
+    """Hold `out` for one run. It must be missing, empty, or a model of ours."""
+    if out.is_file():
+        raise TruegainError(f"{out} is a file. Give a folder for the model.")
+    if out.exists() and any(out.iterdir()) and not ((out / MANIFEST).exists() or (out / RECORD).exists()):
+        raise TruegainError(f"{out} holds files and is not a truegain model. Choose a new or empty folder.")
+    with exclusive(out):
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                workspace(out).rmdir()
+
+
+def save(model: Any, tokenizer: Any, manifest: Manifest, validation: Sequence[Row], run: Training) -> None:
+    """Write the model beside its place, and move it there once it is whole."""
+    whole = workspace(run.model) / "model"
+    shutil.rmtree(whole, ignore_errors=True)
+    try:
+        pretrained.save(model, tokenizer, whole)
+    except SafetensorError as error:
+        raise TruegainError(f"{whole} cannot be written ({error}). Free some disk space.") from None
+    write_rows(whole / VALIDATION, validation)
+    write_json(whole / RECORD, run.to_dict())
+    write_text(whole / "README.md", run.card())
+    write_text(whole / MANIFEST, manifest.to_json())
+    if run.model.exists():
+        _replace(whole, run.model)
+    else:
+        whole.rename(run.model.resolve())
+    shutil.rmtree(workspace(run.model))
+
+
+def _replace(new: Path, old: Path) -> None:
+    """File by file, since the folder may be a mount point or hold files of the user's own.
+
+    The manifest goes first and comes last, so that a mixture of two models never passes for one.
+    """
+    (old / MANIFEST).unlink(missing_ok=True)
+    if (old / GRAPH.parent).exists():
+        shutil.rmtree(old / GRAPH.parent)
+    files = [path.relative_to(new) for path in new.rglob("*") if path.is_file()]
+    for file in sorted(files, key=lambda file: (file != RECORD, file.name == MANIFEST)):
+        (old / file).parent.mkdir(exist_ok=True)
+        shutil.move(new / file, old / file)

@@ -1,0 +1,169 @@
+"""The training loop: steps, a validation after each round, early stopping, and checkpoints."""
+
+import time
+from dataclasses import asdict, dataclass, field
+from functools import partial
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+from torch import Tensor
+
+from truegain.core.console import Advance, notice
+from truegain.core.errors import TruegainError
+from truegain.trainer.batches import micro_batches, shuffled_batches
+from truegain.trainer.checkpoint import Checkpoint
+from truegain.trainer.network import Network
+from truegain.trainer.optimiser import Optimiser, schedule
+from truegain.trainer.rule import loss
+from truegain.trainer.settings import Settings
+from truegain.trainer.tokens import Indices, Tokens
+from truegain.trainer.validation import Round, Validator
+
+PATIENCE = 2
+CHECKPOINT_SECONDS = 300.0
+# Logits that vary less than this from text to text are noise, whatever a fitted rule makes of them.
+_MIN_SPREAD = 0.005
+# A model whose logits vary this much less than they did has forgotten what it learned.
+_FORGOTTEN = 0.05
+
+
+class Collapsed(TruegainError):
+    """Training gave no usable model: its loss was not finite, or it gives every text the same answer."""
+
+
+@dataclass(frozen=True)
+class Examples:
+    """What is taught: windows of tokens, each with a target and a weight."""
+
+    tokens: Tokens
+    targets: csr_array
+    weights: NDArray[np.float32]
+
+    @classmethod
+    def of(cls, tokens: Tokens, targets: csr_array, weights: NDArray[np.float32]) -> "Examples":
+        """From a target and a weight for each text. The windows of a long text share its weight."""
+        shared = (weights / np.bincount(tokens.owners))[tokens.owners]
+        return cls(tokens, targets[tokens.owners], (shared / shared.mean()).astype(np.float32))
+
+
+@dataclass
+class Progress:
+    step: int = 0
+    round_loss: float = 0.0
+    """The sum of the steps' losses since the last validation."""
+    rounds: list[Round] = field(default_factory=list)
+
+    @property
+    def best(self) -> Round:
+        """The first of the rounds that are best, among those that tell texts apart if there are any."""
+        return max(self.rounds, key=lambda done: (done.tells_apart, done.merit))
+
+    @property
+    def out_of_patience(self) -> bool:
+        """Patience runs only once the model has begun to tell texts apart: XLM-R can start slowly."""
+        if not self.rounds or not self.best.tells_apart:
+            return False
+        return sum(done.step > self.best.step for done in self.rounds) >= PATIENCE
+
+
+class Loop:
+    """One attempt at training a network, at one peak learning rate."""
+
+    def __init__(
+        self, network: Network, examples: Examples, validator: Validator, settings: Settings, rate: float
+    ) -> None:
+        self._network = network
+        self._examples = examples
+        self._validator = validator
+        self._settings = settings
+        self._rate = rate
+        self._round_ends = settings.round_ends(len(examples.tokens))
+        self._optimiser = Optimiser(network)
+        self._best_weights = torch.empty_like(self._optimiser.weights)
+        self._progress = Progress()
+
+    def run(self, checkpoint: Checkpoint, advance: Advance) -> Progress:
+        """Train, and leave the network with the weights of its best round."""
+        self._resume(checkpoint)
+        progress, budget = self._progress, self._round_ends[-1]
+        advance(progress.step)
+        batches = shuffled_batches(
+            self._examples.tokens.lengths,
+            self._settings.batch_size,
+            seed=self._settings.seed,
+            start=progress.step,
+        )
+        saved_at = time.monotonic()
+        while not self._finished:
+            self._step(next(batches), self._rate * schedule(progress.step, budget))
+            if validated := progress.step in self._round_ends:
+                self._validate()
+            advance(note=f"validation macro-F1 {progress.rounds[-1].macro_f1:.3f}" if validated else None)
+            if not self._finished and (validated or time.monotonic() - saved_at > CHECKPOINT_SECONDS):
+                checkpoint.write(self._state(), asdict(progress))
+                saved_at = time.monotonic()
+        if not progress.best.tells_apart or progress.best.spread < _MIN_SPREAD:
+            raise Collapsed("the model gives every validation text the same answer")
+        self._optimiser.finish(self._best_weights)
+        return progress
+
+    @property
+    def _finished(self) -> bool:
+        return self._progress.step == self._round_ends[-1] or self._progress.out_of_patience
+
+    def _step(self, batch: Indices, rate: float) -> None:
+        hardware = self._network.hardware
+        mine = batch[hardware.rank :: hardware.processes]
+        batch_loss = hardware.add_up(self._network.within_memory(partial(self._backward, mine)))
+        if not (batch_loss.isfinite() and self._optimiser.step(rate)):
+            raise Collapsed(f"the loss or its gradient is not finite at step {self._progress.step + 1}")
+        self._progress.step += 1
+        self._progress.round_loss += batch_loss.item()
+
+    def _backward(self, batch: Indices) -> Tensor:
+        """Set the gradient to this share of a step's. Returns its share of the loss."""
+        network, examples = self._network, self._examples
+        total = self._optimiser.gradient.zero_().new_zeros(())
+        for part in micro_batches(batch, examples.tokens.lengths, network.max_tokens):
+            logits = network.last(network.features(examples.tokens, part))
+            targets = logits.new_tensor(examples.targets[part].toarray())
+            losses = loss(logits, targets, multi_label=network.multi_label)
+            part_loss = losses @ logits.new_tensor(examples.weights[part]) / self._settings.batch_size
+            part_loss.backward()
+            total += part_loss.detach()
+        return total
+
+    def _validate(self) -> None:
+        progress = self._progress
+        logits = self._network.logits(self._validator.tokens)
+        if not np.isfinite(logits).all():
+            raise Collapsed(f"the logits are not finite after step {progress.step}")
+        steps = progress.step - (progress.rounds[-1].step if progress.rounds else 0)
+        latest = self._validator.judge(logits, step=progress.step, loss=progress.round_loss / steps)
+        if progress.rounds and latest.spread < _FORGOTTEN * progress.best.spread:
+            raise Collapsed(f"the model no longer tells texts apart after step {progress.step}")
+        progress.rounds.append(latest)
+        progress.round_loss = 0.0
+        if progress.best is latest:
+            self._best_weights.copy_(self._optimiser.weights)
+
+    def _state(self) -> dict[str, Tensor]:
+        """The tensors of a checkpoint. The best weights stand apart only when they are not the latest."""
+        progress = self._progress
+        behind = bool(progress.rounds) and progress.best.step < progress.step
+        return {**self._optimiser.state, **({"best": self._best_weights} if behind else {})}
+
+    def _resume(self, checkpoint: Checkpoint) -> None:
+        saved = checkpoint.progress()
+        if saved is None:
+            self._network.hardware.follow(self._optimiser.weights)
+            return
+        self._progress = Progress(**saved | {"rounds": [Round(**fields) for fields in saved["rounds"]]})
+        state = self._state()
+        checkpoint.restore(state)
+        if "best" not in state:
+            self._best_weights.copy_(self._optimiser.weights)
+        if self._network.hardware.leads:
+            notice(f"Resuming after step {self._progress.step:,} of {self._round_ends[-1]:,}.")

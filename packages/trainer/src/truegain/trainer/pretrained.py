@@ -1,0 +1,95 @@
+"""Loading and saving Hugging Face folders. No weights are read through pickle, and no remote code runs."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
+from transformers.utils import logging
+
+from truegain.core.errors import TruegainError
+from truegain.core.files import write_json
+from truegain.trainer.hardware import Hardware
+
+# Attention grows with the square of the length. Longer texts are read in windows.
+MAX_LENGTH = 512
+
+
+def load_tokenizer(name: str) -> Any:
+    with _loading(name):
+        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+    # Without its files, transformers makes up a tokenizer that knows the special tokens alone.
+    if not tokenizer.is_fast or len(tokenizer) <= len(tokenizer.all_special_tokens):
+        raise TruegainError(f"The encoder {name} has no tokenizer.json. Add one, or choose another encoder.")
+    return tokenizer
+
+
+def load_encoder(name: str, labels: Sequence[str], *, multi_label: bool, seed: int, on: Hardware) -> Any:
+    """The encoder as a classifier of `labels`, whichever labels it had before."""
+    with _loading(name), torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+        config.id2label = dict(enumerate(labels))
+        config.label2id = {label: index for index, label in enumerate(labels)}
+        config.problem_type = f"{'multi' if multi_label else 'single'}_label_classification"
+        # PyTorch's fused attention is ten times slower than the plain one in bfloat16 on a CPU.
+        attention = "eager" if on.device.type == "cpu" else None
+        return load_model(name, config=config, ignore_mismatched_sizes=True, attn_implementation=attention)
+
+
+def load_model(name: str, **options: Any) -> Any:
+    """A classifier in float32, with dropout off."""
+    with _loading(name):
+        return AutoModelForSequenceClassification.from_pretrained(
+            name, dtype=torch.float32, use_safetensors=True, trust_remote_code=False, **options
+        ).eval()
+
+
+def max_length(model: Any, tokenizer: Any) -> int:
+    """The most tokens that the model is given at once."""
+    # RoBERTa's positions start after its padding id.
+    unused = getattr(getattr(model.base_model, "embeddings", None), "padding_idx", -1) + 1
+    positions = getattr(model.config, "max_position_embeddings", MAX_LENGTH) - unused
+    return int(min(MAX_LENGTH, tokenizer.model_max_length, positions))
+
+
+def save(model: Any, tokenizer: Any, folder: Path) -> None:
+    with _quiet():
+        model.save_pretrained(folder)
+        tokenizer.save_pretrained(folder)
+    # A model's own tokenizer class would rebuild the normaliser on loading, and lose the corpus's spelling.
+    path = folder / "tokenizer_config.json"
+    fields = json.loads(path.read_text(encoding="utf-8"))
+    kept = {name: fields[name] for name in (*tokenizer.special_tokens_map, "model_max_length")}
+    inputs = ["input_ids", "attention_mask"]
+    write_json(path, {"tokenizer_class": "PreTrainedTokenizerFast", "model_input_names": inputs, **kept})
+
+
+@contextmanager
+def _loading(name: str) -> Iterator[None]:
+    try:
+        with _quiet():
+            yield
+    except (OSError, ValueError, SafetensorError) as error:
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        raise TruegainError(
+            f"The model {name} cannot be loaded: {cause}. Give the name or folder of a Hugging Face "
+            "encoder whose weights are in safetensors format."
+        ) from None
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()

@@ -1,0 +1,137 @@
+"""Calibrating a model's logits, and fitting the offsets that make its decisions suit imbalanced classes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from torch import Tensor
+from torch.nn import functional
+
+from truegain.core.scores import Floats, f1
+
+# F1 is fitted through decisions that are this soft, in logits, so that no offset hinges on a single row.
+_SOFTNESS = 0.2
+# A class's own offset of 1 must gain this many sentences' worth of F1: much for a handful, little for many.
+_OWN_OFFSET_COST = 3.0
+_SHARED_OFFSET_COST = 0.5
+# Normal priors of the calibration, as 1 / variance.
+_BIAS_PRECISION = 2.0
+_SCALE_PRECISION = 2.0
+
+
+@dataclass(frozen=True)
+class Gold:
+    """What coders said about the validation sentences: a row a sentence, a column a label."""
+
+    present: NDArray[np.float32]
+    """1 for the plurality label, with no label for a tie; with several labels, 1 for each that applies."""
+    votes: NDArray[np.float32]
+    multi_label: bool
+
+    def class_f1(self, chosen: NDArray[np.bool_], truth: NDArray[np.float32]) -> Floats:
+        """Each label's F1 against `present` or `votes`. NaN for one that is neither there nor chosen."""
+        counted = self.counted(truth)
+        predicted, actual = (chosen * counted).sum(axis=0), truth.sum(axis=0, dtype=float)
+        hits = (chosen * truth).sum(axis=0, dtype=float)
+        return np.where(predicted + actual > 0, f1(hits, predicted, actual), np.nan)
+
+    def macro_f1(self, chosen: NDArray[np.bool_], truth: NDArray[np.float32]) -> float:
+        return float(np.nanmean(self.class_f1(chosen, truth)))
+
+    def counted(self, truth: NDArray[np.float32]) -> Floats:
+        """How often each sentence's decision is judged: once a vote, and never for a tie."""
+        return np.ones((len(truth), 1)) if self.multi_label else truth.sum(axis=1, keepdims=True, dtype=float)
+
+
+@dataclass(frozen=True)
+class Rule:
+    """`scale * logits + bias` are calibrated logits. With `offsets` added, they are decision scores."""
+
+    scale: float
+    bias: Floats
+    offsets: Floats
+
+    @classmethod
+    def plain(cls, labels: int) -> "Rule":
+        """The rule that changes nothing."""
+        return cls(1.0, np.zeros(labels), np.zeros(labels))
+
+    def scores(self, logits: NDArray[np.floating]) -> Floats:
+        return self.scale * logits.astype(np.float64) + self.bias + self.offsets
+
+
+def loss(logits: Tensor, targets: Tensor, *, multi_label: bool) -> Tensor:
+    """Each row's cross-entropy with its targets, which may be soft."""
+    if multi_label:
+        return functional.binary_cross_entropy_with_logits(logits, targets, reduction="none").sum(dim=1)
+    return functional.cross_entropy(logits, targets, reduction="none")
+
+
+def fit_rule(logits: NDArray[np.floating], gold: Gold, taught: NDArray[np.bool_]) -> Rule:
+    """Fit calibration and offsets on validation sentences. A label that was not `taught` gets no offset."""
+    raw = torch.tensor(logits, dtype=torch.float64)
+    scale, bias = _calibrate(raw, gold)
+    return Rule(float(scale), bias.numpy(), _fit_offsets(scale * raw + bias, gold, taught).numpy())
+
+
+def _calibrate(logits: Tensor, gold: Gold) -> tuple[Tensor, Tensor]:
+    """Bias-corrected temperature scaling (Alexandari, Kundaje and Shrikumar, 2020), with normal priors."""
+    targets = torch.tensor(gold.votes / gold.counted(gold.votes))
+
+    def cost(point: Tensor) -> Tensor:
+        log_scale, bias = point[0], point[1:]
+        misfit = loss(log_scale.exp() * logits + bias, targets, multi_label=gold.multi_label).sum()
+        doubt = _SCALE_PRECISION * log_scale.square() + _BIAS_PRECISION * bias.square().sum()
+        return (misfit + doubt / 2) / len(logits)
+
+    point = _minimum(cost, np.zeros(1 + logits.shape[1]))
+    return point[0].exp(), point[1:]
+
+
+def _fit_offsets(logits: Tensor, gold: Gold, taught: NDArray[np.bool_]) -> Tensor:
+    """The offsets with the best soft macro-F1, by plurality and by votes together.
+
+    Each is a shared shift, plus a shared multiple of its class's rarity, plus a part of its own. The last is
+    shrunk towards 0 by how few validation sentences the class has.
+    """
+
+    def squash(scores: Tensor) -> Tensor:
+        return scores.sigmoid() if gold.multi_label else scores.softmax(dim=1)
+
+    sizes = torch.tensor((gold.votes / gold.counted(gold.votes)).sum(axis=0))
+    known = torch.tensor(taught)
+    rarity = -squash(logits).mean(dim=0).clamp(min=1 / len(logits)).log()
+    if not gold.multi_label:
+        rarity -= rarity.min()
+    views = [(torch.tensor(truth), torch.tensor(gold.counted(truth))) for truth in (gold.present, gold.votes)]
+    # Where the validation rows say little, a class is favoured by a part of its rarity.
+    start = np.concatenate([[0.0, 0.25 if gold.multi_label else 0.5], np.zeros(len(taught))])
+
+    def offsets(point: Tensor) -> Tensor:
+        return (point[0] * gold.multi_label + point[1] * rarity + point[2:]) * known
+
+    def cost(point: Tensor) -> Tensor:
+        chosen = squash((logits + offsets(point)) / _SOFTNESS)
+        gain = torch.stack([_soft_f1(chosen, *view) for view in views]).mean(dim=0)
+        moved = (point - torch.tensor(start)).square()
+        own = _OWN_OFFSET_COST * moved[2:] / (sizes + 1)
+        return (own - gain).mean() + _SHARED_OFFSET_COST * moved[:2].sum() / len(logits)
+
+    return offsets(_minimum(cost, start))
+
+
+def _soft_f1(chosen: Tensor, truth: Tensor, counted: Tensor) -> Tensor:
+    return 2 * (chosen * truth).sum(dim=0) / ((chosen * counted).sum(dim=0) + truth.sum(dim=0)).clamp(min=1)
+
+
+def _minimum(cost: Callable[[Tensor], Tensor], start: Floats) -> Tensor:
+    def with_gradient(values: Floats) -> tuple[float, Floats]:
+        point = torch.tensor(values, requires_grad=True)
+        value = cost(point)
+        return value.item(), torch.autograd.grad(value, point)[0].numpy()
+
+    found = minimize(with_gradient, start, jac=True, method="L-BFGS-B", options={"maxiter": 100})
+    return torch.tensor(found.x)

@@ -1,0 +1,146 @@
+"""Which sentences a model is trained and validated on, and what it is taught about each."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from truegain.core.contract import Row
+from truegain.core.corpus import Corpus
+from truegain.core.errors import TruegainError
+from truegain.core.provenance import HeldOut
+from truegain.core.votes import Sentence, pool
+from truegain.trainer.rule import Gold
+from truegain.trainer.settings import Settings
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The training sentences, each once, and the human validation rows."""
+
+    labels: list[str]
+    multi_label: bool
+    texts: list[str]
+    targets: csr_array
+    """A row a sentence: a distribution over the labels or, with several labels, a probability for each."""
+    weights: NDArray[np.float32]
+    synthetic: NDArray[np.bool_]
+    validation_rows: list[Row]
+    validation_texts: list[str]
+    gold: Gold
+    dropped: dict[str, int]
+    """Training rows that were left out, by reason."""
+
+    @property
+    def prior(self) -> NDArray[np.float64]:
+        """Each label's share of what is taught. It is 0 for a label with no training row."""
+        weights = self.weights.astype(np.float64)
+        return np.asarray(weights @ self.targets / weights.sum())
+
+
+def select(corpus: Corpus, synthetic: Corpus | None, settings: Settings) -> Selection:
+    """Split the corpus, pool repeated sentences, and leave out whatever would leak a held-out row."""
+    rows = corpus.split(need_validation=True).rows
+    labels = corpus.label_set.names
+    multi_label = settings.multi_label or corpus.kind == "multi"
+    offered = [row for row in rows if row.split == "train"] + _as_training_rows(synthetic, corpus)
+    guard = HeldOut.within(rows)
+    reasons = [_reason_to_drop(row, guard) for row in offered]
+    dropped = Counter(filter(None, reasons))
+    sentences = pool(row for row, reason in zip(offered, reasons, strict=True) if not reason)
+    if settings.recipe == "paper" and not multi_label:
+        dropped["tied"] = sum(len(sentence.rows) for sentence in sentences if not sentence.label)
+        sentences = [sentence for sentence in sentences if sentence.label]
+
+    held = [row for row in rows if row.split == "validation" and row.origin == "original" and row.labelled]
+    validation = pool(held)
+    target = _hard if settings.recipe == "paper" else _soft
+    selection = Selection(
+        labels=labels,
+        multi_label=multi_label,
+        texts=[sentence.row.text for sentence in sentences],
+        targets=_matrix((target(sentence, multi_label) for sentence in sentences), labels),
+        weights=_weights(sentences),
+        synthetic=np.array([sentence.row.origin == "synthetic" for sentence in sentences]),
+        validation_rows=held,
+        validation_texts=[sentence.row.text for sentence in validation],
+        gold=gold_of(validation, labels, multi_label=multi_label),
+        dropped=dict(+dropped),
+    )
+    _require_enough(selection, corpus.name)
+    return selection
+
+
+def gold_of(sentences: Sequence[Sentence], labels: Sequence[str], *, multi_label: bool) -> Gold:
+    """What the coders said about these sentences, as matrices."""
+    present = _matrix((_hard(sentence, multi_label) for sentence in sentences), labels).toarray()
+    votes = present if multi_label else _matrix((sentence.votes for sentence in sentences), labels).toarray()
+    return Gold(present, votes, multi_label)
+
+
+def _as_training_rows(synthetic: Corpus | None, corpus: Corpus) -> list[Row]:
+    if synthetic is None:
+        return []
+    if synthetic.kind == "unlabelled":
+        raise TruegainError(f"{synthetic.name} has no labels. Give each synthetic row a label.")
+    rows = (row.replace(origin="synthetic", split="train") for row in synthetic.rows)
+    return Corpus.of(rows, label_set=corpus.label_set, name=synthetic.name).rows
+
+
+def _reason_to_drop(row: Row, guard: HeldOut) -> str | None:
+    if not row.labelled:
+        return "unlabelled"
+    if not row.weight:
+        return "weightless"
+    return "leaking" if guard.leak(row) else None
+
+
+def _hard(sentence: Sentence, multi_label: bool) -> dict[str, float]:
+    return dict.fromkeys(sentence.labels if multi_label else filter(None, [sentence.label]), 1)
+
+
+def _soft(sentence: Sentence, multi_label: bool) -> dict[str, float]:
+    if multi_label:
+        return sentence.shares
+    total = sum(sentence.votes.values())
+    return {label: count / total for label, count in sentence.votes.items()}
+
+
+def _weights(sentences: Sequence[Sentence]) -> NDArray[np.float32]:
+    """Only their ratios matter, so the largest is brought to 1, where none can overflow."""
+    weights = np.array([sentence.weight for sentence in sentences])
+    return np.asarray(weights / weights.max(initial=0), dtype=np.float32)
+
+
+def _matrix(rows: Iterable[Mapping[str, float]], labels: Sequence[str]) -> csr_array:
+    """Sparse, since a million rows may meet a thousand labels."""
+    column = {label: index for index, label in enumerate(labels)}
+    values: list[float] = []
+    columns: list[int] = []
+    ends = [0]
+    for row in rows:
+        values += row.values()
+        columns += (column[label] for label in row)
+        ends.append(len(values))
+    return csr_array((values, columns, ends), shape=(len(ends) - 1, len(labels)), dtype=np.float32)
+
+
+def _require_enough(selection: Selection, name: str) -> None:
+    taught = [selection.labels[column] for column in np.unique(selection.targets.indices)]
+    if not taught:
+        raise TruegainError(
+            f'{name} has no labelled training rows. Give rows a "label", "labels" or "votes", '
+            "and leave some outside the validation and test splits."
+        )
+    if len(taught) == 1 and not selection.multi_label:
+        raise TruegainError(
+            f'{name}: every training row has the label "{taught[0]}". Add rows of another class.'
+        )
+    if not selection.gold.present.any():
+        raise TruegainError(
+            f"{name} has no human validation row with a clear label. Give at least three human sentences "
+            'a class, or mark some rows with "split": "validation".'
+        )

@@ -1,0 +1,75 @@
+"""From texts to token ids, once, in the corpus's spelling."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Regex, Tokenizer, normalizers
+
+from truegain.classifier.windows import Windows
+from truegain.core.text import PUNCTUATION, Spelling
+
+Indices = NDArray[np.intp]
+
+_CHUNK_TEXTS = 4096
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """The windows of many texts, end to end. A text has one window unless it is too long for the encoder."""
+
+    ids: NDArray[np.int32]
+    starts: Indices
+    lengths: Indices
+    owners: Indices
+    """For each window, the index of its text."""
+
+    @classmethod
+    def of(cls, texts: Sequence[str], windows: Windows) -> "Tokens":
+        ids, lengths, counts = [], list[int](), list[int]()
+        for start in range(0, len(texts), _CHUNK_TEXTS):
+            split = windows.split(texts[start : start + _CHUNK_TEXTS])
+            counts += map(len, split)
+            lengths += map(len, chain.from_iterable(split))
+            ids.append(np.fromiter(chain.from_iterable(chain.from_iterable(split)), dtype=np.int32))
+        sizes = np.array(lengths)
+        owners = np.repeat(np.arange(len(texts)), counts)
+        return cls(np.concatenate(ids), np.cumsum(sizes) - sizes, sizes, owners)
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def padded(self, batch: Indices, pad: int) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+        """These windows as a matrix of ids, and the mask of those that are not padding."""
+        lengths = self.lengths[batch, None]
+        places = np.arange(lengths.max())
+        mask = places < lengths
+        ids = self.ids.take(self.starts[batch, None] + places, mode="clip")
+        return np.where(mask, ids, pad).astype(np.int64), mask
+
+
+def compile_spelling(tokenizer: Tokenizer, spelling: Spelling) -> None:
+    """Make the tokenizer bring every text to `spelling` first, as `Spelling.apply` does.
+
+    Otherwise a model could tell generated rows by their capitals and full stops, and would meet later
+    inputs in a spelling that it was never taught.
+    """
+    steps: list[normalizers.Normalizer] = [normalizers.NFC()]
+    if spelling.lowercased:
+        steps.append(normalizers.Lowercase())
+    if spelling.unpunctuated:
+        spaces = normalizers.Replace(Regex(r"\s+"), " ")
+        steps += [normalizers.Replace(Regex(PUNCTUATION), ""), spaces, normalizers.Strip()]
+    ours = normalizers.Sequence(steps)
+    # Tokens may be matched after normalising, where "<mask>" would turn into the first letters of "maske".
+    for token in tokenizer.get_added_tokens_decoder().values():
+        if token.normalized and ours.normalize_str(token.content) != token.content:
+            token.normalized = False
+            tokenizer.add_tokens([token])
+    own = tokenizer.normalizer
+    if own is not None:
+        # A sequence within a sequence does not survive saving.
+        steps += list(own) if isinstance(own, normalizers.Sequence) else [own]
+    tokenizer.normalizer = normalizers.Sequence(steps)

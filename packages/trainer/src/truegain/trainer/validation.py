@@ -1,0 +1,71 @@
+"""Judging a model on the validation sentences after a round of training."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from truegain.classifier import Manifest
+from truegain.trainer.rule import Gold, Rule, fit_rule
+from truegain.trainer.tokens import Tokens
+
+
+@dataclass(frozen=True)
+class Round:
+    """A round's validation scores, under the decision rule that was fitted after it."""
+
+    step: int
+    loss: float
+    """The mean training loss of the round."""
+    macro_f1: float
+    """By plurality label, ties left out; with several labels, by those that apply."""
+    vote_macro_f1: float
+    """With every vote as one row. Without votes, the same as `macro_f1`."""
+    class_f1: list[float | None]
+    spread: float
+    """The standard deviation of the logits from text to text."""
+    tells_apart: bool
+    """False if every text gets the same answer, though their labels differ."""
+    scale: float
+    bias: list[float]
+    offsets: list[float]
+
+    @property
+    def merit(self) -> float:
+        """What rounds are compared by. The score by votes steadies the one by plurality."""
+        return (self.macro_f1 + self.vote_macro_f1) / 2
+
+    @property
+    def rule(self) -> Rule:
+        return Rule(self.scale, np.array(self.bias), np.array(self.offsets))
+
+
+@dataclass(frozen=True)
+class Validator:
+    tokens: Tokens
+    gold: Gold
+    manifest: Manifest
+    taught: NDArray[np.bool_]
+    """Which labels have training rows."""
+    fits_rule: bool
+
+    def judge(self, logits: NDArray[np.floating], *, step: int, loss: float) -> Round:
+        gold = self.gold
+        rule = fit_rule(logits, gold, self.taught) if self.fits_rule else Rule.plain(len(self.taught))
+        chosen = self.manifest.decide(rule.scores(logits))
+        return Round(
+            step=step,
+            loss=loss,
+            macro_f1=gold.macro_f1(chosen, gold.present),
+            vote_macro_f1=gold.macro_f1(chosen, gold.votes),
+            class_f1=[None if np.isnan(f1) else float(f1) for f1 in gold.class_f1(chosen, gold.present)],
+            spread=float(logits.std(axis=0).max()),
+            tells_apart=_differ(chosen) or not _differ(gold.present[gold.counted(gold.present)[:, 0] > 0]),
+            scale=rule.scale,
+            bias=rule.bias.tolist(),
+            offsets=rule.offsets.tolist(),
+        )
+
+
+def _differ(rows: np.ndarray) -> bool:
+    return bool((rows != rows[0]).any())
