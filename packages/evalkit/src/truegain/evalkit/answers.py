@@ -82,7 +82,7 @@ def _said(row: Row, several: bool, name: str) -> dict[str, float]:
 
 
 def _outside(said: Counter[str], columns: Columns, name: str) -> str:
-    """A note on answers outside the label set. Those that look like other names for its classes are refused."""
+    """A note on answers outside the label set. What looks like a misnamed class is refused."""
     outside = Counter({label: count for label, count in said.items() if columns[label] == columns.outside})
     used = {columns[label] for label in said}
     mostly = outside.total() == said.total() or outside.total() > max(10, said.total() / 2)

@@ -18,7 +18,6 @@ from truegain.core.scores import Floats, ratio
 from truegain.evalkit.results import Estimate, Interval
 
 Ints = NDArray[np.intp]
-Tally = Floats | sparse.csr_array
 
 ALPHA = 0.05
 RESAMPLES = 10_000
@@ -43,7 +42,7 @@ class Bootstrap:
         _, unit = np.unique(units, return_inverse=True)
         self._members = sparse.csr_array((np.ones(len(unit)), (unit, np.arange(len(unit)))))
 
-    def sums(self, tallies: Iterable[Tally]) -> list[Floats]:
+    def sums(self, tallies: Iterable[Floats | sparse.csr_array]) -> list[Floats]:
         """Draws of the column sums of each tally (rows by columns), all under the same weights."""
         parts = [self._members @ sparse.csr_array(tally) for tally in tallies]
         by_unit = sparse.hstack(parts, format="csr")

@@ -61,7 +61,8 @@ class Counts:
 
 def macro(by_class: Floats, units: Floats) -> Floats:
     """Draws of the mean over classes, the last axis. `units` is the evidence on each class."""
-    return unbiased_spread(centred(by_class), units).mean(axis=-1)
+    mean: Floats = unbiased_spread(centred(by_class), units).mean(axis=-1)
+    return mean
 
 
 def confusion_matrix(gold: Gold, answers: Answers) -> Floats:

@@ -165,7 +165,7 @@ def _true_effect(gold: Gold, matched: Matched, bootstrap: Bootstrap) -> tuple[Co
     informed = np.append(present, True) & (freedom > 0)
     p_values = np.where(informed, contrast.p_values, 1.0)
     p_values[:-1][present] = holm(p_values[:-1][present])
-    alphas = [ALPHA / present.sum()] * len(present) + [ALPHA]
+    alphas = [ALPHA / present.sum()] * len(gold.classes) + [ALPHA]
     supports, sentences = (
         [*gold.support, gold.size],
         [*gold.sentence_counts, round(gold.sentence_counts.sum())],
@@ -246,7 +246,7 @@ def _with_apparent(
             difference,
             apparent=estimate(draws[:, k], _SIGNED, informed=freedom > 0 and difference.support > 0),
             mixed=float(after[0, :, k].mean()),
-            synthetic_support=count(supports[k]),
+            synthetic_support=count(float(supports[k])),
         )
         for k, difference in enumerate(differences)
     ]
@@ -261,14 +261,9 @@ def _with_ranking(
         return differences
     bootstrap = Bootstrap(gold.units, resamples, seed)
     units, freedom = bootstrap.effective_units(gold.positive)[ranked], bootstrap.freedom(gold.weight)
-    roc_auc, precision = (
-        Contrast.of(
-            *np.split(np.dstack([draws, macro(draws, units)]), [len(matched.baseline)], axis=1),
-            bootstrap,
-            freedom,
-        ).draws
-        for draws in ranking_draws(gold, given, bootstrap)
-    )
+    both = [np.dstack([draws, macro(draws, units)]) for draws in ranking_draws(gold, given, bootstrap)]
+    first = len(matched.baseline)
+    roc_auc, precision = (Contrast.of(x[:, :first], x[:, first:], bootstrap, freedom).draws for x in both)
     differences = list(differences)
     for column, k in enumerate([*ranked, -1]):
         differences[k] = replace(

@@ -1,9 +1,8 @@
 """The paper's Figures 5 to 14, and the same kinds of figure for one model."""
 
 import math
-import textwrap
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -15,7 +14,7 @@ from truegain.evalkit.counts import confusion_matrix
 from truegain.evalkit.effects import Condition, Effect
 from truegain.evalkit.ranking import Curve, rankable
 from truegain.evalkit.scoring import Scores
-from truegain.evalkit.tables import effect_table
+from truegain.evalkit.tables import effect_tables
 
 CurveKind = Literal["ROC", "Precision-recall"]
 
@@ -37,7 +36,8 @@ def paper_blocks(
         f"{augmented_name} on human text": effect.augmented,
         f"{baseline_name} on human text": effect.baseline,
     }
-    blocks: dict[str, Table | Figure] = {"Effects": effect_table(effect, baseline_name, augmented_name)}
+    tables = effect_tables(effect, baseline_name=baseline_name, augmented_name=augmented_name)
+    blocks: dict[str, Table | Figure] = {"Effects": tables["Effects"]}
     for number, (name, condition) in enumerate(conditions.items(), 5):
         if condition:
             blocks[f"Figure {number}"] = _confusion(name, condition)
@@ -50,7 +50,7 @@ def paper_blocks(
     return blocks
 
 
-def score_figures(scores: Scores) -> dict[str, Figure]:
+def model_figures(scores: Scores) -> dict[str, Figure]:
     """One model's confusion matrix and, with probabilities, its ROC and precision-recall curves."""
     name = (
         "the model on human text" if scores.tested_on == "human" else "the model on text with synthetic rows"
@@ -58,12 +58,12 @@ def score_figures(scores: Scores) -> dict[str, Figure]:
     conditions = {name: [(scores.gold, scores.answers)]}
     figures = {"Confusion": _confusion(name, conditions[name])}
     if classes := _curve_classes(conditions):
-        figures |= {kind: _curves(kind, conditions, classes) for kind in ("ROC", "Precision-recall")}  # type: ignore[arg-type]
+        figures |= {kind: _curves(kind, conditions, classes) for kind in ("ROC", "Precision-recall")}
     return figures
 
 
 def _short(label: str) -> str:
-    return textwrap.shorten(label, 28, placeholder="…") if " " in label[:27] else label[:28]
+    return label if len(label) <= 28 else f"{label[:18]}…{label[-9:]}"
 
 
 def _confusion(name: str, condition: Condition) -> Figure:
@@ -83,9 +83,9 @@ def _confusion(name: str, condition: Condition) -> Figure:
         shares = ratio(counts, counts.sum(axis=1, keepdims=True))
         columns = [*gold.classes, "(other)"][: counts.shape[1]]
     annotated = len(columns) <= _ANNOTATED and len(counts) <= _DRAWN
-    size = (0.42, 0.62) if annotated else (0.2, 0.2)
-    height, width = np.minimum(np.multiply(counts.shape, size), 30 if annotated else 14) + (1.6, 2.6)
-    with drawing(width, height) as figure:
+    side = min(0.2, 14 / len(columns))
+    width, height = (0.62, 0.42) if annotated else (max(side, 3 / len(columns)), min(0.2, 14 / len(counts)))
+    with drawing(2.6 + width * len(columns), 1.6 + height * len(counts)) as figure:
         axes = figure.subplots()
         image = axes.imshow(100 * shares, cmap="Blues", vmin=0, vmax=100, aspect="auto", interpolation="none")
         figure.colorbar(image, label="Share of the rows (%)")
@@ -153,7 +153,11 @@ def _panel(axes: Axes, kind: CurveKind, conditions: Mapping[str, Condition], k: 
             for gold, answers in runs
             if answers.probabilities is not None
         ]
-        look = {"color": COLOURS[style], "linestyle": LINES[style], "linewidth": 1.6 if len(runs) == 1 else 1}
+        look: dict[str, Any] = {
+            "color": COLOURS[style],
+            "linestyle": LINES[style],
+            "linewidth": 1.6 if len(runs) == 1 else 1,
+        }
         areas = [curve.roc_auc if kind == "ROC" else curve.average_precision for curve in curves]
         for seed, curve in enumerate(curves):
             label = None if seed else f"{'AUC' if kind == 'ROC' else 'AP'} {np.mean(areas):.2f}"
@@ -168,8 +172,13 @@ def _panel(axes: Axes, kind: CurveKind, conditions: Mapping[str, Condition], k: 
     else:
         axes.set(xlabel="Recall", ylabel="Precision")
     axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
-    place = "lower right" if kind == "ROC" else "best"
-    axes.legend(loc=place, fontsize=8, frameon=True, edgecolor="none", framealpha=0.85)
+    axes.legend(
+        loc="lower right" if kind == "ROC" else "best",
+        fontsize=8,
+        frameon=True,
+        edgecolor="none",
+        framealpha=0.85,
+    )
 
 
 def _effects(effect: Effect, baseline_name: str, augmented_name: str) -> Figure:

@@ -101,7 +101,7 @@ class Gold:
     @property
     def size(self) -> int:
         """How many rows are scored; with votes, how many sentences that have a plurality label."""
-        return round(self.weight.sum())
+        return round(float(self.weight.sum()))
 
     @cached_property
     def support(self) -> list[float]:
@@ -116,7 +116,7 @@ class Gold:
 
     @property
     def ties(self) -> int:
-        return round(_shares(self.sentences).sum()) - self.size
+        return round(float(_shares(self.sentences).sum())) - self.size
 
     @property
     def notes(self) -> list[str]:

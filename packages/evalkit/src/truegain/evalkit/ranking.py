@@ -26,7 +26,9 @@ class Curve:
     def of(cls, positive: Floats, weight: Floats, probabilities: Floats) -> "Curve":
         scored = weight > 0
         _, level = np.unique(-probabilities[scored], return_inverse=True)
-        return cls(np.bincount(level, positive[scored]), np.bincount(level, (weight - positive)[scored]))
+        return cls(
+            *(np.bincount(level, rows[scored]).astype(float) for rows in (positive, weight - positive))
+        )
 
     @property
     def recall(self) -> Floats:

@@ -48,7 +48,7 @@ class VoteScores(Result):
     """The vote macro-F1 of a model that knows every vote and answers with the plurality."""
     ceiling_accuracy: Estimate
     any_vote_f1: Estimate
-    """The mean F1 over all classes but the neutral one. A class is present when one coder in five chose it."""
+    """The mean F1 of all classes but the neutral one, each present if one coder in five chose it."""
     ties: int
     """Sentences with no plurality label, which only these scores count."""
 

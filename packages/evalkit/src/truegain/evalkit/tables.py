@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from truegain.core.report.blocks import Cell, Table
 from truegain.evalkit.counts import FEW
-from truegain.evalkit.effects import Difference, Effect
+from truegain.evalkit.effects import Effect
 from truegain.evalkit.results import Estimate
 from truegain.evalkit.scoring import Scores
 
@@ -18,7 +18,7 @@ def cell(value: Estimate | None, sign: str = "") -> Cell:
     if value is None:
         return None
     low, high = value.interval
-    return f"{value:{sign}z.3f} [{low:{sign}z.3f}, {high:{sign}z.3f}]".replace("-", "−")
+    return f"{value:{sign}z.3f} [{low:{sign}z.3f}, {high:{sign}z.3f}]"
 
 
 def _marked(label: str, too_few: bool) -> str:
@@ -58,7 +58,26 @@ def score_tables(scores: Mapping[str, Scores]) -> dict[str, Table]:
     }
 
 
-def overall_table(scores: Scores) -> Table:
+def model_tables(scores: Scores) -> dict[str, Table]:
+    """One model's scores: overall, by class and, with probabilities, those that need no threshold."""
+    classes = {_marked(label, own.too_few): own for label, own in scores.per_class.items()}
+    note = _INTERVALS + _FEW * any(own.too_few for own in classes.values())
+    rows: list[list[Cell]] = [
+        [name, c.support, *map(cell, (c.f1, c.precision, c.recall))] for name, c in classes.items()
+    ]
+    by_class = Table("By class", ["Class", "Rows", "F1", "Precision", "Recall"], rows, note)
+    tables = {"Scores": _overall(scores), "Classes": by_class}
+    if scores.brier is not None:
+        rows = [
+            [name, *map(cell, (c.roc_auc, c.average_precision, c.calibration_error))]
+            for name, c in classes.items()
+        ]
+        columns = ["Class", "ROC AUC", "Average precision", "Calibration error"]
+        tables["Probabilities"] = Table("Probabilities by class", columns, rows, note)
+    return tables
+
+
+def _overall(scores: Scores) -> Table:
     named = {
         "Macro-F1": scores.macro_f1,
         "Macro precision": scores.macro_precision,
@@ -84,50 +103,57 @@ def overall_table(scores: Scores) -> Table:
             "Any-vote mean F1": votes.any_vote_f1,
         }
         note = (
-            "Vote scores count every vote as a row, and their ceiling is the score of knowing every vote. "
+            "Vote scores count every vote as a row, and their ceiling is the best that knowing every vote gives. "
             f"The scores above them use the plurality label, and leave out {votes.ties:,} tied sentences."
         )
-    rows = [[name, float(value), *value.interval] for name, value in named.items() if value is not None]
+    rows: list[list[Cell]] = [
+        [name, float(value), *value.interval] for name, value in named.items() if value is not None
+    ]
     title = f"Scores on {scores.rows:,} {_TESTED_ON[scores.tested_on]} rows"
     return Table(title, ["Score", "Value", "95% from", "to"], rows, note)
 
 
-def class_tables(scores: Scores) -> dict[str, Table]:
-    classes = {_marked(label, own.too_few): own for label, own in scores.per_class.items()}
-    note = _INTERVALS + _FEW * any(own.too_few for own in classes.values())
-    rows = [[name, c.support, *map(cell, (c.f1, c.precision, c.recall))] for name, c in classes.items()]
-    tables = {"Classes": Table("By class", ["Class", "Rows", "F1", "Precision", "Recall"], rows, note)}
-    if scores.brier is not None:
-        rows = [
-            [name, *map(cell, (c.roc_auc, c.average_precision, c.calibration_error))]
-            for name, c in classes.items()
-        ]
-        columns = ["Class", "ROC AUC", "Average precision", "Calibration error"]
-        tables["Probabilities"] = Table("Probabilities by class", columns, rows, note)
-    return tables
-
-
-def effect_table(effect: Effect, baseline_name: str, augmented_name: str) -> Table:
-    """The effect on each class's F1 and on their mean. Columns with nothing to show are left out."""
-
-    def row(name: str, each: Difference) -> list[Cell]:
-        apparent = None if each.apparent is None else float(each.apparent)
-        scores = [each.support, each.baseline, each.augmented, apparent]
-        changes = [cell(each.true, "+"), cell(each.average_precision, "+")]
-        return [_marked(name, each.too_few), *scores, *changes, each.verdict, each.rows_needed]
-
+def effect_tables(
+    effect: Effect, *, baseline_name: str = "model 1", augmented_name: str = "model 2b"
+) -> dict[str, Table]:
+    """ "Effects": F1 by class and overall. With probabilities also "Ranking": the threshold-free scores."""
+    named = [
+        (_marked(label, each.too_few), each)
+        for label, each in (*effect.per_class.items(), ("Macro", effect.macro))
+    ]
+    few = _FEW * any(each.too_few for _, each in named)
     columns = ["Class", "Rows", f"F1, {baseline_name}", f"F1, {augmented_name}", "Apparent effect"]
-    columns += ["True effect", "Change in average precision", "Verdict", "Rows needed"]
-    rows = [*(row(*item) for item in effect.per_class.items()), row("Macro", effect.macro)]
+    columns += ["True effect", "Change in AP", "Verdict", "Rows needed"]
+    rows: list[list[Cell]] = [
+        [
+            name,
+            d.support,
+            d.baseline,
+            d.augmented,
+            d.apparent,
+            cell(d.true, "+"),
+            d.average_precision,
+            d.verdict,
+            d.rows_needed,
+        ]
+        for name, d in named
+    ]
     shown = [k for k in range(len(columns)) if any(values[k] is not None for values in rows)]
+    ranked = effect.macro.average_precision is not None
     note = (
         f"{_INTERVALS} A class's verdict is corrected for testing every class (Holm); its interval is not. "
+        f"{'AP is average precision, which needs no threshold. ' * ranked}"
         "Rows needed: the size of a test set like this one that would show the observed effect four times "
         "in five."
     )
-    return Table(
-        f"Effect of synthetic data by class: {augmented_name} against {baseline_name}",
-        [columns[k] for k in shown],
-        [[values[k] for k in shown] for values in rows],
-        note + _FEW * any(each.too_few for each in effect.per_class.values()),
-    )
+    title = f"Effect of synthetic data by class: {augmented_name} against {baseline_name}"
+    tables = {
+        "Effects": Table(
+            title, [columns[k] for k in shown], [[row[k] for k in shown] for row in rows], note + few
+        )
+    }
+    if ranked:
+        rows = [[name, cell(d.average_precision, "+"), cell(d.roc_auc, "+")] for name, d in named]
+        title = "True effect on the scores that need no threshold"
+        tables["Ranking"] = Table(title, ["Class", "Average precision", "ROC AUC"], rows, _INTERVALS + few)
+    return tables

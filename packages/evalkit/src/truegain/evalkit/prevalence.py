@@ -1,0 +1,185 @@
+"""The share of each class in groups of a corpus, corrected for the classifier's errors."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from truegain.core.console import progress
+from truegain.core.contract import Row, Split
+from truegain.core.corpus import Corpus
+from truegain.core.errors import TruegainError
+from truegain.core.scores import Floats, ratio
+from truegain.core.splits import units
+from truegain.evalkit.answers import Answers
+from truegain.evalkit.bootstrap import Bootstrap
+from truegain.evalkit.correction import Correction
+from truegain.evalkit.counts import FEW
+from truegain.evalkit.gold import Gold, numbered
+from truegain.evalkit.results import Estimate, Result
+from truegain.evalkit.selection import select
+
+MAX_CLASSES = 100
+MAX_GROUPS = 10_000
+_RESAMPLES = 2_000
+_MISSING = "(missing)"
+
+
+@dataclass(frozen=True)
+class Share(Result):
+    corrected: Estimate | None
+    """None for a class on which the classifier's errors cannot be measured or undone."""
+    predicted: float
+    """The share of rows that the classifier puts in the class."""
+
+
+@dataclass(frozen=True)
+class GroupShares(Result):
+    group: dict[str, str]
+    rows: int
+    shares: dict[str, Share]
+
+
+@dataclass(frozen=True)
+class Shares(Result):
+    """Shares from 0 to 1. With one label a row, a group's corrected shares sum to 1."""
+
+    by: list[str]
+    groups: list[GroupShares]
+    based_on: Literal["probabilities", "predictions"]
+    gold_rows: int
+    notes: list[str]
+
+
+def shares(
+    predictions: Corpus,
+    gold: Corpus,
+    *,
+    by: Sequence[str] = (),
+    split: Split | None = None,
+    resamples: int = _RESAMPLES,
+    seed: int = 0,
+) -> Shares:
+    """Estimate each class's share of the human rows of `predictions`, for each value of the fields `by`.
+
+    `gold` holds the same model's predictions on labelled rows that it was not trained on. The correction
+    assumes that the model errs on each class as it does there, in every group.
+    """
+    chosen = select(gold, split)
+    for corpus, rows in ((predictions, predictions.human), (gold, chosen.human)):
+        if not rows:
+            raise TruegainError(f"{corpus.name} has only synthetic rows. Shares are those of human text.")
+    known = Gold.of(chosen.human, gold.label_set, name=gold.name)
+    rows, several = predictions.human, known.kind == "multi"
+    groups = _groups(rows, by, predictions.name)
+    tested = Answers.of(known.rows, known.label_set, several=several, name=gold.name)
+    said = Answers.of(rows, known.label_set, several=several, name=predictions.name)
+    soft = tested.probabilities is not None and said.probabilities is not None
+    on_gold, on_rows = (
+        a.probabilities if soft and a.probabilities is not None else a.chosen for a in (tested, said)
+    )
+
+    bootstrap = Bootstrap(known.units, resamples, seed)
+    problems = [
+        (classes, Correction.measure(positive, outputs, bootstrap), applied)
+        for classes, positive, outputs, applied in _problems(known, on_gold, on_rows)
+    ]
+    measurable = known.positive.any(axis=0) & on_gold[known.weight > 0].any(axis=0)
+    results = []
+    with progress("Correcting shares", len(groups)) as advance:
+        for values, members in groups.items():
+            own = Bootstrap(numbered(units(_ungrouped([rows[i] for i in members]))), resamples, (seed, 1))
+            corrected = {
+                k: share
+                for classes, correction, outputs in problems
+                for k, share in zip(classes, correction.shares(outputs[members], own), strict=False)
+                if measurable[k]
+            }
+            predicted = said.chosen[members].mean(axis=0).tolist()
+            each = {label: Share(corrected.get(k), predicted[k]) for k, label in enumerate(known.classes)}
+            results.append(GroupShares(dict(zip(by, values, strict=True)), len(members), each))
+            advance()
+
+    notes = [*chosen.notes, *tested.notes, *said.notes, *_class_notes(known, measurable.tolist(), gold.name)]
+    if left_out := len(predictions.rows) - len(rows):
+        notes.append(f"{predictions.name}: synthetic rows are left out ({left_out:,}).")
+    return Shares(list(by), results, "probabilities" if soft else "predictions", known.size, notes)
+
+
+def _problems(gold: Gold, on_gold: Floats, on_rows: Floats) -> list[tuple[list[int], Floats, Floats, Floats]]:
+    """Sets of classes that exclude each other, with their gold weights and the outputs on both files."""
+    present = np.flatnonzero(gold.positive.any(axis=0)).tolist()
+    if gold.kind == "multi":
+        weights = np.dstack([gold.positive, gold.negative])
+        return [([k], weights[:, k], *_with_rest(on_gold[:, [k]], on_rows[:, [k]])) for k in present]
+    if len(present) > MAX_CLASSES:
+        raise TruegainError(
+            f"There are {len(present):,} classes, and shares can correct {MAX_CLASSES}. Merge some."
+        )
+    return [(present, gold.positive[:, present], *_with_rest(on_gold[:, present], on_rows[:, present]))]
+
+
+def _with_rest(on_gold: Floats, on_rows: Floats) -> tuple[Floats, Floats]:
+    """Outputs that sum to 1 in each row, with a column for what the classes leave, if they leave any."""
+    rests = [np.maximum(1 - outputs.sum(axis=1), 0) for outputs in (on_gold, on_rows)]
+    # Rounded probabilities leave a little too, which is only noise.
+    if on_gold.shape[1] == 1 or rests[0].max() > 0.05:
+        on_gold, on_rows = np.column_stack([on_gold, rests[0]]), np.column_stack([on_rows, rests[1]])
+    return ratio(on_gold, on_gold.sum(axis=1, keepdims=True)), ratio(
+        on_rows, on_rows.sum(axis=1, keepdims=True)
+    )
+
+
+def _groups(rows: Sequence[Row], by: Sequence[str], name: str) -> dict[tuple[str, ...], list[int]]:
+    """The rows of each combination of values, in natural order."""
+    columns = []
+    for field in by:
+        own = field in Row.model_fields
+        values = [getattr(row, field) if own else (row.model_extra or {}).get(field) for row in rows]
+        if all(value is None for value in values):
+            fields = ", ".join(sorted({key for row in rows for key in row.model_extra or {}})) or "none"
+            raise TruegainError(f'{name}: no row has the field "{field}". Its further fields are: {fields}.')
+        columns.append([_MISSING if value in (None, "") else _text(value) for value in values])
+    groups: dict[tuple[str, ...], list[int]] = defaultdict(list)
+    for i in range(len(rows)):
+        groups[tuple(column[i] for column in columns)].append(i)
+    if len(groups) > MAX_GROUPS:
+        raise TruegainError(
+            f"{name}: {', '.join(by)} makes {len(groups):,} groups, and the limit is {MAX_GROUPS:,}. "
+            "Choose coarser fields for --by."
+        )
+    return dict(sorted(groups.items(), key=lambda item: [_natural(value) for value in item[0]]))
+
+
+def _text(value: object) -> str:
+    """A year is the same whether it was saved as 2019, 2019.0 or "2019"."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+
+
+def _natural(value: str) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), value.casefold())
+
+
+def _ungrouped(rows: list[Row]) -> list[Row]:
+    """Rows that are all of one group are a sample of that group, and are resampled by sentence."""
+    return (
+        [row.replace(group=None) for row in rows]
+        if {row.group for row in rows} == {rows[0].group} != {None}
+        else rows
+    )
+
+
+def _class_notes(gold: Gold, measurable: list[bool], name: str) -> list[str]:
+    notes = []
+    if lost := [label for label, can in zip(gold.classes, measurable, strict=True) if not can]:
+        notes.append(
+            f"No share is given for {', '.join(lost)}: in {name}, no row has or is given the class. "
+            "Add gold rows, or probabilities."
+        )
+    counts = zip(gold.classes, gold.sentence_counts, strict=True)
+    if few := [f"{label} ({count})" for label, count in counts if 0 < count < FEW]:
+        notes.append(f"Intervals are wide where {name} has few sentences: {', '.join(few)}.")
+    return notes
