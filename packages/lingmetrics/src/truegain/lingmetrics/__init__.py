@@ -1,1 +1,5 @@
-"""Measure how synthetic text differs from human text."""
+"""How synthetic text differs from human text, with two samples of human text as the scale."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

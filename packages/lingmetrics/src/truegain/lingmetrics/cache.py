@@ -1,0 +1,65 @@
+"""Slow results, kept in the user's cache folder under the hash of what they were computed from."""
+
+import hashlib
+import os
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import platformdirs
+
+from truegain.core.console import notice
+
+FORMAT_VERSION = 1
+_KEYS_PER_QUERY = 900
+
+
+def cache_folder() -> Path:
+    """The folder that TRUEGAIN_CACHE names, else the user's own cache folder."""
+    return Path(os.environ.get("TRUEGAIN_CACHE") or platformdirs.user_cache_dir("truegain")).expanduser()
+
+
+class Cache:
+    """Bytes by the text that they were computed from. A cache that fails is done without."""
+
+    def __init__(self, name: str, *, enabled: bool) -> None:
+        self._path = cache_folder() / f"lingmetrics-{FORMAT_VERSION}" / f"{name}.sqlite"
+        self._enabled = enabled
+
+    def get(self, texts: Sequence[str]) -> list[bytes | None]:
+        """What is stored for each text, or None."""
+        keys = [_key(text) for text in texts]
+        found: dict[bytes, bytes] = {}
+        if self._enabled:
+            with self._tolerating_failure(), self._connection() as database:
+                for start in range(0, len(keys), _KEYS_PER_QUERY):
+                    some = keys[start : start + _KEYS_PER_QUERY]
+                    query = f"SELECT key, value FROM entries WHERE key IN ({','.join('?' * len(some))})"
+                    found.update(database.execute(query, some))
+        return [found.get(key) for key in keys]
+
+    def put(self, entries: Mapping[str, bytes]) -> None:
+        if self._enabled:
+            with self._tolerating_failure(), self._connection() as database:
+                rows = [(_key(text), value) for text, value in entries.items()]
+                database.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?)", rows)
+
+    @contextmanager
+    def _connection(self) -> Iterator[sqlite3.Connection]:
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        with closing(sqlite3.connect(self._path, timeout=30)) as database, database:
+            database.execute("CREATE TABLE IF NOT EXISTS entries (key BLOB PRIMARY KEY, value BLOB)")
+            yield database
+
+    @contextmanager
+    def _tolerating_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            self._enabled = False
+            notice(f"Going on without the cache {self._path}: {error}. It is safe to delete.")
+
+
+def _key(text: str) -> bytes:
+    return hashlib.blake2b(text.encode(), digest_size=16).digest()

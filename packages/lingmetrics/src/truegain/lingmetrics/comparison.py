@@ -1,0 +1,147 @@
+"""Comparing a synthetic corpus with a human one."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from truegain.core.corpus import Corpus
+from truegain.core.errors import TruegainError
+from truegain.lingmetrics import findings, repetition, trees
+from truegain.lingmetrics.catalogue import DEFAULT_PAIRS, MAX_PAIRS
+from truegain.lingmetrics.literal import Contrast, Distances, commonest_ngrams, contrasts
+from truegain.lingmetrics.matched import Matched, measure_matched
+from truegain.lingmetrics.material import Material
+from truegain.lingmetrics.reference import Measure
+
+_LISTED_PAIRS = 3
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """How synthetic text differs from human text.
+
+    `whole` and `labels` hold the paper's figures, on all rows. `matched` holds the measures on samples of
+    equal size and label mix, each with a human reference. `findings` says which exceed it.
+    """
+
+    whole: Contrast
+    labels: dict[str, Contrast]
+    pos_ngrams: dict[str, dict[str, dict[str, float]]]
+    matched: Matched
+    duplicates: repetition.Duplicates
+    rewrites: list[trees.TreePair]
+    notes: list[str]
+    settings: dict[str, Any]
+
+    @property
+    def findings(self) -> list[str]:
+        """A plain sentence for each difference that exceeds the human reference."""
+        return list(findings.findings(self.matched))
+
+    @property
+    def different(self) -> bool | None:
+        """Whether any difference exceeds the human reference. None when rows are too few to tell."""
+        return bool(self.findings) if self.matched.measures else None
+
+    @property
+    def verdict(self) -> str:
+        """The answer in one sentence."""
+        if self.different is None:
+            return "There are too few rows to tell whether the synthetic text differs from the human text."
+        if not self.different:
+            return "The synthetic text differs from the human text no more than two human samples differ."
+        beyond = sum(measure.differs for measure in self.matched.measures.values())
+        extent = f"on {beyond} of {len(self.matched.measures)} measures" if beyond else "in some details"
+        return (
+            f"The synthetic text differs from the human text, {extent}, more than two human samples differ."
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything as JSON's own types. A figure that is not defined is None."""
+        labels = {
+            label: _contrast(contrast) | {"measures": _measures(self.matched.by_label.get(label, {}))}
+            for label, contrast in self.labels.items()
+        }
+        return {
+            "different": self.different,
+            "verdict": self.verdict,
+            "findings": self.findings,
+            "notes": self.notes,
+            **_contrast(self.whole),
+            "jaccard": {label: contrast.jaccard for label, contrast in self.labels.items()},
+            "jaccard_overall": self.whole.jaccard,
+            "sample_size": self.matched.size,
+            "measures": _measures(self.matched.measures),
+            "by_label": {n: own | {"sample_size": self.matched.sizes.get(n, 0)} for n, own in labels.items()},
+            "pos_ngrams": self.pos_ngrams,
+            "duplicates": asdict(self.duplicates),
+            "overused": {
+                kind: [asdict(each) for each in found] for kind, found in self.matched.overused.items()
+            },
+            "giveaways": [asdict(giveaway) for giveaway in self.matched.giveaways],
+            "nearest_ted": _tree_pairs(self.matched.nearest),
+            "source_ted": _tree_pairs(self.rewrites),
+            "settings": self.settings,
+        }
+
+
+def extremes(pairs: list[trees.TreePair]) -> list[trees.TreePair]:
+    """The nearest few and the farthest few of sorted pairs."""
+    return pairs[:_LISTED_PAIRS] + pairs[_LISTED_PAIRS:][-_LISTED_PAIRS:]
+
+
+def _contrast(contrast: Contrast) -> dict[str, Any]:
+    sides = {"original": asdict(contrast.original), "synthetic": asdict(contrast.synthetic)}
+    return {
+        **{key: {side: figures[key] for side, figures in sides.items()} for key in sides["original"]},
+        "jaccard": contrast.jaccard,
+        "pos_jsd": contrast.pos_jsd,
+        "ted": asdict(contrast.ted),
+    }
+
+
+def _measures(measures: dict[str, Measure]) -> dict[str, Any]:
+    return {key: measure.to_dict() for key, measure in measures.items()}
+
+
+def _tree_pairs(pairs: list[trees.TreePair]) -> dict[str, Any]:
+    summary = Distances.of([pair.distance for pair in pairs])
+    return asdict(summary) | {"examples": [asdict(pair) for pair in extremes(pairs)]}
+
+
+def compare(
+    original: Corpus,
+    synthetic: Corpus,
+    *,
+    pairs: int = DEFAULT_PAIRS,
+    seed: int = 0,
+    cache: bool = True,
+    spacy_model: str | None = None,
+) -> Comparison:
+    """Measure how `synthetic` differs from `original`, and how two samples of `original` differ.
+
+    `pairs` is the number of random pairs for the tree edit distance. `spacy_model` is a name or a folder;
+    German and English need none. With `cache`, a text is parsed only the first time that it is seen.
+    """
+    if not 1 <= pairs <= MAX_PAIRS:
+        raise TruegainError(f"The number of pairs is {pairs:,}. Give one from 1 to {MAX_PAIRS:,}.")
+    human = Corpus(original.human or original.rows, original.label_set, original.name)
+    material = Material.of([human, synthetic], spacy_model=spacy_model, cache=cache)
+    near = repetition.near_pairs(material, material.sides[1].distinct_texts, cache=cache)
+    for_literal, for_matched = np.random.default_rng(seed).spawn(2)
+    whole, labels = contrasts(material, pairs, for_literal)
+    matched = measure_matched(material, near, pairs=pairs, random=for_matched, cache=cache)
+    notes = list(findings.notes(material, matched))
+    if mixed_in := len(original.rows) - len(human.rows):
+        notes.append(f"{mixed_in:,} of the rows of {original.name} are synthetic, and were left out.")
+    return Comparison(
+        whole=whole,
+        labels=labels,
+        pos_ngrams=commonest_ngrams(material),
+        matched=matched,
+        duplicates=repetition.duplicates(material, material.sides[1], near),
+        rewrites=trees.rewrites(material),
+        notes=notes,
+        settings={"original": original.name, "synthetic": synthetic.name, **material.settings, "seed": seed},
+    )

@@ -1,0 +1,121 @@
+"""How well a linear classifier tells synthetic from human sentences, and by what."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import lsqr
+
+from truegain.lingmetrics.material import Material
+from truegain.lingmetrics.reference import MIN_SAMPLE, Estimate
+from truegain.lingmetrics.repetition import LISTED, examples, presence
+from truegain.lingmetrics.sampling import Draw
+from truegain.lingmetrics.terms import Floats, Integers, Terms
+
+MAX_SAMPLE = 3000
+FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Giveaway:
+    """A feature that the detector leans on, with the share of each side's sentences that have it."""
+
+    kind: str
+    feature: str
+    points_to: str
+    synthetic_share: float
+    human_share: float
+    example: str
+
+
+def auc(negatives: Floats, positives: Floats) -> float:
+    """The chance that a positive outscores a negative, ties counting half: 0.5 is guessing, 1 is perfect."""
+    ordered = np.sort(negatives)
+    below = ordered.searchsorted(positives) + ordered.searchsorted(positives, side="right")
+    return float(below.mean()) / (2 * len(negatives))
+
+
+class Detector:
+    """Ridge regression on the TF-IDF of words, openings and POS n-grams, in two samples of equal size."""
+
+    def __init__(self, material: Material, first: Integers, second: Integers) -> None:
+        self._material, self._texts = material, np.concatenate([first, second])
+        self._targets = np.repeat([-1.0, 1.0], len(first))
+        parses = material.parses
+        forms = parses.form.select(self._texts)
+        self._kinds: dict[str, Terms] = {
+            "word": forms,
+            "word pair": forms.ngrams(2),
+            "opening": parses.openings.select(self._texts),
+            **{f"POS {name}": terms.select(self._texts) for name, terms in parses.pos_ngrams.items()},
+        }
+        held = sparse.hstack([presence(terms) for terms in self._kinds.values()], format="csr")
+        holders = held.sum(axis=0)
+        self._columns = np.flatnonzero(holders > 1)
+        self._held = held[:, self._columns]
+        weighted = self._held @ sparse.diags_array(1 + np.log(len(self._texts) / holders[self._columns]))
+        lengths = np.sqrt(weighted.power(2).sum(axis=1)).clip(1e-9)
+        self._features = sparse.diags_array(1 / lengths) @ weighted
+
+    def scores(self, random: np.random.Generator) -> Floats:
+        """Each sentence's score from a model that saw neither it nor its relatives, a row for each sample."""
+        families, family = np.unique(self._material.family_of[self._texts], return_inverse=True)
+        # One request for all rows would leave nothing to learn from.
+        if len(np.unique(family[self._targets > 0])) < 2 * FOLDS:
+            families = family = np.arange(len(self._texts))
+        folds = random.permutation(len(families))[family] % FOLDS
+        scores = np.zeros(len(self._texts))
+        for fold in range(FOLDS):
+            held_out = folds == fold
+            scores[held_out] = self._features[held_out] @ self._weights(np.flatnonzero(~held_out))
+        return scores.reshape(2, -1)
+
+    def giveaways(self) -> list[Giveaway]:
+        """The features that add most to the gap between the two samples' mean scores, in each direction."""
+        weights = self._weights(np.arange(len(self._texts)))
+        gaps = self._features.T @ self._targets
+        pull = np.abs(weights) * gaps * (weights * gaps > 0)
+        order = np.argsort(-pull, kind="stable")
+        chosen = [*order[pull[order] > 0][:LISTED], *order[pull[order] < 0][::-1][: LISTED // 2]]
+        return [self._giveaway(column, "synthetic" if pull[column] > 0 else "human") for column in chosen]
+
+    def _weights(self, rows: Integers) -> Floats:
+        """The fit has no intercept, so both samples must weigh the same in it."""
+        targets = self._targets[rows]
+        weights: Floats = lsqr(self._features[rows], targets - targets.mean(), damp=1, atol=1e-3, btol=1e-3)[
+            0
+        ]
+        return weights
+
+    def _giveaway(self, column: int, points_to: str) -> Giveaway:
+        term = int(self._columns[column])
+        for kind, terms in self._kinds.items():  # noqa: B007
+            if term < terms.size:
+                break
+            term -= terms.size
+        human, synthetic = self._held[:, [column]].toarray().reshape(2, -1).mean(axis=1).tolist()
+        found = examples(self._material, terms, term, self._texts)
+        name = terms.name(term).strip() or "(white space)"
+        return Giveaway(kind, name, points_to, synthetic, human, found[0 if points_to == "human" else -1])
+
+
+def detect(
+    material: Material, draw: Draw, labels: Integers, random: np.random.Generator
+) -> tuple[Estimate, dict[int, Estimate], list[Giveaway]]:
+    """The cross-validated AUC overall and by label number, beside that for two human samples."""
+    draw, labels = draw.at(slice(MAX_SAMPLE)), labels[:MAX_SAMPLE]
+    detector = Detector(material, draw.anchor, draw.synthetic)
+    synthetic, human = detector.scores(random), Detector(material, draw.anchor, draw.human).scores(random)
+    by_label = {
+        label: _estimate(synthetic[:, labels == label], human[:, labels == label])
+        for label in np.flatnonzero(np.bincount(labels) >= MIN_SAMPLE).tolist()
+    }
+    return _estimate(synthetic, human), by_label, detector.giveaways()
+
+
+def _estimate(synthetic: Floats, human: Floats) -> Estimate:
+    size = synthetic.shape[1]
+    # Mann and Whitney's variance, doubled because the folds train on each other's sentences.
+    error = math.sqrt(2 * (2 * size + 1) / (12 * size**2))
+    return Estimate(auc(*synthetic), auc(*human), error, 2 * size, centre=0.5)

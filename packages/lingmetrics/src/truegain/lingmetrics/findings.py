@@ -1,0 +1,113 @@
+"""A comparison in plain words: what exceeds the human reference, and what was done to the rows."""
+
+from collections.abc import Iterable, Iterator
+
+from truegain.core.text import Spelling
+from truegain.lingmetrics.catalogue import MEASURES
+from truegain.lingmetrics.description import Description
+from truegain.lingmetrics.matched import Matched
+from truegain.lingmetrics.material import Material
+from truegain.lingmetrics.reference import MIN_SAMPLE, Measure
+from truegain.lingmetrics.repetition import Duplicates
+from truegain.lingmetrics.sampling import shared_labels
+from truegain.lingmetrics.trees import MAX_NODES
+
+PATTERN_NAMES = {"words": "words", "openings": "openings", "templates": "POS templates"}
+_NAMED_PATTERNS = 3
+_NAMED_LABELS = 12
+
+
+def human_range(key: str, measure: Measure) -> str:
+    low, high = (
+        None if bound is None else MEASURES[key].format(bound) for bound in (measure.low, measure.high)
+    )
+    return f"{low} – {high}" if low and high else f"≥ {low}" if low else f"≤ {high}"
+
+
+def findings(matched: Matched) -> Iterator[str]:
+    """A sentence for each measure beyond its range. Labels are named only where the whole is within it."""
+    measures, by_label = matched.measures, matched.by_label
+    for key, definition in MEASURES.items():
+        if key in measures and measures[key].differs:
+            measure = measures[key]
+            yield (
+                f"{_meaning(key, measure.verdict)}. {definition.name}: {definition.format(measure.synthetic)}, "
+                f"against {definition.format(measure.human)} for human text "
+                f"(human range {human_range(key, measure)})."
+            )
+            continue
+        for verdict in ("lower", "higher"):
+            if labels := [
+                name for name, own in by_label.items() if key in own and own[key].verdict == verdict
+            ]:
+                yield f"{_meaning(key, verdict)}, in {_listed(labels)} only ({definition.name})."
+    for kind, patterns in matched.overused.items():
+        if patterns:
+            shown = [
+                f'"{each.pattern}" ({each.share:.1%} of sentences, against {each.human_share:.1%})'
+                for each in patterns[:_NAMED_PATTERNS]
+            ]
+            yield f"Synthetic text overuses some {PATTERN_NAMES[kind]}: {', '.join(shown)}."
+
+
+def _meaning(key: str, verdict: str) -> str | None:
+    return MEASURES[key].lower if verdict == "lower" else MEASURES[key].higher
+
+
+def _listed(labels: Iterable[str]) -> str:
+    names = list(labels)
+    more = f" and {len(names) - _NAMED_LABELS} more" if len(names) > _NAMED_LABELS else ""
+    return ", ".join(names[:_NAMED_LABELS]) + more
+
+
+def notes(material: Material, matched: Matched) -> Iterator[str]:
+    """What a reader must know about the rows behind the figures."""
+    if material.spelling != Spelling():
+        yield (
+            f"One corpus or both are {material.spelling}, so both were compared in that spelling. The parser "
+            "is less accurate on such text, on both sides alike. Examples are shown as written."
+        )
+    yield from _label_notes(material)
+    for side in material.sides:
+        if repeats := len(side.rows) - len(side.distinct):
+            yield (
+                f"{repeats:,} of the {len(side.rows):,} rows of {side.name} repeat a sentence. Beside the "
+                "human reference each sentence counts once, except in the two measures of rows."
+            )
+        if large := int((material.forest.sizes[side.text] > MAX_NODES).sum()):
+            yield (
+                f"Tree edit distance leaves out {large:,} of the rows of {side.name}, for having over "
+                f"{MAX_NODES} tokens. Split long texts into sentences to include them."
+            )
+    if matched.size < MIN_SAMPLE:
+        yield (
+            f"A human reference needs at least {MIN_SAMPLE} distinct synthetic sentences, and twice as many "
+            "human ones with the same labels."
+        )
+
+
+def _label_notes(material: Material) -> Iterator[str]:
+    shared = shared_labels(material)
+    if not shared:
+        if material.labels:
+            yield (
+                "The corpora share no label, so all rows were compared as one class. A difference may come "
+                "from what the rows are about."
+            )
+        return
+    for side in material.sides:
+        if alone := [label for label in material.labels if label in side.by_label and label not in shared]:
+            yield f"Only {side.name} has {_listed(alone)}. Those rows count in the whole-file figures alone."
+        if unlabelled := sum(not labels for labels in side.labels):
+            yield (
+                f"{unlabelled:,} of the rows of {side.name} have no label or tied votes. "
+                "They count in the whole-file figures alone."
+            )
+
+
+def duplicates_in_words(duplicates: Duplicates, corpus: Description) -> str:
+    return (
+        f"{duplicates.repeated_rows:,} of {corpus.rows:,} rows repeat an earlier one, apart from case and "
+        f"punctuation. Of the {corpus.sentences:,} distinct ones, {duplicates.near_duplicates:,} have a "
+        "near-duplicate."
+    )

@@ -1,0 +1,116 @@
+"""Finding a spaCy model, and fetching it once if it is nowhere on the machine."""
+
+import hashlib
+import importlib.metadata
+import importlib.util
+import json
+import re
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from truegain.core.console import notice
+from truegain.core.errors import TruegainError
+from truegain.lingmetrics.cache import cache_folder
+
+DEFAULT_MODELS = {"de": "de_core_news_sm", "en": "en_core_web_sm"}
+
+
+@dataclass(frozen=True)
+class Model:
+    """A spaCy pipeline on disk. `source` is what `spacy.load` takes: a package's name, or the folder."""
+
+    source: str
+    folder: Path
+    name: str
+    version: str
+    language: str
+    needs_torch: bool
+
+    @classmethod
+    def at(cls, folder: Path, source: str | None = None) -> "Model":
+        try:
+            meta = json.loads((folder / "meta.json").read_bytes())
+            name, version = f"{meta['lang']}_{meta['name']}", meta["version"]
+        except (OSError, ValueError, KeyError, TypeError):
+            raise TruegainError(
+                f"{folder} is not a spaCy model. Name the folder that holds config.cfg and meta.json."
+            ) from None
+        extended = bool(meta.get("requirements")) or "transformer" in str(meta.get("pipeline"))
+        return cls(source or str(folder), folder, name, version, meta["lang"], extended)
+
+    def fingerprint(self) -> str:
+        """A hash of spaCy's version and the model's files, since a retrained model may keep its version."""
+        digest = hashlib.sha256(importlib.metadata.version("spacy").encode())
+        for path in sorted(self.folder.rglob("*")):
+            if path.is_file() and path.suffix != ".pyc":
+                with path.open("rb") as file:
+                    digest.update(hashlib.file_digest(file, "sha256").digest())
+        return digest.hexdigest()[:16]
+
+
+def ensure_model(language: str, spacy_model: str | None = None) -> Model:
+    """The model named by `spacy_model` (a name or a folder), else the default for the language.
+
+    A model that is neither installed nor cached is fetched from conda-forge, with its checksum verified.
+    """
+    name = spacy_model or DEFAULT_MODELS.get(language)
+    if name is None:
+        raise TruegainError(
+            f'The text seems to be in the language "{language}", and only German and English have a default '
+            "spaCy model. Name one with --spacy-model, such as de_core_news_sm or fr_core_news_sm."
+        )
+    if spacy_model and Path(name).is_dir():
+        return Model.at(Path(name).resolve())
+    if not re.fullmatch(r"[a-z]{2,3}(_[a-z0-9]+)+", name, re.IGNORECASE):
+        raise TruegainError(
+            f'"{name}" is neither a folder nor the name of a spaCy model, such as de_core_news_sm.'
+        )
+    if (package := importlib.util.find_spec(name)) and package.origin:
+        return Model.at(Path(package.origin).parent, name)
+    series = ".".join(importlib.metadata.version("spacy").split(".")[:2])
+    folder = cache_folder() / "models" / f"{name}-{series}"
+    if not folder.exists():
+        _fetch(name, series, folder)
+    return Model.at(folder)
+
+
+def _fetch(name: str, series: str, folder: Path) -> None:
+    import asyncio
+    from concurrent.futures import ThreadPoolExecutor
+
+    notice(f"Fetching the spaCy model {name} from conda-forge, once.")
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    # A notebook's own thread already runs an event loop.
+    with (
+        tempfile.TemporaryDirectory(dir=folder.parent, ignore_cleanup_errors=True) as scratch,
+        ThreadPoolExecutor(1) as thread,
+    ):
+        try:
+            fetched = thread.submit(asyncio.run, _download(name, series, Path(scratch))).result()
+        except Exception as error:  # py-rattler's errors have no common base.
+            raise TruegainError(
+                f"Could not fetch the spaCy model {name}: {error}. Install it with "
+                f'"python -m spacy download {name}", or give its folder with --spacy-model.'
+            ) from None
+        try:
+            fetched.rename(folder)
+        except OSError:
+            # Another command may have fetched it meanwhile.
+            if not folder.exists():
+                raise
+
+
+async def _download(name: str, series: str, scratch: Path) -> Path:
+    from rattler import Channel, Client, Gateway
+    from rattler.package_streaming import download_and_extract
+
+    wanted = f"spacy-model-{name} {series}.*"
+    gateway = Gateway(cache_dir=scratch / "index")
+    found = await gateway.query([Channel("conda-forge")], ["noarch"], [wanted], recursive=False)
+    records = [record for source in found for record in source]
+    if not records:
+        raise LookupError(f"conda-forge has none of that name for spaCy {series}")
+    record = max(records, key=lambda record: (record.version, record.build_number))
+    await download_and_extract(Client.default_client(), record.url, scratch / "package", record.sha256)
+    return next((scratch / "package").rglob("config.cfg")).parent
