@@ -2,115 +2,150 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import torch
+from torch.nn.functional import linear, normalize
 from transformers import AutoModelForMaskedLM, AutoTokenizer
 from transformers.utils import logging
 
 from truegain.core.errors import TruegainError
 
 Span = tuple[int, int]
+Task = tuple[str, list[Span]]
 
-_BATCH = 16
-_OFFERED = 24
+_BATCH = 12
+_PASSES = 4
+_OFFERED = 16
 _MAX_TOKENS = 256
 _WORD_STARTS = "▁Ġ"
 _LIKENESS_WEIGHT = 10.0
+_MISFIT_WEIGHT = 0.5
 
 
 class MaskedWords:
-    """Proposes words for gaps in a sentence.
+    """Proposes words to stand in for a sentence's own. A good one scores about 0, and a poor one below -5.
 
-    A word's score adds three things: how well it fits the gap, how likely it is once the model has read
-    the intact sentence first, and how near its embedding lies to that of the word that it replaces.
+    The score adds the word's log-probability in the masked gap, its log-probability at the same place of
+    the intact sentence, and the cosine of its embedding with the old word's. It is lowered where the old
+    word fitted the gap far better, which is how a wrong number or tense shows.
     """
 
-    def __init__(self, name: str) -> None:
-        try:
-            with _quiet():
-                self._tokenizer = AutoTokenizer.from_pretrained(name)
-                self._model, report = AutoModelForMaskedLM.from_pretrained(name, output_loading_info=True)
-        except (OSError, ValueError) as error:
-            raise TruegainError(
-                f'The model "{name}" cannot be loaded: {str(error).splitlines()[0]} '
-                "Give --mask-model the name or the folder of a masked language model."
-            ) from None
-        if report["missing_keys"]:
-            raise TruegainError(f'"{name}" has no masked-word head. Give --mask-model a model that has one.')
+    def __init__(self, name: str, alphabet: set[str]) -> None:
+        self._tokenizer, self._model = _load(name)
         self._limit = min(self._tokenizer.model_max_length, _MAX_TOKENS)
-        self._words, ids = _whole_words(self._tokenizer.get_vocab())
+        whole = _whole_words(self._tokenizer.get_vocab(), alphabet)
+        self._words, self._ids = list(whole.values()), torch.tensor(list(whole), dtype=torch.long)
+        self._positions = {token: position for position, token in enumerate(whole)}
         self._embeddings = self._model.get_input_embeddings().weight.detach()
         self._centre = self._embeddings.mean(0)
-        self._meanings = torch.nn.functional.normalize(self._embeddings[ids] - self._centre)
-        self._narrow_head(ids)
-
-    def _narrow_head(self, ids: torch.Tensor) -> None:
-        """Score whole words only, and only at the gaps: the full head costs twice the encoder."""
+        # The head would score every token at every place, at twice the encoder's cost. We stop short of it.
         head = self._model.get_output_embeddings()
-        head.weight = torch.nn.Parameter(head.weight.detach()[ids])
-        head.bias = None if head.bias is None else torch.nn.Parameter(head.bias.detach()[ids])
-        head.register_forward_pre_hook(lambda _, inputs: inputs[0][self._gaps])
+        self._weight = head.weight.detach()[self._ids]
+        self._bias = None if head.bias is None else head.bias.detach()[self._ids]
+        self._model.set_output_embeddings(_NoHead())
+        self._bf16 = torch.cpu._is_avx512_bf16_supported()
 
-    @torch.inference_mode()
-    def propose(self, tasks: Sequence[tuple[str, list[Span]]]) -> list[list[dict[str, float]]]:
+    @torch.no_grad()
+    def propose(self, tasks: Sequence[Task]) -> list[list[dict[str, float]]]:
         """For each text and each of its spans, words and their scores, the best first."""
         proposals: list[list[dict[str, float]]] = [[] for _ in tasks]
-        by_length = sorted(range(len(tasks)), key=lambda number: len(tasks[number][0]))
-        for start in range(0, len(tasks), _BATCH):
-            numbers = by_length[start : start + _BATCH]
-            for number, found in zip(numbers, self._batch([tasks[n] for n in numbers]), strict=True):
-                proposals[number] = found
+        by_length = sorted((n for n, (_, spans) in enumerate(tasks) if spans), key=lambda n: len(tasks[n][0]))
+        with torch.autocast("cpu", torch.bfloat16, enabled=self._bf16):
+            for start in range(0, len(by_length), _BATCH):
+                numbers = by_length[start : start + _BATCH]
+                for number, found in zip(numbers, self._batch([tasks[n] for n in numbers]), strict=True):
+                    proposals[number] = found
         return proposals
 
-    def _batch(self, tasks: Sequence[tuple[str, list[Span]]]) -> Iterator[list[dict[str, float]]]:
-        mask = self._tokenizer.mask_token
-        # A text that spells out the mask token would add a gap of its own.
-        texts = [text.replace(mask, "_" * len(mask)) for text, _ in tasks]
-        masked = [_masked(text, spans, mask) for text, (_, spans) in zip(texts, tasks, strict=True)]
-        for (text, spans), plain, hinted in zip(
-            tasks, self._fill(masked), self._fill(texts, masked), strict=True
-        ):
-            # Truncation can drop a long text's last gaps.
-            found = list(map(self._best, [text[start:end] for start, end in spans], plain, hinted))
-            yield found + [{} for _ in spans[len(found) :]]
+    def _batch(self, tasks: Sequence[Task]) -> list[list[dict[str, float]]]:
+        encoded = self._tokenizer([text for text, _ in tasks], truncation=True, max_length=self._limit)
+        inputs: list[list[int]] = encoded["input_ids"]
+        # For each gap: its text, its span's number, its tokens in the intact text, and where its mask is.
+        gaps: list[tuple[int, int, range, tuple[int, int]]] = []
+        for text, (_, spans) in enumerate(tasks):
+            pieces = {n: found for n, span in enumerate(spans) if (found := _pieces(encoded, text, span))}
+            # A few gaps share a pass, far enough apart to leave each its context.
+            for group in filter(None, (list(pieces)[first::_PASSES] for first in range(_PASSES))):
+                masked, places = _masked(
+                    inputs[text], [pieces[n] for n in group], self._tokenizer.mask_token_id
+                )
+                gaps += [(text, n, pieces[n], (len(inputs), at)) for n, at in zip(group, places, strict=True)]
+                inputs.append(masked)
+        proposals: list[list[dict[str, float]]] = [[{} for _ in spans] for _, spans in tasks]
+        if not gaps:
+            return proposals
+        states = self._model(**self._tokenizer.pad({"input_ids": inputs}, return_tensors="pt")).logits.float()
+        with torch.autocast("cpu", enabled=False):
+            in_gap = self._log_probabilities([states[place] for *_, place in gaps])
+            in_place = self._log_probabilities([states[text, list(at)].mean(0) for text, _, at, _ in gaps])
+            for (text, number, at, _), fit, near in zip(gaps, in_gap, in_place, strict=True):
+                proposals[text][number] = self._best(inputs[text][at.start : at.stop], fit, near)
+        return proposals
 
-    def _fill(self, *segments: list[str]) -> Sequence[torch.Tensor]:
-        """For each input, the log-probability of each word in each of its gaps."""
-        inputs = self._tokenizer(
-            *segments, padding=True, truncation=True, max_length=self._limit, return_tensors="pt"
-        )
-        self._gaps = inputs["input_ids"] == self._tokenizer.mask_token_id
-        logits: torch.Tensor = self._model(**inputs).logits
-        return list(logits.log_softmax(-1).split(self._gaps.sum(1).tolist()))
+    def _log_probabilities(self, states: list[torch.Tensor]) -> torch.Tensor:
+        return linear(torch.stack(states), self._weight, self._bias).log_softmax(-1)
 
-    def _best(self, word: str, plain: torch.Tensor, hinted: torch.Tensor) -> dict[str, float]:
-        pieces = self._tokenizer(f" {word}", add_special_tokens=False)["input_ids"]
-        meaning = torch.nn.functional.normalize((self._embeddings[pieces] - self._centre).sum(0), dim=0)
-        top = hinted.topk(min(_OFFERED, len(hinted)))
-        # The likeliest word is mostly the hint itself, and would dwarf all others.
-        closeness = (top.values - top.values[1:].logsumexp(0)).clamp(max=0)
-        likeness = self._meanings[top.indices] @ meaning
-        scores = plain[top.indices] + closeness + _LIKENESS_WEIGHT * likeness
-        ranked = sorted(zip(scores.tolist(), top.indices.tolist(), strict=True), reverse=True)
-        return {self._words[number]: score for score, number in ranked}
+    def _best(self, old: list[int], fit: torch.Tensor, near: torch.Tensor) -> dict[str, float]:
+        best = (fit + near).topk(min(_OFFERED, len(fit))).indices
+        # In the intact sentence the old word itself dwarfs all others.
+        closeness = (near[best] - near.topk(len(best)).values[1:].logsumexp(0)).clamp(max=0)
+        meaning = normalize((self._embeddings[old] - self._centre).sum(0), dim=0)
+        likeness = normalize(self._embeddings[self._ids[best]] - self._centre) @ meaning
+        scores = fit[best] + closeness + _LIKENESS_WEIGHT * likeness
+        if len(old) == 1 and old[0] in self._positions:
+            scores += _MISFIT_WEIGHT * (fit[best] - fit[self._positions[old[0]]]).clamp(max=0)
+        ranked = sorted(zip(scores.tolist(), best.tolist(), strict=True), reverse=True)
+        return {self._words[position]: score for score, position in ranked}
 
 
-def _whole_words(vocabulary: dict[str, int]) -> tuple[list[str], torch.Tensor]:
-    """Tokens that start a word and are all letters. WordPiece marks the other kind, with ##."""
+class _NoHead(torch.nn.Identity):
+    bias = None
+
+
+def _load(name: str) -> tuple[Any, Any]:
+    try:
+        with _quiet():
+            tokenizer = AutoTokenizer.from_pretrained(name)
+            model, report = AutoModelForMaskedLM.from_pretrained(name, output_loading_info=True)
+    except (OSError, ValueError) as error:
+        raise TruegainError(
+            f'The model "{name}" cannot be loaded: {str(error).splitlines()[0]} '
+            "Give --mask-model the name or the folder of a masked language model."
+        ) from None
+    if report["missing_keys"]:
+        raise TruegainError(f'"{name}" has no masked-word head. Give --mask-model a model that has one.')
+    return tokenizer, model
+
+
+def _whole_words(vocabulary: dict[str, int], alphabet: set[str]) -> dict[int, str]:
+    """Tokens that start a word and are written in `alphabet`. WordPiece marks the other kind, with ##."""
     marks_starts = not any(token.startswith("##") and token[2:].isalpha() for token in vocabulary)
     words = {
         number: token.lstrip(_WORD_STARTS)
         for token, number in vocabulary.items()
-        if token.lstrip(_WORD_STARTS).isalpha() and (token[0] in _WORD_STARTS or not marks_starts)
+        if token[0] in _WORD_STARTS or not marks_starts
     }
-    ids = sorted(words)
-    return [words[number] for number in ids], torch.tensor(ids)
+    return {
+        n: words[n] for n in sorted(words) if words[n].isalpha() and alphabet.issuperset(words[n].lower())
+    }
 
 
-def _masked(text: str, spans: list[Span], mask: str) -> str:
-    for start, end in reversed(spans):
-        text = text[:start] + mask + text[end:]
-    return text
+def _pieces(encoded: Any, text: int, span: Span) -> range | None:
+    """The positions of a span's tokens, or None if truncation has cut it off."""
+    first, last = encoded.char_to_token(text, span[0]), encoded.char_to_token(text, span[1] - 1)
+    return None if first is None or last is None else range(first, last + 1)
+
+
+def _masked(tokens: list[int], gaps: list[range], mask: int) -> tuple[list[int], list[int]]:
+    """The tokens with one mask for each gap, and the masks' positions."""
+    masked: list[int] = []
+    places, done = [], 0
+    for gap in gaps:
+        masked += [*tokens[done : gap.start], mask]
+        places.append(len(masked) - 1)
+        done = gap.stop
+    return masked + tokens[done:], places
 
 
 @contextmanager

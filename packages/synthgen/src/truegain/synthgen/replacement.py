@@ -3,7 +3,7 @@
 import math
 import os.path
 import random
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -19,48 +19,57 @@ from truegain.synthgen.words import WORD, Vocabulary, stem
 if TYPE_CHECKING:
     from truegain.synthgen.masked_words import MaskedWords, Span
 
-_SOURCES_AT_ONCE = 64
+_SOURCES_AT_ONCE = 96
+_MIN_WORD_LENGTH = 4
 _CHOICES = 5
-_MIN_SCORE = -6.0
-_ATTEMPTS = 60
 _ATTEMPTS_PER_SIZE = 10
-_FIRST_SHARE, _LARGEST_SHARE = 0.15, 0.4
+_FIRST_SHARE, _LARGEST_SHARE = 0.15, 0.5
+# The lowest score that a new word may have. Each is tried only when the one before has run dry.
+_STANDARDS = (-2.5, -4.0, -6.0, -8.0)
+_LOWEST_WITHOUT_CUE = -4.0
 
-# A masked model finds a word's opposite as fitting as its synonym, so these are never taken out or put in.
-_POLAR = frozenset(
-    map(
-        stem,
-        """nicht nichts kein keine niemand niemals kaum ohne gegen mehr weniger immer endlich leider gut gute
-        guten guter gutes besser beste schlecht schlimm schön richtig falsch leicht schwer früher später
-        stark schwach sicher positiv negativ gewinnen gewonnen verlieren verloren steigen sinken erfolg
-        not never nothing nobody hardly without against more less always good better best great nice bad
-        worse worst right wrong easy hard love hate like happy glad sorry miss lose lost""".split(),
-    )
-)
+# Never taken out or put in: a masked model finds a word's opposite as fitting as its synonym, and these
+# verbs and pronouns have only other forms of themselves to offer.
+_FIXED_WORDS = """nicht nichts kein keine niemand niemals kaum ohne gegen mehr weniger immer endlich leider
+noch wieder gute guten guter gutes besser beste schlecht schlimm schön richtig falsch leicht schwer früh
+früher spät später stark schwach sicher positiv negativ gewinnen gewonnen verlieren verloren steigen sinken
+erfolg voll leer kalt warm alte alten neue neuen klein oben unten nach herr frau mich dich sich weil wenn
+dass beim dessen deren wird werden wurde worden sind waren haben habe hatte hätte müssen will
+never nothing nobody hardly without against more less always good better best great nice worse worst right
+wrong easy hard love hate like happy glad sorry miss lose lost dont cant wont have were been does"""
+_FIXED = frozenset(map(stem, _FIXED_WORDS.split()))
 
 
 @dataclass(frozen=True)
-class _Gap:
-    span: "Span"
-    choices: dict[str, float]
-    """Words and their weights."""
+class _Source:
+    row: Row
+    text: str
+    gaps: dict["Span", dict[str, float]]
+    """For each word that may go, the words that may come and their scores."""
+    anchored: bool
+    """Whether it has a word that clearly marks its class, and so keeps that class under bolder changes."""
+
+    def gaps_at(self, standard: float) -> dict["Span", dict[str, float]]:
+        lowest = standard if self.anchored else max(standard, _LOWEST_WITHOUT_CUE)
+        weights = {
+            span: {word: math.exp(min(score, 0) / 2) for word, score in choices.items() if score >= lowest}
+            for span, choices in self.gaps.items()
+        }
+        return {span: choices for span, choices in weights.items() if choices}
 
 
 def replace_words(harvest: Harvest, settings: Settings) -> None:
     """Rewrite each class's training rows in turn, until it is full or they yield nothing new."""
-    model, vocabulary = _load(settings.mask_model), Vocabulary(harvest.material)
-    for label in harvest.output.lacking:
-        _Rewriter(label, harvest, model, vocabulary, settings).run()
-
-
-def _load(name: str) -> "MaskedWords":
     try:
         from truegain.synthgen.masked_words import MaskedWords
     except ModuleNotFoundError as error:
         raise TruegainError(
             f'Word replacement needs {error.name}. Install synthgen\'s "offline" extra, or set OPENAI_API_KEY.'
         ) from None
-    return MaskedWords(name)
+    vocabulary = Vocabulary(harvest.material)
+    model = MaskedWords(settings.mask_model, vocabulary.alphabet)
+    for label in harvest.output.lacking:
+        _Rewriter(label, harvest, model, vocabulary, settings).run()
 
 
 class _Rewriter:
@@ -69,87 +78,108 @@ class _Rewriter:
     ) -> None:
         self._label, self._harvest, self._model, self._settings = label, harvest, model, settings
         self._vocabulary = vocabulary
-        self._kept = vocabulary.cues(label) | _POLAR
+        self._kept = vocabulary.cues(label) | _FIXED
+        self._anchors = vocabulary.cues(label, clear=True)
+        others = [vocabulary.cues(other, clear=True) for other in harvest.material.sources]
+        self._unwanted = _FIXED.union(*others) - self._anchors
         self._random = random.Random(f"{settings.seed}:{label}:{len(harvest.output.texts[label])}")
 
+    @property
+    def _lack(self) -> int:
+        return self._harvest.output.lacking.get(self._label, 0)
+
     def run(self) -> None:
-        output, sources = self._harvest.output, self._harvest.material.sources[self._label]
-        uses = Counter(row.provenance.source for row in output.rows if row.provenance)
-        unread = sorted(sources, key=lambda row: (uses[row.id], seeded_rank(row.id, self._settings.seed)))
-        ready: deque[tuple[Row, list[_Gap]]] = deque()
-        while (lack := output.lacking.get(self._label, 0)) and (unread or ready):
-            size = min(lack, _SOURCES_AT_ONCE)
-            turn, unread = self._read(unread[:size]) if unread else [ready.popleft()], unread[size:]
-            ready.extend(entry for entry in turn if self._rewrite(*entry))
-        if self._label in output.lacking:
+        """Every source is rewritten once before any is rewritten again, and the safest changes come first."""
+        rows, seed = self._harvest.material.sources[self._label], self._settings.seed
+        uses = Counter(row.provenance.source for row in self._harvest.output.rows if row.provenance)
+        unread = sorted(rows, key=lambda row: (uses[row.id], seeded_rank(row.id, seed)))
+        sources: list[_Source] = []
+        while unread and self._lack:
+            size = min(self._lack + 4, _SOURCES_AT_ONCE)
+            read, unread = self._read(unread[:size]), unread[size:]
+            sources += read
+            self._round(read, _STANDARDS[0])
+        for standard in _STANDARDS:
+            fertile = sources
+            while fertile:
+                fertile = self._round(fertile, standard)
+        if self._lack:
             self._harvest.give_up(
                 self._label,
-                f"its {len(sources):,} training rows cannot yield more distinct rewrites. "
+                f"its {len(rows):,} training rows cannot yield more distinct rewrites. "
                 "Give a larger corpus with --data, or generate with a language model",
             )
 
-    def _read(self, sources: Sequence[Row]) -> list[tuple[Row, list[_Gap]]]:
-        """Each source with its gaps. Every other gap is masked at a time, so that the context remains."""
-        texts = [canonical(source.text) for source in sources]
-        tasks = [(text, self._spans(text)[half::2]) for text in texts for half in (0, 1)]
-        gaps: dict[str, list[_Gap]] = {text: [] for text in texts}
-        tasks = [(text, spans) for text, spans in tasks if spans]
-        for (text, spans), proposals in zip(tasks, self._model.propose(tasks), strict=True):
-            for span, proposal in zip(spans, proposals, strict=True):
-                if choices := self._choices(text, span, proposal):
-                    gaps[text].append(_Gap(span, choices))
-        return [(source, gaps[text]) for source, text in zip(sources, texts, strict=True) if gaps[text]]
+    def _round(self, sources: Sequence[_Source], standard: float) -> list[_Source]:
+        """Rewrite each source once, and return those that gave a row."""
+        return [source for source in sources if self._lack and self._rewrite(source, standard)]
+
+    def _read(self, rows: Sequence[Row]) -> list[_Source]:
+        texts = [canonical(row.text) for row in rows]
+        tasks = [(text, self._spans(text)) for text in texts]
+        sources = []
+        for row, (text, spans), proposals in zip(rows, tasks, self._model.propose(tasks), strict=True):
+            stems = set(map(stem, WORD.findall(text)))
+            gaps = {
+                span: self._choices(text[slice(*span)], proposal, stems)
+                for span, proposal in zip(spans, proposals, strict=True)
+            }
+            sources.append(_Source(row, text, gaps, anchored=not stems.isdisjoint(self._anchors)))
+        return sources
 
     def _spans(self, text: str) -> list["Span"]:
-        return [word.span() for word in WORD.finditer(text) if self._free(word[0])]
+        words = WORD.finditer(text)
+        return [w.span() for w in words if len(w[0]) >= _MIN_WORD_LENGTH and stem(w[0]) not in self._kept]
 
-    def _free(self, word: str) -> bool:
-        return self._vocabulary.is_content(word) and stem(word) not in self._kept
-
-    def _choices(self, text: str, span: "Span", proposal: dict[str, float]) -> dict[str, float]:
-        old, present = text[slice(*span)], set(map(stem, WORD.findall(text)))
+    def _choices(self, old: str, proposal: dict[str, float], present: set[str]) -> dict[str, float]:
         choices: dict[str, float] = {}
         for word, score in proposal.items():
             word = self._harvest.material.corpus.spelling.apply(word)
-            fresh = stem(word) not in present and not _inflects(word, old)
-            if fresh and self._free(word) and word[0].isupper() == old[0].isupper() and score >= _MIN_SCORE:
-                choices.setdefault(word, math.exp(score / 2))
+            if stem(word) not in present and stem(word) not in self._unwanted and self._alike(word, old):
+                choices.setdefault(word, score)
         return dict(list(choices.items())[:_CHOICES])
 
-    def _rewrite(self, source: Row, gaps: list[_Gap]) -> bool:
-        """Try for one new row, changing more words the longer it takes. Tell whether there was one."""
-        text = canonical(source.text)
-        words = len(text.split())
+    def _alike(self, word: str, old: str) -> bool:
+        """Whether `word` is the same kind of word as `old`, and more than another ending of it."""
+        shared = os.path.commonprefix([word.lower(), old.lower()])
+        return (
+            word[0].isupper() == old[0].isupper()
+            and (word.islower() or word.istitle())
+            and len(shared) < min(len(word), len(old)) - 1
+            and (self._vocabulary.is_content(word) == self._vocabulary.is_content(old))
+        )
+
+    def _rewrite(self, source: _Source, standard: float) -> bool:
+        """Try for one new row, changing more words the longer it takes."""
+        gaps, words = source.gaps_at(standard), len(source.text.split())
         most = min(len(gaps), math.ceil(_LARGEST_SHARE * words))
-        for attempt in range(_ATTEMPTS):
-            size = min(most, math.ceil(_FIRST_SHARE * words) + attempt // _ATTEMPTS_PER_SIZE)
-            row = self._row(source, text, self._draw(gaps, size))
-            reason = self._harvest.filter.check(row, source=source.text)
-            # Drawing a repeat is how the search goes, and no reject worth keeping.
-            if reason not in ("copy", "near copy"):
-                self._harvest.take(row, reason)
-                return reason is None
+        for size in range(max(1, min(most, math.ceil(_FIRST_SHARE * words))), most + 1):
+            for changes in dict.fromkeys(self._draw(gaps, size) for _ in range(_ATTEMPTS_PER_SIZE)):
+                if len({word for _, word in changes}) < size:
+                    continue
+                row = self._row(source, changes)
+                reason = self._harvest.filter.check(row, source=source.row.text)
+                # Drawing a repeat is how the search goes, and no reject worth keeping.
+                if reason not in ("copy", "near copy"):
+                    self._harvest.take(row, reason)
+                    return reason is None
         return False
 
-    def _draw(self, gaps: list[_Gap], size: int) -> list[tuple["Span", str]]:
+    def _draw(self, gaps: dict["Span", dict[str, float]], size: int) -> tuple[tuple["Span", str], ...]:
         """Changes to `size` gaps, favouring those that have good choices."""
-        order = sorted(gaps, key=lambda gap: self._random.expovariate(max(gap.choices.values())))
-        return sorted(
-            (gap.span, self._random.choices(list(gap.choices), list(gap.choices.values()))[0])
-            for gap in order[:size]
+        spans = sorted(gaps, key=lambda span: self._random.expovariate(max(gaps[span].values())))[:size]
+        return tuple(
+            (s, self._random.choices(list(gaps[s]), list(gaps[s].values()))[0]) for s in sorted(spans)
         )
 
-    def _row(self, source: Row, text: str, changes: list[tuple["Span", str]]) -> Row:
-        replaced = [[text[slice(*span)], word] for span, word in changes]
+    def _row(self, source: _Source, changes: Sequence[tuple["Span", str]]) -> Row:
+        text = source.text
         for (start, end), word in reversed(changes):
             text = text[:start] + word + text[end:]
-        provenance = {"method": "replace", "model": self._settings.mask_model, "source": source.id}
-        return self._harvest.row(
-            text, self._label, Provenance.model_validate(provenance | {"replaced": replaced})
-        )
-
-
-def _inflects(word: str, old: str) -> bool:
-    """Whether two words differ only in their endings, so that swapping them would break the grammar."""
-    shared = os.path.commonprefix([word.lower(), old.lower()])
-    return len(shared) >= min(len(word), len(old)) - 1
+        made = {
+            "method": "replace",
+            "model": self._settings.mask_model,
+            "source": source.row.id,
+            "replaced": [[source.text[slice(*span)], word] for span, word in changes],
+        }
+        return self._harvest.row(text, self._label, Provenance.model_validate(made))

@@ -14,7 +14,8 @@ _MIN_CONTENT_LENGTH = 4
 _FUNCTION_SHARE = 0.012
 _MIN_FUNCTION_COUNT = 5
 _STEM_LENGTH = 5
-_CUE_ODDS = 4.0
+# In how many of a class's rows a stem must stand, and how many times likelier it must be there.
+_CUE, _CLEAR_CUE = (2, 4.0), (3, 10.0)
 
 
 def words_of(text: str) -> list[str]:
@@ -40,6 +41,7 @@ class Vocabulary:
                 self._stems[label].update(set(map(stem, words)))
         self._all_stems = sum(self._stems.values(), Counter[str]())
         self._total = sum(self._sizes.values())
+        self.alphabet = set("".join(self.counts))
 
     def is_content(self, word: str) -> bool:
         """Whether a word is too long and too rare to be an article, a pronoun or the like."""
@@ -51,14 +53,18 @@ class Vocabulary:
         content = [word for word in WORD.findall(canonical(text))[1:] if self.is_content(word)]
         return [word for word in content if word[0].isupper()] or content
 
-    def cues(self, label: str) -> set[str]:
-        """Stems of the label's names, and stems that are several times likelier in its rows than elsewhere."""
+    def cues(self, label: str, *, clear: bool = False) -> set[str]:
+        """Stems of the label's names, and stems that are several times likelier in its rows than elsewhere.
+
+        With `clear`, only those that are so by a wide margin and in more than a few rows.
+        """
         definition = self._label_set.resolve(label, place="The label set")
         named = words_of(" ".join([definition.name, *definition.aliases]))
         size, rest = self._sizes[label], self._total - self._sizes[label]
+        fewest, odds = _CLEAR_CUE if clear else _CUE
         found = {stem(word) for word in named if len(word) > 2}
         for key, count in self._stems[label].items():
             expected = size * (self._all_stems[key] - count + 0.5) / (rest + 1)
-            if count - math.sqrt(count) / 2 > max(1, _CUE_ODDS * expected):
+            if count >= fewest and count - math.sqrt(count) / 2 > odds * expected:
                 found.add(key)
         return found
