@@ -1,1 +1,5 @@
 """The whole study, from a labelled corpus to a model and a report."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,60 @@
+"""A study's answer in plain words."""
+
+from truegain.study.results import Contrast, Results
+
+SAMPLE_WARNING = (
+    "This study ran on the bundled sample, which is model-written and model-labelled. Its rows stand in for "
+    "“human” text throughout, so the figures show how the tool works and say nothing about real text."
+)
+
+_HEADLINES = {
+    "helps": "Synthetic data helps on human text",
+    "hurts": "Synthetic data hurts on human text",
+    "cannot tell": "This study cannot tell whether synthetic data helps on human text",
+}
+
+
+def answer(results: Results) -> list[str]:
+    """The paragraphs that open the report, the verdict first."""
+    ours, paper = results.vs_control, results.vs_model_1
+    winner = results.winner
+    return [
+        f"{_HEADLINES[ours.effect.macro.verdict]}: against the best model trained without it, "
+        f"macro-F1 changes by {_true_effect(ours)}.",
+        *([SAMPLE_WARNING] if results.is_sample else []),
+        f"The best model with synthetic rows is “{ours.augmented}”, with a macro-F1 of "
+        f"{results.arms[ours.augmented].test_macro_f1:.3f} on the human test rows. The best without them is "
+        f"“{ours.baseline}”, with {results.arms[ours.baseline].test_macro_f1:.3f}. "
+        "Both were chosen on the validation rows.",
+        f"In the paper's comparison, {paper.augmented} against {paper.baseline}, the true effect is "
+        f"{_true_effect(paper)}. {_apparent_effect(paper)}".strip(),
+        f"The exported model is “{winner.arm.name}”: {winner.arm.description}. {_seeds(results)}",
+    ]
+
+
+def _seeds(results: Results) -> str:
+    if results.vs_control.effect.provisional:
+        return (
+            "Each model was trained once, so the verdict is provisional: the intervals leave out the luck of "
+            "training. A rerun with --seeds 3 includes it."
+        )
+    return f"Scores are means of {results.settings.seeds} seeds, and the intervals include their spread."
+
+
+def _true_effect(contrast: Contrast) -> str:
+    low, high = contrast.effect.macro.true_interval
+    return f"{contrast.effect.macro.true:+z.3f} (95% interval {low:+z.3f} to {high:+z.3f})"
+
+
+def _apparent_effect(contrast: Contrast) -> str:
+    apparent, true = contrast.effect.macro.apparent, contrast.effect.macro.true
+    if apparent is None:
+        return ""
+    seems = (
+        f"On a test set that includes synthetic rows, as the paper's does, it appears to be {apparent:+z.3f}"
+    )
+    if apparent <= 0 or true >= apparent:
+        return f"{seems}."
+    if true <= 0:
+        return f"{seems}; none of that gain shows on human text."
+    return f"{seems}; about {true / apparent:.0%} of that gain shows on human text."

@@ -1,0 +1,65 @@
+"""The `truegain` command."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from truegain.core.command import App, AsJson, Labels, Seed, show
+from truegain.core.console import notice
+
+app = App("Balance a skewed corpus with generated sentences, and learn how much of the gain is true.")
+
+
+@app.command()
+def study(
+    corpus: Annotated[
+        Path | None, typer.Argument(help="Labelled text. Default: truegain.toml's, else the bundled sample.")
+    ] = None,
+    out: Annotated[Path, typer.Option(help="The study's folder. A rerun takes it up.")] = Path("study"),
+    synthetic: Annotated[Path | None, typer.Option(help="Synthetic rows to use; none are generated.")] = None,
+    encoder: Annotated[
+        str | None, typer.Option(help="A Hugging Face name or folder. Default: XLM-R; MiniLM for the sample.")
+    ] = None,
+    steps: Annotated[
+        int | None, typer.Option(min=1, help="Training steps for every model. Default: by the corpus's size.")
+    ] = None,
+    seeds: Annotated[int, typer.Option(help="How often to train each model. Use 3 or more to publish.")] = 1,
+    model: Annotated[str | None, typer.Option(help="Generate with this LLM, such as gpt-4o.")] = None,
+    base_url: Annotated[str | None, typer.Option(help="Generate at this OpenAI-compatible address.")] = None,
+    recipe: Annotated[Literal["diverse", "paper"], typer.Option(help="How the LLM is prompted.")] = "diverse",
+    max_cost: Annotated[
+        float | None, typer.Option(min=0, help="The most to spend on generation, in USD. Default: 20.")
+    ] = None,
+    spacy_model: Annotated[str | None, typer.Option(help="A spaCy model's name or folder.")] = None,
+    labels: Labels = None,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Split, generate, train, compare and export: the paper's whole study, with a control.
+
+    No endpoint is called unless --model, --base-url or truegain.toml names one.
+    """
+    from truegain.core.corpus import Corpus, load_label_set
+    from truegain.core.project import SAMPLE, corpus_path
+    from truegain.study.answer import answer
+    from truegain.study.running import run_study
+    from truegain.study.settings import SAMPLE_ENCODER, SAMPLE_STEPS, Settings, choose_generator
+    from truegain.study.tables import overview
+
+    path = corpus_path(corpus)
+    human = Corpus.load(path, label_set=load_label_set(labels))
+    given = Corpus.load(synthetic, label_set=human.label_set, synthetic=True) if synthetic else None
+    settings = Settings(
+        encoder=encoder or (SAMPLE_ENCODER if path == SAMPLE else Settings.encoder),
+        steps=steps or (SAMPLE_STEPS if path == SAMPLE and not encoder else None),
+        seeds=seeds,
+        generator=choose_generator(
+            models=(model,) if model else None, base_url=base_url, recipe=recipe, max_cost=max_cost, seed=seed
+        ),
+        spacy_model=spacy_model,
+        seed=seed,
+    )
+    results = run_study(human, out, synthetic=given, settings=settings)
+    show(results.to_dict(), overview(results), "\n\n".join(answer(results)), as_json=as_json)
+    notice(f"\nThe report is {out / 'report.html'}, and the model is in {out / 'model'}.")

@@ -1,0 +1,121 @@
+"""Dividing synthetic rows between training and the mixed test set, on which the apparent effect is taken."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from truegain.core.contract import Row
+from truegain.core.corpus import Corpus
+from truegain.core.near_copies import CopyIndex
+from truegain.core.provenance import HeldOut
+from truegain.core.splits import seeded_rank
+from truegain.core.text import match_key
+from truegain.core.variants import class_sizes, distinct_ids, fills
+from truegain.core.votes import pool
+
+
+@dataclass(frozen=True)
+class Demand:
+    """What each class to be filled needs."""
+
+    train: dict[str, int]
+    test_per_train: dict[str, float]
+    """Human test sentences for each human training sentence. Synthetic rows keep this proportion."""
+
+    @classmethod
+    def of(cls, corpus: Corpus) -> "Demand":
+        sizes = class_sizes(corpus)
+        tested = Counter(s.label for s in pool(row for row in corpus.human if row.split == "test"))
+        train = fills(sizes)
+        return cls(train, {label: tested[label] / sizes[label] for label in train})
+
+    def test(self, train: Mapping[str, float]) -> dict[str, int]:
+        """The test rows that give each class the synthetic share that `train` rows give it in training."""
+        return {label: round(train[label] * share) for label, share in self.test_per_train.items()}
+
+    @property
+    def total(self) -> dict[str, int]:
+        return {label: self.train[label] + count for label, count in self.test(self.train).items()}
+
+
+@dataclass(frozen=True)
+class Allocation:
+    """Where the synthetic rows went."""
+
+    usable: list[Row]
+    train: list[Row]
+    test: list[Row]
+    short: dict[str, int]
+    """Training rows that a class still lacks."""
+    dropped: dict[str, int]
+    """Rows that cannot be used, by reason."""
+
+
+def allocate(corpus: Corpus, synthetic: Sequence[Row], *, seed: int = 0) -> Allocation:
+    """Hold out whole requests or sources for the mixed test set, and fill the classes from the rest."""
+    demand = Demand.of(corpus)
+    usable, dropped = _usable(corpus, synthetic)
+    families: dict[str, list[Row]] = defaultdict(list)
+    for row in usable:
+        if row.label in demand.train:
+            families[_family(row)].append(row)
+
+    left = Counter(row.label for family in families.values() for row in family)
+    affordable = {c: min(n, left[c] / (1 + demand.test_per_train[c])) for c, n in demand.train.items()}
+    lacking = Counter[str | None](demand.test(affordable))
+    held: list[Row] = []
+    rest: list[Row] = []
+    for name in sorted(families, key=lambda name: seeded_rank(name, seed)):
+        counts = Counter(row.label for row in families[name])
+        if any(lacking[c] > 0 for c in counts) and all(n < left[c] for c, n in counts.items()):
+            held += families[name]
+            lacking -= counts
+            left -= counts
+        else:
+            rest += families[name]
+
+    filled = {label: min(count, left[label]) for label, count in demand.train.items()}
+    return Allocation(
+        usable=usable,
+        train=_draw(rest, filled, "train", seed),
+        test=_draw(held, demand.test(filled), "test", seed),
+        short={
+            label: count - filled[label] for label, count in demand.train.items() if count > filled[label]
+        },
+        dropped=dropped,
+    )
+
+
+def _usable(corpus: Corpus, synthetic: Sequence[Row]) -> tuple[list[Row], dict[str, int]]:
+    guard = HeldOut.within(corpus.rows)
+    held_out = CopyIndex(row.text for row in corpus.human if row.split != "train")
+    seen = {match_key(row.text) for row in corpus.human}
+    usable = []
+    dropped: Counter[str] = Counter()
+    for row in distinct_ids(synthetic, corpus.human):
+        key = match_key(row.text)
+        if len(row.counts) != 1:
+            dropped["without exactly one label"] += 1
+        elif guard.leak(row):
+            dropped["made from a validation or test row"] += 1
+        elif held_out.matches(row.text, limit=1):
+            dropped["a near copy of a validation or test row"] += 1
+        elif key in seen:
+            dropped["a repeat of another row"] += 1
+        else:
+            seen.add(key)
+            usable.append(
+                row.replace(label=next(iter(row.counts)), labels=None, votes=None, origin="synthetic")
+            )
+    return usable, dict(dropped)
+
+
+def _family(row: Row) -> str:
+    origin = row.provenance and (row.provenance.source or row.provenance.request)
+    return origin or row.id
+
+
+def _draw(rows: Sequence[Row], quota: Mapping[str, int], split: str, seed: int) -> list[Row]:
+    shuffled = sorted(rows, key=lambda row: seeded_rank(row.id, seed))
+    by_label = ([row for row in shuffled if row.label == label][:count] for label, count in quota.items())
+    return [row.replace(split=split) for chosen in by_label for row in chosen]

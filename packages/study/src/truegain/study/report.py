@@ -1,0 +1,94 @@
+"""`report.html`: the answer, then the counterpart of each of the paper's tables and figures."""
+
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+from truegain import evalkit, lingmetrics
+from truegain.core.report.blocks import Block, Figure, Section, Table
+from truegain.core.report.page import write_page
+from truegain.study import tables
+from truegain.study.answer import answer
+from truegain.study.results import Contrast, Results
+
+
+def write_report(path: Path, results: Results) -> None:
+    ours, paper = results.vs_control, results.vs_model_1
+    blocks: dict[str, Table | Figure] = {
+        "Table 1": tables.label_distribution(results),
+        "Table 2": tables.arm_design(results),
+        "Table 3": tables.training_rows(results),
+        **evalkit.score_tables({name: fitted.best_run.test for name, fitted in results.arms.items()}),
+        **lingmetrics.paper_blocks(results.linguistics),
+        **evalkit.paper_blocks(paper.effect, baseline_name=paper.baseline, augmented_name=paper.augmented),
+    }
+
+    def numbered(kind: str, *numbers: int) -> list[Block]:
+        names = [f"{kind} {number}" for number in numbers]
+        # A small study has no use for some figures: two classes need no third page of curves.
+        return [replace(blocks[n], title=f"{n}. {blocks[n].title}") for n in names if n in blocks]
+
+    control = evalkit.effect_tables(ours.effect, baseline_name=ours.baseline, augmented_name=ours.augmented)
+    sections = [
+        Section("The models", [tables.overview(results), _method(results)]),
+        Section("Against the best model without synthetic rows", [*_verdict(ours), control["Effects"]]),
+        Section("The data", [_synthetic_rows(results), *numbered("Table", 1, 2, 3)]),
+        Section("Scores", [*_which_runs(results), *numbered("Table", 4, 5)]),
+        Section(
+            "How the synthetic text differs",
+            [
+                *results.linguistics.findings,
+                blocks["Measures"],
+                *numbered("Figure", 1),
+                *numbered("Table", 6),
+                *numbered("Figure", 2, 3),
+                *numbered("Table", 7),
+                *numbered("Figure", 4),
+            ],
+        ),
+        Section("The paper's three conditions", numbered("Figure", *range(5, 14))),
+        Section("Apparent and true effect", [*_verdict(paper), *numbered("Figure", 14), blocks["Effects"]]),
+    ]
+    title = "the bundled sample" if results.is_sample else Path(results.corpus.name).name
+    write_page(path, f"How much of the gain is true? A study of {title}", sections, lead=answer(results))
+
+
+def _verdict(contrast: Contrast) -> list[str]:
+    return [
+        f"“{contrast.augmented}” against “{contrast.baseline}”. {contrast.effect.summary}",
+        *contrast.effect.notes,
+    ]
+
+
+def _which_runs(results: Results) -> list[str]:
+    if results.settings.seeds == 1:
+        return []
+    return ["These two tables show each model's best seed on the validation rows, not the mean of its seeds."]
+
+
+def _method(results: Results) -> str:
+    settings = results.settings
+    seeds = ", ".join(str(training.seed) for training in settings.training)
+    return (
+        f"Every model is {settings.encoder}, fine-tuned (seed {seeds}) for at most {settings.steps:,} "
+        "steps and kept at its best validation score. The corpus was split once, by sentence, before anything "
+        "was sampled or generated, and all models are scored on the same human test rows, before quantisation. "
+        "Numbered tables and figures are the counterparts of those in the paper “Evaluating the Impact of "
+        "Synthetic Data on Emotion Classification: A Linguistic and Structural Analysis”."
+    )
+
+
+def _synthetic_rows(results: Results) -> str:
+    rows = results.synthetic
+    made = Counter(
+        " with ".join(filter(None, [row.provenance.method, row.provenance.model])) if row.provenance else ""
+        for row in rows.usable
+    )
+    methods = ", ".join(method or "not recorded" for method, _ in made.most_common(5))
+    sentences = [
+        f"Of {len(rows.usable):,} usable synthetic rows (method: {methods}), {len(rows.train):,} were trained on "
+        f"and {len(rows.test):,} were held out for the mixed test set, whole requests or sources at a time.",
+        *(f"{count:,} more were left out, each {reason}." for reason, count in rows.dropped.items()),
+        *(f"“{label}” is {count:,} rows short of the target size." for label, count in rows.short.items()),
+    ]
+    return " ".join(sentences)
