@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from truegain.core.errors import TruegainError
 from truegain.core.report.blocks import Figure, Table
 from truegain.core.report.drawing import drawing
-from truegain.core.report.formats import to_csv, to_latex, to_markdown, write_blocks
+from truegain.core.report.formats import IntervalCell, to_csv, to_latex, to_markdown, write_blocks
 
 TABLE = Table(
     "Scores & more",
@@ -30,10 +30,25 @@ def test_csv_keeps_numbers_whole_and_formulas_inert():
     ]
 
 
+def test_an_interval_is_one_cell_to_read_and_three_numbers_to_compute_with():
+    table = Table("T", ["Class", "Effect"], [["fear", IntervalCell(0.25, -0.125, 0.5, True)], ["joy", None]])
+    assert "+0.250 {[}$-$0.125, +0.500{]}" in to_latex(table)
+    assert to_csv(table).splitlines() == [
+        'Class,Effect,"Effect, from","Effect, to"',
+        "fear,0.25,-0.125,0.5",
+        "joy,,,",
+    ]
+
+
+@pytest.mark.parametrize("rows", [[["Angst", 1]] * 41, [["Ich habe Angst vor dem Winter. " * 2, 1]]])
+def test_a_long_table_or_a_long_sentence_can_break_in_latex(rows):
+    assert r"\begin{longtable}{p{" in to_latex(Table("T", ["Text", "Rows"], rows))
+
+
 def test_latex_keeps_text_as_text():
     lines = to_latex(TABLE).splitlines()
-    assert lines[2:4] == [r"\caption{Scores \& more}", r"\begin{tabular}{lr}"]
-    assert lines[7:11] == [
+    assert [lines[2], lines[4]] == [r"\caption{Scores \& more}", r"\begin{tabular}{lr}"]
+    assert lines[8:12] == [
         r"\textless{}script\textgreater{} & 0.123 \\",
         r"=1+1 & $-$0.500 \\",
         r"50\% \& \_x\_ & – \\",

@@ -107,6 +107,11 @@ def centred(draws: Floats) -> Floats:
     return np.concatenate([draws[:1], draws[1:] - draws[1:].mean(axis=0) + draws[0]])
 
 
+def lowered(draws: Floats, bias: float) -> Floats:
+    """The resamples moved down by the bias of the observed value, which stays as it is."""
+    return np.concatenate([draws[:1], draws[1:] - bias])
+
+
 def unbiased_spread(draws: Floats, units: Floats | float) -> Floats:
     """The draws with their variance raised by (n + 1) / (n - 1), which the weights lose on n units."""
     factor = np.sqrt((units + 1) / np.maximum(units - 1, 1))

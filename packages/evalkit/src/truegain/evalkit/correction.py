@@ -45,7 +45,10 @@ class Correction:
         weights = bootstrap.random.standard_gamma(unseen, (bootstrap.resamples, classes, classes))
         sums[1:] += weights * ratio(positive.sum(axis=0), units)[:, None] @ typical
         rates = ratio(sums, sums.sum(axis=2, keepdims=True))
-        return cls(rates[0], np.linalg.pinv(rates[1:]), typical, bootstrap.freedom(positive.sum(axis=1)))
+        # The least-squares inverse. The imagined rows make the classes' rates independent.
+        gram = rates[1:] @ rates[1:].swapaxes(1, 2) + 1e-12 * np.eye(classes)
+        inverses = np.linalg.solve(gram, rates[1:]).swapaxes(1, 2)
+        return cls(rates[0], inverses, typical, bootstrap.freedom(positive.sum(axis=1)))
 
     def shares(self, outputs: Floats, bootstrap: Bootstrap) -> list[Estimate]:
         """Each class's share of the rows that gave these outputs. Intervals count both samples' noise."""

@@ -16,7 +16,7 @@ from truegain.evalkit.counts import FEW, IMAGINED, Counts, macro
 from truegain.evalkit.gold import Gold
 from truegain.evalkit.inference import Contrast, Verdict, holm, verdict
 from truegain.evalkit.matching import Matched, Run, match
-from truegain.evalkit.ranking import rankable, ranking_draws
+from truegain.evalkit.ranking import Ranking, rankable
 from truegain.evalkit.results import Estimate, Interval, Result, count
 from truegain.evalkit.wording import summarise
 
@@ -148,11 +148,14 @@ def _has_collapsed(gold: Gold, run: Run, *, refuse: bool) -> bool:
 
 
 def _distinct(runs: list[Run], notes: list[str]) -> list[Run]:
-    """A side's runs, or one of them if all are the same: copies would pass for seeds that agree."""
-    if len(runs) > 1 and all(run.answers.repeats(runs[0].answers) for run in runs):
-        notes.append(f"{', '.join(run.name for run in runs)} hold the same answers, and count as one seed.")
-        return runs[:1]
-    return runs
+    """A side's runs without copies, which would pass for seeds that agree."""
+    kept: list[Run] = []
+    for run in runs:
+        if same := next((other for other in kept if run.answers.repeats(other.answers)), None):
+            notes.append(f"{run.name} holds the same answers as {same.name}, and counts as no further seed.")
+        else:
+            kept.append(run)
+    return kept
 
 
 def _true_effect(gold: Gold, matched: Matched, bootstrap: Bootstrap) -> tuple[Counts, list[Difference]]:
@@ -261,7 +264,8 @@ def _with_ranking(
         return differences
     bootstrap = Bootstrap(gold.units, resamples, seed)
     units, freedom = bootstrap.effective_units(gold.positive)[ranked], bootstrap.freedom(gold.weight)
-    both = [np.dstack([draws, macro(draws, units)]) for draws in ranking_draws(gold, given, bootstrap)]
+    ranking = Ranking.of(gold, given, bootstrap)
+    both = [np.dstack([x, macro(x, units)]) for x in (ranking.roc_auc, ranking.average_precision)]
     first = len(matched.baseline)
     roc_auc, precision = (Contrast.of(x[:, :first], x[:, first:], bootstrap, freedom).draws for x in both)
     differences = list(differences)

@@ -124,9 +124,11 @@ class Gold:
         notes = []
         if absent := [label for label, rows in zip(self.classes, self.support, strict=True) if not rows]:
             notes.append(f"A class with no test row counts as 0 in macro scores: {', '.join(absent)}.")
-        if (separate := len(np.unique(self.units))) < min(_FEW_UNITS, len(self.rows)):
+        sizes = np.bincount(self.units)
+        if (separate := round(sizes.sum() ** 2 / (sizes**2).sum())) < min(_FEW_UNITS, len(self.rows)):
             notes.append(
-                f"Intervals are rough, as the rows form few separate sentences or groups ({separate})."
+                "Intervals are rough: rows that share a sentence or a group are resampled together, and "
+                f"these weigh as few separate ones ({separate})."
             )
         return notes
 

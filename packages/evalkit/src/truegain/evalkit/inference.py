@@ -6,6 +6,7 @@ from statistics import NormalDist
 from typing import Literal
 
 import numpy as np
+from scipy.special import stdtr
 
 from truegain.core.scores import Floats, ratio
 from truegain.evalkit.bootstrap import ALPHA, Bootstrap
@@ -22,6 +23,7 @@ class Contrast:
     draws: Floats
     from_rows: Floats
     from_seeds: Floats
+    freedom: Floats
 
     @classmethod
     def of(cls, baseline: Floats, augmented: Floats, bootstrap: Bootstrap, freedom: float) -> "Contrast":
@@ -39,16 +41,19 @@ class Contrast:
         if sides:
             draws[1:] += np.sqrt(from_seeds) * bootstrap.random.standard_normal(draws[1:].shape)
         doubt = from_rows**2 / max(freedom, 1) + sum(variance**2 / seeds for variance, seeds in sides)
-        return cls(
-            bootstrap.student(draws, ratio((from_rows + from_seeds) ** 2, doubt)), from_rows, from_seeds
-        )
+        pooled = np.maximum(ratio((from_rows + from_seeds) ** 2, doubt), 1)
+        return cls(bootstrap.student(draws, pooled), from_rows, from_seeds, pooled)
 
     @property
     def p_values(self) -> Floats:
-        """Two-sided: twice the share of resamples that do not have the sign of the observed difference."""
+        """Two-sided: twice the share of resamples that do not have the sign of the observed difference.
+
+        Where there is none, Student's t gives the tail, or correcting for many classes would hide any effect.
+        """
         against = (self.draws[1:] * np.sign(self.draws[0]) <= 0).sum(axis=0)
-        result: Floats = np.minimum(1.0, 2 * (against + 0.5) / len(self.draws))
-        return result
+        counted = np.minimum(1.0, 2 * (against + 0.5) / len(self.draws))
+        t = ratio(np.abs(self.draws[0]), np.sqrt(self.from_rows + self.from_seeds))
+        return np.where(against == 0, np.minimum(counted, 2 * stdtr(self.freedom, -t)), counted)
 
     def rows_needed(self, score: int, rows: int, alpha: float) -> int | None:
         """Test rows with which a difference of the observed size would be told four times in five.

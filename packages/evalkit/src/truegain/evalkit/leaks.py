@@ -138,10 +138,15 @@ def _trace(trained: Sequence[Row], held_out: Sequence[Row]) -> tuple[list[Descen
     tainted = (guard.ids - known.keys()) | {
         id_ for id_, row in known.items() if match_key(row.text) in guard.keys
     }
-    found = {each.id: each for row in made if (each := _descent(row, tainted))}
+    found: dict[str, Descendant] = {}
+    # A synthetic row can be the parent of further ones.
+    while new := {d.id: d for row in made if row.id not in found and (d := _descent(row, tainted))}:
+        found |= new
+        tainted = frozenset(new.keys() - known.keys())
 
-    # An id that neither file has may be that of a test row, if the test file has lost its ids.
-    anonymous = lack_ids(held_out)
+    # An id that neither file has may be that of a test row, if the files have lost or changed their ids.
+    renamed = bool(known) and all(known.keys().isdisjoint(parents(row)) for row in made)
+    anonymous = renamed or lack_ids(held_out)
     unchecked = [
         row.id
         for row in made
@@ -160,14 +165,14 @@ def _descent(row: Row, tainted: frozenset[str]) -> Descendant | None:
 def _summary(found: Leakage) -> str:
     parts = [
         f"Of {found.test_rows:,} test rows, {len(found.exact):,} ({found.exact_share:.1%}) have an exact copy "
-        f"among the {found.train_rows:,} training rows, and {len(found.near):,} more have a near copy."
+        f"among the {found.train_rows:,} training rows, and {len(found.near):,} a near copy."
     ]
     if found.synthetic_rows:
         through = Counter(each.through for each in found.from_held_out)
         parts.append(
             f"Of {found.synthetic_rows:,} synthetic rows, {through['source']:,} rewrite a held-out row, "
             f"{through['example']:,} had one among their examples, and {len(found.unchecked):,} are "
-            "unchecked, for want of provenance that can be traced."
+            "unchecked (provenance missing or not traceable)."
         )
     if found.shared_groups:
         parts.append(f"Groups with both training and test rows: {len(found.shared_groups):,}.")

@@ -14,6 +14,7 @@ from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.scores import Floats, ratio
 from truegain.core.splits import units
+from truegain.core.text import canonical
 from truegain.evalkit.answers import Answers
 from truegain.evalkit.bootstrap import Bootstrap
 from truegain.evalkit.correction import Correction
@@ -142,7 +143,7 @@ def _groups(rows: Sequence[Row], by: Sequence[str], name: str) -> dict[tuple[str
         if all(value is None for value in values):
             fields = ", ".join(sorted({key for row in rows for key in row.model_extra or {}})) or "none"
             raise TruegainError(f'{name}: no row has the field "{field}". Its further fields are: {fields}.')
-        columns.append([_MISSING if value in (None, "") else _text(value) for value in values])
+        columns.append([_MISSING if value is None else _text(value) for value in values])
     groups: dict[tuple[str, ...], list[int]] = defaultdict(list)
     for i in range(len(rows)):
         groups[tuple(column[i] for column in columns)].append(i)
@@ -156,7 +157,7 @@ def _groups(rows: Sequence[Row], by: Sequence[str], name: str) -> dict[tuple[str
 
 def _text(value: object) -> str:
     """A year is the same whether it was saved as 2019, 2019.0 or "2019"."""
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+    return re.sub(r"^(\d+)\.0$", r"\1", canonical(str(value)).strip()) or _MISSING
 
 
 def _natural(value: str) -> str:

@@ -60,23 +60,33 @@ def rankable(gold: Gold) -> Ints:
     return np.flatnonzero(gold.positive.any(axis=0) & gold.negative.any(axis=0))
 
 
-def ranking_draws(gold: Gold, runs: Sequence[Floats], bootstrap: Bootstrap) -> tuple[Floats, Floats]:
-    """ROC AUC and average precision of the `rankable` classes, each as draws by runs by classes."""
-    cases = [(gold.positive[:, k], probabilities[:, k]) for probabilities in runs for k in rankable(gold)]
-    sums = bootstrap.sums(_tally(positive, gold.weight, p) for positive, p in cases)
-    draws = np.empty((2, 1 + bootstrap.resamples, len(cases)))
-    for case, ((positive, p), levels) in enumerate(zip(cases, sums, strict=True)):
-        coarse, exact = Curve(*np.split(levels, 2, axis=1)), Curve.of(positive, gold.weight, p)
-        draws[:, :, case] = coarse.roc_auc, coarse.average_precision
-        draws[:, 0, case] = exact.roc_auc, exact.average_precision
-    roc_auc, average_precision = draws.reshape(2, -1, len(runs), len(cases) // len(runs))
-    # An imagined row of each class, which each run ranks by chance.
-    own = gold.positive[:, rankable(gold)]
-    unseen = bootstrap.imagined(own, IMAGINED)[:, None]
-    share, chance = unseen / (unseen + own.sum(axis=0)), bootstrap.random.random(roc_auc.shape)
-    return centred(roc_auc) * (1 - share) + chance * share, centred(average_precision) * (
-        1 - share
-    ) + chance * share
+@dataclass(frozen=True)
+class Ranking:
+    """Draws by runs by `rankable` classes."""
+
+    roc_auc: Floats
+    average_precision: Floats
+    optimism: Floats
+    """Runs by classes: the bias of average precision, in which each row counts itself as a hit."""
+
+    @classmethod
+    def of(cls, gold: Gold, runs: Sequence[Floats], bootstrap: Bootstrap) -> "Ranking":
+        """Score each run's probabilities under the same resamples."""
+        own = gold.positive[:, rankable(gold)]
+        cases = [(gold.positive[:, k], probabilities[:, k]) for probabilities in runs for k in rankable(gold)]
+        sums = bootstrap.sums(_tally(positive, gold.weight, p) for positive, p in cases)
+        draws, optimism = np.empty((2, 1 + bootstrap.resamples, len(cases))), np.empty(len(cases))
+        for case, ((positive, p), levels) in enumerate(zip(cases, sums, strict=True)):
+            coarse, exact = Curve(*np.split(levels, 2, axis=1)), Curve.of(positive, gold.weight, p)
+            draws[:, :, case] = coarse.roc_auc, coarse.average_precision
+            optimism[case] = draws[1, 1:, case].mean() - draws[1, 0, case]
+            draws[:, 0, case] = exact.roc_auc, exact.average_precision
+        both = draws.reshape(2, -1, len(runs), own.shape[1])
+        # An imagined row of each class, which each run ranks by chance.
+        unseen = bootstrap.imagined(own, IMAGINED)[:, None]
+        share, chance = unseen / (unseen + own.sum(axis=0)), bootstrap.random.random(both.shape[1:])
+        roc_auc, average_precision = (centred(each) * (1 - share) + chance * share for each in both)
+        return cls(roc_auc, average_precision, optimism.reshape(len(runs), -1))
 
 
 def _tally(positive: Floats, weight: Floats, probabilities: Floats) -> sparse.csr_array:

@@ -10,11 +10,12 @@ from truegain.core.corpus import Corpus, Kind
 from truegain.core.errors import TruegainError
 from truegain.core.scores import Floats, f1, ratio
 from truegain.evalkit.answers import Answers
-from truegain.evalkit.bootstrap import PROBABILITY_RESAMPLES, RESAMPLES, Bootstrap, centred, estimate
+from truegain.evalkit.bootstrap import PROBABILITY_RESAMPLES, RESAMPLES, Bootstrap, centred, estimate, lowered
 from truegain.evalkit.calibration import calibration
+from truegain.evalkit.ceiling import best_for_accuracy, best_for_macro_f1
 from truegain.evalkit.counts import FEW, IMAGINED, Counts, confusion_matrix, macro
 from truegain.evalkit.gold import Gold
-from truegain.evalkit.ranking import rankable, ranking_draws
+from truegain.evalkit.ranking import Ranking, rankable
 from truegain.evalkit.results import Estimate, Result
 from truegain.evalkit.selection import select
 
@@ -45,8 +46,9 @@ class VoteScores(Result):
     """Every vote is a test row."""
     vote_accuracy: Estimate
     ceiling_macro_f1: Estimate
-    """The vote macro-F1 of a model that knows every vote and answers with the plurality."""
+    """The vote macro-F1 of a model that knows every vote, and answers so as to make that score highest."""
     ceiling_accuracy: Estimate
+    """The vote accuracy of a model that always answers with the plurality."""
     any_vote_f1: Estimate
     """The mean F1 of all classes but the neutral one, each present if one coder in five chose it."""
     ties: int
@@ -188,18 +190,19 @@ def _with_probability_scores(scores: Scores, probabilities: Floats, bootstrap: B
     scores = replace(scores, per_class=per_class, brier=whole.brier, calibration_error=whole.error)
     if not len(ranked := rankable(gold)):
         return scores
-    roc_auc, precision = (draws[:, 0] for draws in ranking_draws(gold, [probabilities], bootstrap))
+    ranking = Ranking.of(gold, [probabilities], bootstrap)
+    roc_auc, precision, optimism = ranking.roc_auc[:, 0], ranking.average_precision[:, 0], ranking.optimism[0]
     for column, label in enumerate(gold.classes[k] for k in ranked):
         per_class[label] = replace(
             per_class[label],
             roc_auc=estimate(roc_auc[:, column]),
-            average_precision=estimate(precision[:, column]),
+            average_precision=estimate(lowered(precision[:, column], optimism[column])),
         )
     units, freedom = bootstrap.effective_units(gold.positive)[ranked], bootstrap.freedom(gold.weight)
     return replace(
         scores,
         roc_auc=bootstrap.estimate(macro(roc_auc, units), freedom),
-        average_precision=bootstrap.estimate(macro(precision, units), freedom),
+        average_precision=bootstrap.estimate(lowered(macro(precision, units), optimism.mean()), freedom),
     )
 
 
@@ -209,10 +212,8 @@ def _vote_scores(gold: Gold, answers: Answers, sets: Answers, bootstrap: Bootstr
         return [bootstrap.estimate(run, bootstrap.freedom(view.weight)) for run in draws.T]
 
     votes, present = gold.by_vote(), gold.by_any_vote()
-    leaders = votes.positive == votes.positive.max(axis=1, keepdims=True)
-    all_knowing = Answers(leaders / leaders.sum(axis=1, keepdims=True), None)
-    counts = Counts.of(votes, [answers, all_knowing], bootstrap)
-    own, ceiling = macro_f1(votes, counts, [True] * len(gold.classes))
+    counts = Counts.of(votes, [answers, best_for_accuracy(votes), best_for_macro_f1(votes)], bootstrap)
+    own, _, ceiling = macro_f1(votes, counts, [True] * len(gold.classes))
     accuracy = ratio(counts.hits.sum(axis=-1), counts.actual.sum(axis=-1))
     emotions = [label != gold.label_set.neutral or len(gold.classes) == 1 for label in gold.classes]
     return VoteScores(

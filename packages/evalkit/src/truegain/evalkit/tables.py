@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from truegain.core.report.blocks import Cell, Table
+from truegain.core.report.formats import IntervalCell
 from truegain.evalkit.counts import FEW
 from truegain.evalkit.effects import Effect
 from truegain.evalkit.results import Estimate
@@ -15,10 +16,7 @@ _TESTED_ON = {"human": "human", "mixed": "human and synthetic", "synthetic": "sy
 
 def cell(value: Estimate | None, sign: str = "") -> Cell:
     """A number with its interval. With `sign` "+", differences show their sign."""
-    if value is None:
-        return None
-    low, high = value.interval
-    return f"{value:{sign}z.3f} [{low:{sign}z.3f}, {high:{sign}z.3f}]"
+    return None if value is None else IntervalCell(value, *value.interval, signed=sign == "+")
 
 
 def _marked(label: str, too_few: bool) -> str:
@@ -69,10 +67,10 @@ def model_tables(scores: Scores) -> dict[str, Table]:
     tables = {"Scores": _overall(scores), "Classes": by_class}
     if scores.brier is not None:
         rows = [
-            [name, *map(cell, (c.roc_auc, c.average_precision, c.calibration_error))]
+            [name, *map(cell, (c.roc_auc, c.average_precision, c.brier, c.calibration_error))]
             for name, c in classes.items()
         ]
-        columns = ["Class", "ROC AUC", "Average precision", "Calibration error"]
+        columns = ["Class", "ROC AUC", "Average precision", "Brier score", "Calibration error"]
         tables["Probabilities"] = Table("Probabilities by class", columns, rows, note)
     return tables
 
@@ -103,7 +101,7 @@ def _overall(scores: Scores) -> Table:
             "Any-vote mean F1": votes.any_vote_f1,
         }
         note = (
-            "Vote scores count every vote as a row, and their ceiling is the best that knowing every vote gives. "
+            "Vote scores count every vote as a row. Their ceiling is what knowing every vote would give. "
             f"The scores above them use the plurality label, and leave out {votes.ties:,} tied sentences."
         )
     rows: list[list[Cell]] = [
@@ -116,7 +114,7 @@ def _overall(scores: Scores) -> Table:
 def effect_tables(
     effect: Effect, *, baseline_name: str = "model 1", augmented_name: str = "model 2b"
 ) -> dict[str, Table]:
-    """ "Effects": F1 by class and overall. With probabilities also "Ranking": the threshold-free scores."""
+    """The table "Effects": F1 by class and overall. With probabilities also "Ranking": the threshold-free scores."""
     named = [
         (_marked(label, each.too_few), each)
         for label, each in (*effect.per_class.items(), ("Macro", effect.macro))

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Self
 
 from truegain.core.errors import TruegainError
 from truegain.core.files import protect_inputs, write_text
@@ -30,16 +31,49 @@ _MINUS = re.compile(r"(?<![\w-])-(?=\d)")
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$#]")
 _FORMULA = re.compile(r"\s*[=+\-@]")
 _NUMBER = re.compile(r"[+-]\d+(\.\d+)?%?")
+# Past these a table breaks over pages, and a column's text over lines.
+_PAGE_ROWS = 40
+_LINE_LENGTH = 45
+
+
+class IntervalCell(str):
+    """A number with its interval. It reads "0.500 [0.400, 0.600]", and gives three columns of a CSV file."""
+
+    numbers: tuple[float, float, float]
+    signed: bool
+
+    def __new__(cls, value: float, low: float, high: float, signed: bool = False) -> Self:
+        style = "+z.3f" if signed else "z.3f"
+        self = super().__new__(cls, f"{value:{style}} [{low:{style}}, {high:{style}}]")
+        self.numbers, self.signed = (float(value), float(low), float(high)), signed
+        return self
+
+    def __reduce__(self) -> tuple[type[Self], tuple[float, float, float, bool]]:
+        return type(self), (*self.numbers, self.signed)
 
 
 def to_latex(table: Table) -> str:
-    """A `table` environment. It needs the booktabs package and the T1 font encoding."""
-    columns = "".join("r" if numeric else "l" for numeric in table.numeric)
+    """A table that fits the page. It needs booktabs, graphicx, longtable and the T1 font encoding."""
     header, *rows = (" & ".join(map(_latex, row)) + r" \\" for row in (table.columns, *table.rows))
-    note = [rf"\par\smallskip{{\footnotesize {_latex(table.note)}\par}}"] if table.note else []
-    body = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
+    head = [r"\toprule", header, r"\midrule"]
     caption = rf"\caption{{{_latex(table.title)}}}"
-    return _lines([r"\begin{table}", r"\centering", caption, *body, r"\end{tabular}", *note, r"\end{table}"])
+    note = [rf"\par\smallskip{{\footnotesize {_latex(table.note)}\par}}"] if table.note else []
+    lengths = [max(map(len, map(_one_line, column))) for column in zip(*table.rows, strict=True)]
+    if len(rows) > _PAGE_ROWS or max(lengths, default=0) > _LINE_LENGTH:
+        begin = rf"\begin{{longtable}}{{{_wrapping_columns(table, lengths)}}}"
+        body = [caption + r" \\", *head, r"\endfirsthead", *head, r"\endhead", *rows, r"\bottomrule"]
+        return _lines([r"{\scriptsize\setlength{\tabcolsep}{3pt}", begin, *body, r"\end{longtable}}", *note])
+    columns = "".join("r" if numeric else "l" for numeric in table.numeric)
+    shrink = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
+    body = [shrink, rf"\begin{{tabular}}{{{columns}}}", *head, *rows, r"\bottomrule", r"\end{tabular}}"]
+    return _lines([r"\begin{table}", r"\centering", caption, *body, *note, r"\end{table}"])
+
+
+def _wrapping_columns(table: Table, lengths: Sequence[int]) -> str:
+    """Columns that share the width of the page by the length of their text."""
+    words = [max(map(len, name.split()), default=0) for name in table.columns]
+    widths = [min(max(pair), _LINE_LENGTH) + 4 for pair in zip(lengths, words, strict=True)]
+    return "".join(rf"p{{\dimexpr {width / sum(widths):.3f}\linewidth-6pt\relax}}" for width in widths)
 
 
 def to_markdown(table: Table) -> str:
@@ -52,8 +86,17 @@ def to_markdown(table: Table) -> str:
 
 def to_csv(table: Table) -> str:
     """The header and the rows, numbers unrounded. Text that a spreadsheet would run gets a leading '."""
+    columns: list[Sequence[Cell]] = []
+    for name, *cells in zip(table.columns, *table.rows, strict=True):
+        if any(isinstance(cell, IntervalCell) for cell in cells):
+            numbers = (
+                cell.numbers if isinstance(cell, IntervalCell) else (cell, None, None) for cell in cells
+            )
+            columns += zip((name, f"{name}, from", f"{name}, to"), *numbers, strict=True)
+        else:
+            columns.append([name, *cells])
     buffer = io.StringIO()
-    csv.writer(buffer).writerows(map(_inert, row) for row in (table.columns, *table.rows))
+    csv.writer(buffer).writerows(map(_inert, row) for row in zip(*columns, strict=True))
     return buffer.getvalue()
 
 

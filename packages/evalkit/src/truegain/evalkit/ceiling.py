@@ -1,0 +1,57 @@
+"""The best answers that a model could give, one a sentence, if it knew every coder's vote."""
+
+import numpy as np
+
+from truegain.core.scores import Floats, f1
+from truegain.evalkit.answers import Answers
+from truegain.evalkit.bootstrap import Ints
+from truegain.evalkit.gold import Gold, numbered
+
+_NOISE = 1e-12
+
+
+def best_for_accuracy(votes: Gold) -> Answers:
+    """The plurality. Among tied classes any is as good."""
+    return _answers(votes.positive.argmax(axis=1), votes)
+
+
+def best_for_macro_f1(votes: Gold) -> Answers:
+    """Answers that no change to one sentence improves.
+
+    The plurality is not the best: a rare class gains more from a doubtful sentence than a large one loses.
+    """
+    sentence = numbered(id(each) for each in votes.sentences)
+    cast = np.zeros((sentence.max() + 1, len(votes.classes)))
+    np.add.at(cast, sentence, votes.positive)
+    # Sorted, so that the order of the rows does not matter.
+    order = np.lexsort(cast.T)
+    chosen = np.empty(len(cast), dtype=np.intp)
+    chosen[order] = _climb(cast[order])
+    return _answers(chosen[sentence], votes)
+
+
+def _climb(cast: Floats) -> Ints:
+    """From the plurality, move sentences to other classes for as long as that raises the macro-F1."""
+    chosen, weight, actual = cast.argmax(axis=1), cast.sum(axis=1), cast.sum(axis=0)
+    every = np.arange(len(cast))
+    hits, predicted = (np.bincount(chosen, x, len(actual)) for x in (cast[every, chosen], weight))
+
+    def gains(rows: Ints) -> Floats:
+        """What each class adds to the sum of F1 scores by getting each row, over the row's present class."""
+        own = chosen[rows, None] == np.arange(len(actual))
+        others, said = hits - own * cast[rows], predicted - own * weight[rows, None]
+        added = f1(others + cast[rows], said + weight[rows, None], actual) - f1(others, said, actual)
+        return added - added[own][:, None]
+
+    while (promised := gains(every).max(axis=1)).max() > _NOISE:
+        for row in np.argsort(-promised, kind="stable")[: (promised > _NOISE).sum()]:
+            if (gain := gains(np.array([row]))[0]).max() > _NOISE:
+                for label, sign in ((chosen[row], -1), (gain.argmax(), 1)):
+                    hits[label] += sign * cast[row, label]
+                    predicted[label] += sign * weight[row]
+                chosen[row] = gain.argmax()
+    return chosen
+
+
+def _answers(chosen: Ints, votes: Gold) -> Answers:
+    return Answers(np.eye(len(votes.classes))[chosen], None)
