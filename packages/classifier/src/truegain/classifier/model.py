@@ -1,0 +1,112 @@
+"""The classifier that applications load, and its answers."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from truegain.classifier.manifest import Manifest, ModelError
+from truegain.classifier.network import GRAPH, Network
+from truegain.classifier.windows import TOKENIZER, Windows, pool_windows
+
+# Texts are tokenised this many at a time, which bounds memory and still finds many of each length.
+CHUNK_TEXTS = 4096
+CHUNK_CHARACTERS = 1_000_000
+
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True, slots=True)
+class Prediction:
+    """The answer for one text."""
+
+    label: str | None
+    """The chosen label. Of a multi-label model, the most probable of `labels`, or None if there is none."""
+    labels: list[str]
+    """Every label that applies, in the model's order. Of a single-label model, just `label`."""
+    probabilities: dict[str, float]
+    """Calibrated. The decision rule favours rare classes, so `label` need not have the highest."""
+
+
+class Classifier:
+    """An exported model. One instance may serve many threads at once."""
+
+    def __init__(self, manifest: Manifest, windows: Windows, network: Network) -> None:
+        self.manifest = manifest
+        self._windows = windows
+        self._network = network
+
+    @classmethod
+    def load(cls, folder: Path | str, *, threads: int | None = None) -> Self:
+        """Open a model folder. A call to `predict` uses up to `threads` cores, by default all."""
+        folder = Path(folder)
+        manifest = Manifest.read(folder)
+        if not (folder / GRAPH).is_file():
+            raise ModelError(f"{folder} has no {GRAPH.as_posix()}. Write it with `trainer export {folder}`.")
+        # Both libraries raise nothing narrower than Exception.
+        try:
+            windows = Windows.load(folder, manifest.max_length)
+            return cls(manifest, windows, Network(folder / GRAPH, threads=threads))
+        except Exception as error:
+            raise ModelError(
+                f"{folder}: {TOKENIZER} or {GRAPH.as_posix()} cannot be read ({error}). "
+                "Copy the model folder again."
+            ) from error
+
+    @property
+    def labels(self) -> list[str]:
+        return self.manifest.labels
+
+    def predict(self, texts: Iterable[str]) -> list[Prediction]:
+        """An answer for each text, in order. It is the same whichever other texts come with it."""
+        return self.interpret(self.logits(texts))
+
+    def logits(self, texts: Iterable[str]) -> NDArray[np.floating]:
+        """Decision scores, a row a text and a column a label."""
+        parts: list[NDArray[np.floating]] = [np.empty((0, len(self.labels)), dtype=np.float32)]
+        for chunk in chunked(_checked(texts), len):
+            # A text that is repeated is computed once.
+            places = {text: place for place, text in enumerate(dict.fromkeys(chunk))}
+            split = self._windows.split(list(places))
+            logits = self._network.logits([window for windows in split for window in windows])
+            pooled = pool_windows(logits, list(map(len, split)), multi_label=self.manifest.multi_label)
+            parts.append(pooled[[places[text] for text in chunk]])
+        return np.concatenate(parts)
+
+    def interpret(self, logits: NDArray[np.floating]) -> list[Prediction]:
+        """The answers that decision scores stand for."""
+        answers = []
+        rows = zip(self.manifest.probabilities(logits), self.manifest.decide(logits), strict=True)
+        for values, decisions in rows:
+            probabilities = dict(zip(self.labels, values.tolist(), strict=True))
+            labels = [self.labels[index] for index in decisions.nonzero()[0]]
+            label = max(labels, key=probabilities.__getitem__, default=None)
+            answers.append(Prediction(label, labels, probabilities))
+        return answers
+
+
+def chunked(items: Iterable[Item], length: Callable[[Item], int]) -> Iterator[list[Item]]:
+    """The items in lists of a size that is labelled at full speed, given the length of each one's text."""
+    chunk: list[Item] = []
+    characters = 0
+    for item in items:
+        chunk.append(item)
+        characters += length(item)
+        if len(chunk) == CHUNK_TEXTS or characters >= CHUNK_CHARACTERS:
+            yield chunk
+            chunk, characters = [], 0
+    if chunk:
+        yield chunk
+
+
+def _checked(texts: Iterable[str]) -> Iterator[str]:
+    if isinstance(texts, str):
+        raise TypeError("Give a list of texts, not one string: predict([text]).")
+    for index, text in enumerate(texts):
+        if not isinstance(text, str):
+            raise TypeError(f"The text at index {index} is {text!r:.60}. Give a string for every text.")
+        # Half of a surrogate pair, as a cut-off emoji leaves in JSON, would stop the tokenizer.
+        yield text.encode(errors="ignore").decode()

@@ -1,0 +1,161 @@
+"""Exporting a trained model to ONNX, in the fastest form that still gives its answers."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from transformers import AutoModelForSequenceClassification
+from transformers.utils import logging
+
+from truegain.classifier.manifest import MANIFEST, Manifest
+from truegain.classifier.network import GRAPH, Network, batches
+from truegain.classifier.windows import TOKENIZER, Windows
+from truegain.core.console import notice, progress
+from truegain.core.errors import TruegainError
+from truegain.core.files import exclusive, write_json
+from truegain.core.reading import iter_rows
+from truegain.trainer.deploy.bert import bert_graph, is_bert
+from truegain.trainer.deploy.fidelity import Fidelity
+from truegain.trainer.deploy.folder import model_errors
+from truegain.trainer.deploy.graph import OUTPUT, PROBABILITIES, Graph, weights_file
+from truegain.trainer.deploy.quantising import observe, quantise_products, quantise_tables, shrink_weights
+from truegain.trainer.deploy.tracing import traced_graph
+
+VALIDATION = Path("training", "validation.jsonl")
+CONFIG = "config.json"
+RUNTIME_FILES = (MANIFEST, TOKENIZER, "tokenizer_config.json", CONFIG)
+# The check reads at most about this many tokens of validation text, some 500 sentences.
+CHECKED_TOKENS = 15_000
+OBSERVED_TOKENS = 1_500
+
+
+@dataclass(frozen=True)
+class Export:
+    """What was written, and how it compared with PyTorch on validation rows."""
+
+    folder: Path
+    form: str
+    """ "int8", "int8 weights" or "float32", from the fastest to the most exact."""
+    fidelity: Fidelity
+    checked: int
+    """How many texts, or windows of long ones, were compared."""
+    size: int
+    """The bytes of all that the runtime needs."""
+    rejected: dict[str, Fidelity]
+    """The faster forms that failed the check."""
+
+    @property
+    def summary(self) -> str:
+        return (
+            f"Exported to {self.folder} as {self.form} ({self.size / 1e6:,.1f} MB). "
+            f"On {self.checked:,} validation texts, {self.fidelity}."
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        fields = asdict(self)
+        return {"folder": str(fields.pop("folder")), **fields.pop("fidelity"), **fields}
+
+
+def export(model: Path | str, *, out: Path | str | None = None) -> Export:
+    """Write a trained model's ONNX graph into its folder, or with all that the runtime needs into `out`."""
+    model = Path(model)
+    out = Path(out or model)
+    with model_errors():
+        manifest = Manifest.read(model)
+    _check_folders(model, out)
+    windows = _validation_windows(model, manifest)
+    logging.disable_progress_bar()
+    classifier = AutoModelForSequenceClassification.from_pretrained(model, dtype=torch.float32).eval()
+    reference = _reference_logits(classifier, windows)
+    graph = bert_graph(classifier) if is_bert(classifier.config) else traced_graph(classifier, windows[0])
+    _add_probabilities(graph, manifest)
+
+    out.mkdir(parents=True, exist_ok=True)
+    with exclusive(out), TemporaryDirectory(prefix=".export-", dir=out) as scratch:
+        draft = Path(scratch, GRAPH.name)
+        rejected: dict[str, Fidelity] = {}
+        for form, candidate in _forms(graph, windows, draft):
+            candidate.save(draft)
+            fidelity = Fidelity.of(manifest, Network(draft).logits(windows), reference)
+            if fidelity.acceptable:
+                return Export(out, form, fidelity, len(windows), _publish(draft, model, out), rejected)
+            rejected[form] = fidelity
+            notice(f"The {form} form is not exact enough: {fidelity}.")
+    raise TruegainError(
+        f"{model}: no ONNX form gives this model's answers, so none was written. "
+        "Train with another encoder, or use this model through transformers."
+    )
+
+
+def _check_folders(model: Path, out: Path) -> None:
+    if not (model / VALIDATION).is_file():
+        raise TruegainError(
+            f"{model} has no {VALIDATION.as_posix()}, on which the export is checked. "
+            "Give the folder that `trainer train` wrote, not an exported copy."
+        )
+    if out.exists() and not out.samefile(model):
+        names = {path.name for path in out.iterdir() if not path.name.startswith(".")}
+        if names and not (MANIFEST in names and names <= {*RUNTIME_FILES, GRAPH.parent.name}):
+            raise TruegainError(f"{out} holds other files than an earlier export. Choose another --out.")
+
+
+def _validation_windows(model: Path, manifest: Manifest) -> list[list[int]]:
+    texts = list(dict.fromkeys(row.text for row in iter_rows(model / VALIDATION)))
+    order = np.random.default_rng(0).permutation(len(texts))[: CHECKED_TOKENS // 4]
+    split = Windows.load(model, manifest.max_length).split([texts[index] for index in order])
+    return _first([window for windows in split for window in windows], CHECKED_TOKENS)
+
+
+def _first(windows: list[list[int]], tokens: int) -> list[list[int]]:
+    return windows[: np.searchsorted(np.cumsum(list(map(len, windows))), tokens) + 1]
+
+
+@torch.inference_mode()
+def _reference_logits(classifier: Any, windows: list[list[int]]) -> NDArray[np.float32]:
+    logits = np.empty((len(windows), classifier.config.num_labels), dtype=np.float32)
+    with progress("Checking the export", len(windows)) as advance:
+        for group in batches(windows):
+            ids = torch.tensor([windows[index] for index in group])
+            logits[group] = classifier(input_ids=ids, attention_mask=torch.ones_like(ids)).logits.numpy()
+            advance(len(group))
+    return logits
+
+
+def _add_probabilities(graph: Graph, manifest: Manifest) -> None:
+    scores = graph.add("Sub", OUTPUT, np.array(manifest.offsets, dtype=np.float32))
+    graph.add("Sigmoid" if manifest.multi_label else "Softmax", scores, output=PROBABILITIES)
+
+
+def _forms(graph: Graph, windows: list[list[int]], scratch: Path) -> Iterator[tuple[str, Graph]]:
+    """The graph in each form, the fastest first. A form is built only if it is asked for."""
+    small = quantise_tables(graph)
+    yield "int8", quantise_products(small, observe(small, _first(windows, OBSERVED_TOKENS), scratch))
+    yield "int8 weights", shrink_weights(small)
+    yield "float32", graph
+
+
+def _publish(draft: Path, model: Path, out: Path) -> int:
+    """Move the graph into `out`, beside the model's other files, and return the size of them all."""
+    graph = out / GRAPH
+    # The graph goes first and comes last, so that a folder that is half written is never taken for a model.
+    graph.unlink(missing_ok=True)
+    weights_file(graph).unlink(missing_ok=True)
+    graph.parent.mkdir(exist_ok=True)
+    if not out.samefile(model):
+        for name in RUNTIME_FILES:
+            shutil.copyfile(model / name, out / name)
+    if apart := weights_file(draft).exists():
+        weights_file(draft).replace(weights_file(graph))
+    # To transformers.js, "fp32" names the file without a suffix, whatever it holds.
+    javascript = {"dtype": "fp32", "use_external_data_format": apart}
+    config = json.loads((model / CONFIG).read_text(encoding="utf-8"))
+    write_json(out / CONFIG, config | {"transformers.js_config": javascript})
+    draft.replace(graph)
+    return sum(path.stat().st_size for path in [*graph.parent.iterdir(), *map(out.joinpath, RUNTIME_FILES)])

@@ -1,0 +1,40 @@
+"""How closely an exported graph follows the model that it was made from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from truegain.classifier import Manifest
+
+MIN_AGREEMENT = 0.98
+MAX_DRIFT = 0.01
+
+
+@dataclass(frozen=True)
+class Fidelity:
+    agreement: float
+    """Of the labels that either model gives, the share that the other gives too (Dice's coefficient).
+
+    With one label a text, that is the share of texts with the same label.
+    """
+    drift: float
+    """The mean, over texts, of the largest change in any of a text's probabilities."""
+
+    @classmethod
+    def of(
+        cls, manifest: Manifest, logits: NDArray[np.floating], reference: NDArray[np.floating]
+    ) -> "Fidelity":
+        ours, theirs = manifest.decide(logits), manifest.decide(reference)
+        given = ours.sum() + theirs.sum()
+        change = np.abs(manifest.probabilities(logits) - manifest.probabilities(reference))
+        return cls(
+            float(2 * (ours & theirs).sum() / given) if given else 1.0, float(change.max(axis=1).mean())
+        )
+
+    @property
+    def acceptable(self) -> bool:
+        return self.agreement >= MIN_AGREEMENT and self.drift <= MAX_DRIFT
+
+    def __str__(self) -> str:
+        return f"{self.agreement:.1%} of labels agree with PyTorch's, and probabilities drift by {self.drift:.4f}"

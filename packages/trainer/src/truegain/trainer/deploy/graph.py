@@ -1,0 +1,87 @@
+"""An ONNX graph under construction. Weights stay arrays until it is saved, so it may be of any size."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import ArrayLike, NDArray
+from onnx import TensorProto, helper, numpy_helper
+
+OPSET = 20
+INPUTS = ("input_ids", "attention_mask")
+OUTPUT = "logits"
+PROBABILITIES = "probabilities"
+# The domain of onnxruntime's fused operators, which all of its builds have: Python, Node, web, Java, C#.
+FUSED = "com.microsoft"
+# A protobuf holds 2 GiB. Beyond this many bytes, weights go into a file beside it.
+INLINE_LIMIT = 2_000_000_000
+_SMALL = 4096
+_IR_VERSION = 9
+
+
+@dataclass
+class Graph:
+    """Nodes in the order of execution, from `INPUTS` to `OUTPUT`. Values are referred to by name."""
+
+    prefix: str
+    """Begins the name of each new value, which keeps it apart from those of a graph that is rewritten."""
+    nodes: list[onnx.NodeProto] = field(default_factory=list)
+    weights: dict[str, NDArray[Any]] = field(default_factory=dict)
+
+    def add(self, operator: str, *inputs: ArrayLike, output: str = "", **attributes: Any) -> str:
+        """Append a node, and return its output's name. An input that is not a name becomes a weight."""
+        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
+        output = output or f"{self.prefix}{len(self.nodes)}_{operator}"
+        self.nodes.append(helper.make_node(operator, names, [output], name=output, **attributes))
+        return output
+
+    def _constant(self, value: ArrayLike) -> str:
+        array = np.asarray(value)
+        name = f"{self.prefix}w{len(self.weights)}"
+        self.weights[name] = array.astype(np.float32) if array.dtype == np.float64 else array
+        return name
+
+    def save(self, path: Path, *, probes: Sequence[str] = ()) -> None:
+        """Write the graph, without unused weights. With `probes`, it gives those inner values instead."""
+        inputs = [helper.make_tensor_value_info(n, TensorProto.INT64, ["batch", "tokens"]) for n in INPUTS]
+        outputs = dict.fromkeys(probes) or dict.fromkeys((OUTPUT, PROBABILITIES), ("batch", "labels"))
+        results = [helper.make_tensor_value_info(n, TensorProto.FLOAT, shape) for n, shape in outputs.items()]
+        model = helper.make_model(
+            helper.make_graph(self.nodes, "classifier", inputs, results),
+            opset_imports=[helper.make_opsetid("", OPSET), helper.make_opsetid(FUSED, 1)],
+            ir_version=_IR_VERSION,
+            producer_name="truegain",
+        )
+        used = {name for node in self.nodes for name in node.input}
+        weights = {name: array for name, array in self.weights.items() if name in used}
+        apart = bool(probes) or sum(array.nbytes for array in weights.values()) > INLINE_LIMIT
+        data = weights_file(path)
+        data.unlink(missing_ok=True)
+        for name, array in weights.items():
+            outside = apart and array.nbytes > _SMALL
+            tensor = _append(data, name, array) if outside else numpy_helper.from_array(array, name)
+            model.graph.initializer.append(tensor)
+        path.write_bytes(model.SerializeToString())
+
+
+def weights_file(graph: Path) -> Path:
+    """Where the weights lie if they are not in the graph's own file. transformers.js expects this name."""
+    return graph.with_name(f"{graph.name}_data")
+
+
+def _append(data: Path, name: str, array: NDArray[Any]) -> TensorProto:
+    """Add an array to the file of weights, and return the tensor that points to it."""
+    tensor = TensorProto(
+        name=name,
+        dims=array.shape,
+        data_type=helper.np_dtype_to_tensor_dtype(array.dtype),
+        data_location=TensorProto.EXTERNAL,
+    )
+    with data.open("ab") as file:
+        for key, value in {"location": data.name, "offset": file.tell(), "length": array.nbytes}.items():
+            tensor.external_data.add(key=key, value=str(value))
+        file.write(np.ascontiguousarray(array).data)
+    return tensor

@@ -1,0 +1,120 @@
+"""Labelling a file of any size, a chunk at a time, so that an interrupted run can go on."""
+
+import hashlib
+import itertools
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from pydantic import ValidationError
+
+from truegain.classifier import Classifier
+from truegain.classifier.manifest import MANIFEST
+from truegain.classifier.model import chunked
+from truegain.classifier.network import GRAPH
+from truegain.classifier.windows import TOKENIZER
+from truegain.core.console import notice, progress
+from truegain.core.contract import Row
+from truegain.core.errors import TruegainError
+from truegain.core.files import exclusive, protect_inputs
+from truegain.core.reading import iter_rows
+from truegain.trainer.deploy.folder import model_errors
+
+
+@dataclass
+class Predicted:
+    """What a run wrote."""
+
+    out: Path
+    counts: Counter[str]
+    """How many rows got each label."""
+    rows: int = 0
+    resumed: int = 0
+    """How many of the rows an interrupted run had already labelled."""
+    blank: int = 0
+    """How many rows had no text to go by."""
+
+    def count(self, row: Row) -> None:
+        self.rows += 1
+        self.blank += not row.text.strip()
+        self.counts.update([row.prediction] if isinstance(row.prediction, str) else row.prediction)
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"out": str(self.out), "counts": dict(self.counts)}
+
+
+def predict(
+    model: Path | str, source: Path | str, out: Path | str, *, threads: int | None = None
+) -> Predicted:
+    """Write the rows of `source` to `out` as JSONL, each with its `prediction` and `probabilities`.
+
+    Rows collect in a hidden file beside `out`. A later call with the same model keeps those that are still
+    the first rows of `source`.
+    """
+    model, source, out = Path(model), Path(source), Path(out)
+    with model_errors():
+        classifier = Classifier.load(model, threads=threads)
+    protect_inputs(out, source, *model.rglob("*"))
+    if out.is_dir():
+        raise TruegainError(f"{out} is a folder. Give the name of a file to write.")
+    rows = iter_rows(source)
+    result = Predicted(out, Counter(dict.fromkeys(classifier.labels, 0)))
+    partial = out.with_name(f".{out.name}.{_fingerprint(model)}.partial")
+    with exclusive(out):
+        with partial.open("ab+") as file, progress("Predicting") as advance:
+            remaining = _resume(file, rows, result)
+            advance(result.resumed)
+            for chunk in chunked(remaining, lambda row: len(row.text)):
+                for row in _answered(classifier, chunk):
+                    file.write(row.to_json().encode() + b"\n")
+                    result.count(row)
+                file.flush()
+                advance(len(chunk))
+            os.fsync(file.fileno())
+        partial.replace(out)
+    return result
+
+
+def _fingerprint(model: Path) -> str:
+    digest = hashlib.sha256()
+    for path in [model / MANIFEST, model / TOKENIZER, *sorted((model / GRAPH.parent).iterdir())]:
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()[:16]
+
+
+def _resume(file: BinaryIO, rows: Iterator[Row], result: Predicted) -> Iterable[Row]:
+    """Keep the lines of `file` that answer the first rows, and return the rows that remain."""
+    file.seek(0)
+    kept, pending = 0, []
+    for line, row in zip(file, rows, strict=False):
+        done = _finished(line, row)
+        if done is None:
+            pending.append(row)
+            break
+        kept += len(line)
+        result.count(done)
+    file.truncate(kept)
+    result.resumed = result.rows
+    if result.resumed:
+        notice(f"Going on after the {result.resumed:,} rows that an earlier run labelled.")
+    return itertools.chain(pending, rows)
+
+
+def _finished(line: bytes, row: Row) -> Row | None:
+    """The row with its answer, if `line` is whole and was written for it."""
+    try:
+        written = Row.model_validate_json(line)
+    except ValidationError:
+        return None
+    done = row.replace(prediction=written.prediction, probabilities=written.probabilities)
+    return done if done.to_json().encode() + b"\n" == line else None
+
+
+def _answered(classifier: Classifier, rows: list[Row]) -> Iterator[Row]:
+    for row, answer in zip(rows, classifier.predict(row.text for row in rows), strict=True):
+        prediction = answer.labels if classifier.manifest.multi_label else answer.label
+        yield row.replace(prediction=prediction, probabilities=answer.probabilities)
