@@ -7,6 +7,7 @@ import typer
 
 from truegain.core.command import App, AsJson, Labels, Seed, show
 from truegain.core.console import notice
+from truegain.core.errors import TruegainError
 
 app = App("Balance a skewed corpus with generated sentences, and learn how much of the gain is true.")
 
@@ -47,6 +48,8 @@ def study(
     from truegain.study.settings import SAMPLE_ENCODER, SAMPLE_STEPS, Settings, choose_generator
     from truegain.study.tables import overview
 
+    if synthetic and (model or base_url):
+        raise TruegainError("With --synthetic nothing is generated. Leave it out, or --model and --base-url.")
     path = corpus_path(corpus)
     human = Corpus.load(path, label_set=load_label_set(labels))
     given = Corpus.load(synthetic, label_set=human.label_set, synthetic=True) if synthetic else None

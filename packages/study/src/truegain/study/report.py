@@ -37,8 +37,10 @@ def write_report(path: Path, results: Results) -> None:
         Section(
             "How the synthetic text differs",
             [
+                results.linguistics.verdict,
                 *results.linguistics.findings,
                 blocks["Measures"],
+                *results.linguistics.notes,
                 *numbered("Figure", 1),
                 *numbered("Table", 6),
                 *numbered("Figure", 2, 3),
@@ -71,10 +73,10 @@ def _method(results: Results) -> str:
     seeds = ", ".join(str(training.seed) for training in settings.training)
     return (
         f"Every model is {settings.encoder}, fine-tuned (seed {seeds}) for at most {settings.steps:,} "
-        "steps and kept at its best validation score. The corpus was split once, by sentence, before anything "
-        "was sampled or generated, and all models are scored on the same human test rows, before quantisation. "
-        "Numbered tables and figures are the counterparts of those in the paper “Evaluating the Impact of "
-        "Synthetic Data on Emotion Classification: A Linguistic and Structural Analysis”."
+        "steps and kept at its best validation score. The corpus was split once, by sentence, before "
+        "anything was sampled or generated, and all models are scored on the same human test rows, before "
+        "quantisation. Numbered tables and figures are the counterparts of those in the paper “Evaluating "
+        "the Impact of Synthetic Data on Emotion Classification: A Linguistic and Structural Analysis”."
     )
 
 
@@ -86,8 +88,9 @@ def _synthetic_rows(results: Results) -> str:
     )
     methods = ", ".join(method or "not recorded" for method, _ in made.most_common(5))
     sentences = [
-        f"Of {len(rows.usable):,} usable synthetic rows (method: {methods}), {len(rows.train):,} were trained on "
-        f"and {len(rows.test):,} were held out for the mixed test set, whole requests or sources at a time.",
+        f"Of {len(rows.usable):,} usable synthetic rows (method: {methods}), {len(rows.train):,} were "
+        f"trained on and {len(rows.test):,} were held out for the mixed test set, whole requests or sources "
+        "at a time.",
         *(f"{count:,} more were left out, each {reason}." for reason, count in rows.dropped.items()),
         *(f"“{label}” is {count:,} rows short of the target size." for label, count in rows.short.items()),
     ]

@@ -20,8 +20,8 @@ def generate_rows(
     path = folder / f"{_file_stem(generator)}.jsonl"
     if generator.method == "replace":
         notice(
-            f"No LLM is named, so synthetic rows are made by replacing words with {generator.mask_model}, at no "
-            "cost. For new sentences from an LLM, give --model gpt-4o or --base-url."
+            f"No LLM is named, so synthetic rows are made by replacing words with {generator.mask_model}, "
+            "at no cost. For new sentences from an LLM, give --model gpt-4o or --base-url."
         )
     notice(f"Synthetic rows: {path}")
     wanted = Demand.of(corpus).total

@@ -1,0 +1,174 @@
+"""A whole study with a tiny encoder, from the command to the files that it leaves."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+from statistics import fmean
+
+import pytest
+from sklearn.metrics import f1_score
+
+from tests.synthgen.loopback import Loopback
+from truegain import trainer
+from truegain.classifier import Classifier
+from truegain.core.contract import Row
+from truegain.core.corpus import Corpus
+from truegain.core.errors import TruegainError
+from truegain.core.jsonl import write_rows
+from truegain.study import Settings, run_study
+from truegain.study.cli import app
+
+STEPS = 120
+ARMS = ["baseline", "model 1", "model 2a", "model 2b", "control", "augmented"]
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory, human, written, tiny_encoder):
+    """The folder of one finished study, beside its two input files."""
+    home = tmp_path_factory.mktemp("finished")
+    write_rows(home / "toy.jsonl", human.rows)
+    write_rows(home / "written.jsonl", written.rows)
+    corpus, synthetic = Corpus.load(home / "toy.jsonl"), Corpus.load(home / "written.jsonl", synthetic=True)
+    run_study(
+        corpus, home / "study", synthetic=synthetic, settings=Settings(encoder=tiny_encoder, steps=STEPS)
+    )
+    return home / "study"
+
+
+@pytest.fixture
+def again(finished, tiny_encoder, command):
+    """Run the command on a copy of the finished study."""
+    shutil.copytree(finished, "study")
+
+    def call(*more, synthetic=finished.parent / "written.jsonl"):
+        given = ("--synthetic", synthetic) if synthetic else ()
+        corpus = finished.parent / "toy.jsonl"
+        return command(app, "study", corpus, *given, "--encoder", tiny_encoder, "--steps", STEPS, *more)
+
+    return call
+
+
+@pytest.fixture
+def trained(monkeypatch):
+    """The arm and seed of each model that gets trained."""
+    calls, train = [], trainer.train
+
+    def counting(corpus, out, **options):
+        calls.append((out.parent.parent.name, options["settings"].seed))
+        return train(corpus, out, **options)
+
+    monkeypatch.setattr(trainer, "train", counting)
+    return calls
+
+
+def results_of(folder):
+    return json.loads(Path(folder, "results.json").read_text(encoding="utf-8"))
+
+
+def macro_f1(folder, arm, split="test", *, origins=("original",), seed=0):
+    path = Path(folder, "arms", arm.replace(" ", "-"), f"seed-{seed}", f"{split}.jsonl")
+    rows = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+    rows = [row for row in rows if row.get("origin", "original") in origins]
+    return f1_score([row["label"] for row in rows], [row["prediction"] for row in rows], average="macro")
+
+
+def test_scores_and_effects_are_those_of_the_prediction_files(finished):
+    results = results_of(finished)
+
+    assert list(results["arms"]) == ARMS
+    for name, arm in results["arms"].items():
+        assert arm["test_macro_f1"] == pytest.approx(macro_f1(finished, name))
+        assert arm["validation_macro_f1"] == pytest.approx(macro_f1(finished, name, "validation"))
+    paper, before = results["effects"]["vs_model_1"]["macro"], macro_f1(finished, "model 1")
+    assert paper["true"] == pytest.approx(macro_f1(finished, "model 2b") - before)
+    mixed = macro_f1(finished, "model 2b", origins=("original", "synthetic"))
+    assert paper["apparent"] == pytest.approx(mixed - before)
+
+
+def test_the_winner_and_both_sides_of_the_verdict_are_chosen_on_validation_rows(finished):
+    results = results_of(finished)
+
+    def best(*names):
+        return max(names, key=lambda name: results["arms"][name]["validation_macro_f1"])
+
+    effect = results["effects"]["vs_control"]
+    assert effect["baseline_arm"] == best("baseline", "model 1", "control")
+    assert effect["augmented_arm"] == best("model 2a", "model 2b", "augmented")
+    assert results["winner"]["arm"] == best(*ARMS)
+
+
+def test_only_the_winner_is_exported_and_an_application_can_use_it(finished, human):
+    assert [path.relative_to(finished).parts[0] for path in finished.rglob("*.onnx")] == ["model"]
+    rows = [row for row in human.rows if row.split == "test"]
+    answers = Classifier.load(finished / "model").predict([row.text for row in rows])
+    assert fmean(answer.label == row.label for answer, row in zip(answers, rows, strict=True)) > 0.7
+
+
+def test_the_report_opens_with_the_answer_and_holds_all_the_papers_tables_and_figures(finished):
+    page = (finished / "report.html").read_text(encoding="utf-8")
+
+    true = results_of(finished)["effects"]["vs_control"]["macro"]["true"]
+    assert f"{true:+z.3f}" in re.search(r"<p>(.*?)</p>", page)[1]
+    expected = {f"Table {n}" for n in range(1, 8)} | {f"Figure {n}" for n in range(1, 15)}
+    assert set(re.findall(r"<figcaption>(\w+ \d+)\.", page)) == expected
+    assert not re.search(r'(src|href)="(?!data:|#)', page)
+    assert "model-written" not in page
+
+
+def test_a_rerun_trains_nothing_and_gives_the_same_results(finished, again, trained):
+    done = again("--json")
+
+    assert (done.returncode, trained) == (0, [])
+    assert json.loads(done.stdout) == results_of("study") == results_of(finished)
+
+
+def test_further_seeds_train_only_what_is_new(again, trained):
+    done = again("--seeds", 2)
+
+    assert trained == [(name.replace(" ", "-"), 1) for name in ARMS]
+    results = results_of("study")
+    assert results["arms"]["model 1"]["test_macro_f1"] == pytest.approx(
+        fmean(macro_f1("study", "model 1", seed=seed) for seed in (0, 1))
+    )
+    assert "mean of 2 seeds" in " ".join(done.stdout.split())
+
+
+def test_an_llm_named_by_an_option_is_used_and_only_its_arms_are_trained_anew(again, trained):
+    with Loopback() as server:
+        done = again("--base-url", server.url, synthetic=None)
+
+    assert done.returncode == 0, done.stderr
+    assert [arm for arm, _ in trained] == ["model-2a", "model-2b", "augmented"]
+    assert results_of("study")["synthetic"]["generation"]["total"]["requests"] == len(server.requests) > 0
+
+
+def test_a_study_of_another_corpus_is_not_overwritten(finished, again, command):
+    done = command(app, "study")
+
+    assert done.returncode == 1
+    assert "study of another corpus" in done.stderr
+    assert results_of("study") == results_of(finished)
+
+
+def test_a_users_own_files_are_not_overwritten(human):
+    Path("mine").mkdir()
+    Path("mine/report.html").write_text("Mine")
+    with pytest.raises(TruegainError, match="would be overwritten"):
+        run_study(human, "mine")
+    assert Path("mine/report.html").read_text() == "Mine"
+
+
+@pytest.mark.parametrize(
+    ("target", "cause"),
+    [
+        (lambda n: {}, "no labelled human rows"),
+        (lambda n: {"labels": ["fear", "joy"][: n % 3]}, "several labels a row"),
+        (lambda n: {"label": "fear"}, "no class small enough"),
+    ],
+)
+def test_a_corpus_that_can_give_no_answer_is_refused_before_anything_is_written(target, cause):
+    corpus = Corpus.of(Row(text=f"Das ist Satz {n}.", **target(n)) for n in range(60))
+    with pytest.raises(TruegainError, match=cause):
+        run_study(corpus, "study")
+    assert not Path("study").exists()

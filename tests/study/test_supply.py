@@ -1,0 +1,41 @@
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from tests.synthgen.loopback import Loopback
+from truegain.core.variants import class_sizes, fills
+from truegain.study.settings import choose_generator
+from truegain.study.supply import generate_rows
+
+
+def test_a_key_or_an_address_in_the_environment_alone_chooses_no_llm(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-test")
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:9/v1")
+    assert choose_generator(models=None, base_url=None, max_cost=5).method == "replace"
+
+
+@pytest.mark.parametrize("named", [{"models": ("gpt-4o",)}, {"base_url": "http://127.0.0.1:9/v1"}])
+def test_an_option_chooses_an_llm(named):
+    assert choose_generator(**named).method == "few-shot"
+
+
+def test_the_project_file_chooses_an_llm():
+    Path("truegain.toml").write_text('[endpoint]\nmodel = "gpt-4o-mini"\nmax_cost = 3\n')
+    generator = choose_generator(models=None, max_cost=None)
+    assert (generator.method, generator.models, generator.max_cost) == ("few-shot", ("gpt-4o-mini",), 3)
+
+
+def test_an_llm_fills_every_class_and_is_not_asked_twice(sample, tmp_path):
+    corpus = sample.split()
+    with Loopback() as server:
+        generator = choose_generator(base_url=server.url)
+        first, _ = generate_rows(corpus, tmp_path, generator, seed=0)
+        asked = len(server.requests)
+        second, _ = generate_rows(corpus, tmp_path, generator, seed=0)
+
+    assert Counter(row.label for row in first.train) == fills(class_sizes(corpus))
+    assert first.test
+    assert (second, len(server.requests)) == (first, asked)
+    held_out = [row.text for row in corpus.rows if row.split != "train"]
+    assert not any(text in request.prompt for request in server.requests for text in held_out)
