@@ -15,6 +15,7 @@ from truegain.lingmetrics.material import Material
 from truegain.lingmetrics.reference import Measure
 
 _LISTED_PAIRS = 3
+_SIDES = ("original", "synthetic")
 
 
 @dataclass(frozen=True)
@@ -27,9 +28,10 @@ class Comparison:
 
     whole: Contrast
     labels: dict[str, Contrast]
-    pos_ngrams: dict[str, dict[str, dict[str, float]]]
+    pos_ngrams: dict[str, dict[str, list[float]]]
     matched: Matched
     duplicates: repetition.Duplicates
+    copies: repetition.Copies
     rewrites: list[trees.TreePair]
     notes: list[str]
     settings: dict[str, Any]
@@ -42,7 +44,7 @@ class Comparison:
     @property
     def different(self) -> bool | None:
         """Whether any difference exceeds the human reference. None when rows are too few to tell."""
-        return bool(self.findings) if self.matched.measures else None
+        return True if self.findings else False if self.matched.enough else None
 
     @property
     def verdict(self) -> str:
@@ -50,12 +52,13 @@ class Comparison:
         if self.different is None:
             return "There are too few rows to tell whether the synthetic text differs from the human text."
         if not self.different:
-            return "The synthetic text differs from the human text no more than two human samples differ."
+            return (
+                "The synthetic text is not different from the human text: no measure exceeds what two "
+                f"human samples of {self.matched.size:,} sentences show."
+            )
         beyond = sum(measure.differs for measure in self.matched.measures.values())
         extent = f"on {beyond} of {len(self.matched.measures)} measures" if beyond else "in some details"
-        return (
-            f"The synthetic text differs from the human text, {extent}, more than two human samples differ."
-        )
+        return f"The synthetic text is different: {extent} it lies outside the range of human text."
 
     def to_dict(self) -> dict[str, Any]:
         """Everything as JSON's own types. A figure that is not defined is None."""
@@ -74,8 +77,12 @@ class Comparison:
             "sample_size": self.matched.size,
             "measures": _measures(self.matched.measures),
             "by_label": {n: own | {"sample_size": self.matched.sizes.get(n, 0)} for n, own in labels.items()},
-            "pos_ngrams": self.pos_ngrams,
+            "pos_ngrams": {
+                name: {ngram: dict(zip(_SIDES, pair, strict=True)) for ngram, pair in shares.items()}
+                for name, shares in self.pos_ngrams.items()
+            },
             "duplicates": asdict(self.duplicates),
+            "copies": asdict(self.copies),
             "overused": {
                 kind: [asdict(each) for each in found] for kind, found in self.matched.overused.items()
             },
@@ -92,7 +99,7 @@ def extremes(pairs: list[trees.TreePair]) -> list[trees.TreePair]:
 
 
 def _contrast(contrast: Contrast) -> dict[str, Any]:
-    sides = {"original": asdict(contrast.original), "synthetic": asdict(contrast.synthetic)}
+    sides = {side: asdict(getattr(contrast, side)) for side in _SIDES}
     return {
         **{key: {side: figures[key] for side, figures in sides.items()} for key in sides["original"]},
         "jaccard": contrast.jaccard,
@@ -132,7 +139,8 @@ def compare(
     for_literal, for_matched = np.random.default_rng(seed).spawn(2)
     whole, labels = contrasts(material, pairs, for_literal)
     matched = measure_matched(material, near, pairs=pairs, random=for_matched, cache=cache)
-    notes = list(findings.notes(material, matched))
+    copies = repetition.copies(material)
+    notes = list(findings.notes(material, matched, copies))
     if mixed_in := len(original.rows) - len(human.rows):
         notes.append(f"{mixed_in:,} of the rows of {original.name} are synthetic, and were left out.")
     return Comparison(
@@ -141,6 +149,7 @@ def compare(
         pos_ngrams=commonest_ngrams(material),
         matched=matched,
         duplicates=repetition.duplicates(material, material.sides[1], near),
+        copies=copies,
         rewrites=trees.rewrites(material),
         notes=notes,
         settings={"original": original.name, "synthetic": synthetic.name, **material.settings, "seed": seed},

@@ -81,11 +81,9 @@ class Detector:
         return [self._giveaway(column, "synthetic" if pull[column] > 0 else "human") for column in chosen]
 
     def _weights(self, rows: Integers) -> Floats:
-        """The fit has no intercept, so both samples must weigh the same in it."""
-        targets = self._targets[rows]
-        weights: Floats = lsqr(self._features[rows], targets - targets.mean(), damp=1, atol=1e-3, btol=1e-3)[
-            0
-        ]
+        """The targets are centred, in place of an intercept."""
+        targets = self._targets[rows] - self._targets[rows].mean()
+        weights: Floats = lsqr(self._features[rows], targets, damp=1, atol=1e-3, btol=1e-3)[0]
         return weights
 
     def _giveaway(self, column: int, points_to: str) -> Giveaway:
@@ -96,8 +94,8 @@ class Detector:
             term -= terms.size
         human, synthetic = self._held[:, [column]].toarray().reshape(2, -1).mean(axis=1).tolist()
         found = examples(self._material, terms, term, self._texts)
-        name = terms.name(term).strip() or "(white space)"
-        return Giveaway(kind, name, points_to, synthetic, human, found[0 if points_to == "human" else -1])
+        example = found[0 if points_to == "human" else -1]
+        return Giveaway(kind, terms.name(term), points_to, synthetic, human, example)
 
 
 def detect(

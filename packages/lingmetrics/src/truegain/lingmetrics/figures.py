@@ -1,5 +1,6 @@
 """The paper's four figures, and one that shows every measure against its human range."""
 
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -47,30 +48,38 @@ def _blank(axes: "Axes") -> None:
     axes.set_axis_off()
 
 
-def ngram_figure(comparison: Comparison, name: str) -> Figure:
-    shares = comparison.pos_ngrams[name]
+def _ngram_bars(name: str, shares: Mapping[str, Sequence[float]], sides: Sequence[str], note: str) -> Figure:
     with drawing(height=5) as figure:
         axes = figure.subplots()
-        places = np.arange(len(shares))
-        for number, side in enumerate(("original", "synthetic")):
+        places, height = np.arange(len(shares)), 0.8 / len(sides)
+        for number, side in enumerate(sides):
             axes.barh(
-                places + 0.4 * number - 0.2,
-                [100 * share[side] for share in shares.values()],
-                0.4,
+                places + height * (number + 0.5) - 0.4,
+                [100 * share[number] for share in shares.values()],
+                height,
                 color=COLOURS[number],
                 hatch=HATCHES[number],
                 edgecolor="white",
-                label=_SIDES[number],
+                label=side,
             )
         axes.set_yticks(places, list(shares))
         axes.set_xlabel(f"Share of all POS {name}s (%)")
         axes.invert_yaxis()
-        axes.legend(loc="lower right")
+        if len(sides) > 1:
+            axes.legend(loc="lower right")
+    return Figure(f"The most frequent POS {name}s", figure, note)
+
+
+def profile_figure(name: str, shares: Mapping[str, float]) -> Figure:
+    return _ngram_bars(name, {ngram: [share] for ngram, share in shares.items()}, ["All rows"], "")
+
+
+def ngram_figure(comparison: Comparison, name: str) -> Figure:
     whole, matched = comparison.whole.pos_jsd[name], comparison.matched.measures.get(f"pos_jsd_{name}")
     note = "" if whole is None else f"The Jensen-Shannon divergence of the whole files is {whole:.4f} bits."
     if matched:
-        note += f" On matched samples it is {matched.synthetic:.4f}, against {matched.human:.4f} for two human ones."
-    return Figure(f"The most frequent POS {name}s", figure, note)
+        note += f" On matched samples it is {matched.synthetic:.4f}, and {matched.human:.4f} for human ones."
+    return _ngram_bars(name, comparison.pos_ngrams[name], _SIDES, note)
 
 
 def ted_figure(comparison: Comparison) -> Figure:

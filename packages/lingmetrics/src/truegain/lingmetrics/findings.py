@@ -8,7 +8,7 @@ from truegain.lingmetrics.description import Description
 from truegain.lingmetrics.matched import Matched
 from truegain.lingmetrics.material import Material
 from truegain.lingmetrics.reference import MIN_SAMPLE, Measure
-from truegain.lingmetrics.repetition import Duplicates
+from truegain.lingmetrics.repetition import Copies, Duplicates
 from truegain.lingmetrics.sampling import shared_labels
 from truegain.lingmetrics.trees import MAX_NODES
 
@@ -30,10 +30,10 @@ def findings(matched: Matched) -> Iterator[str]:
     for key, definition in MEASURES.items():
         if key in measures and measures[key].differs:
             measure = measures[key]
+            synthetic, human = definition.format(measure.synthetic), definition.format(measure.human)
             yield (
-                f"{_meaning(key, measure.verdict)}. {definition.name}: {definition.format(measure.synthetic)}, "
-                f"against {definition.format(measure.human)} for human text "
-                f"(human range {human_range(key, measure)})."
+                f"{_meaning(key, measure.verdict)}. {definition.name}: {synthetic}, against {human} for "
+                f"human text (human range {human_range(key, measure)})."
             )
             continue
         for verdict in ("lower", "higher"):
@@ -47,7 +47,7 @@ def findings(matched: Matched) -> Iterator[str]:
                 f'"{each.pattern}" ({each.share:.1%} of sentences, against {each.human_share:.1%})'
                 for each in patterns[:_NAMED_PATTERNS]
             ]
-            yield f"Synthetic text overuses some {PATTERN_NAMES[kind]}: {', '.join(shown)}."
+            yield f"It overuses some {PATTERN_NAMES[kind]}: {', '.join(shown)}."
 
 
 def _meaning(key: str, verdict: str) -> str | None:
@@ -60,7 +60,7 @@ def _listed(labels: Iterable[str]) -> str:
     return ", ".join(names[:_NAMED_LABELS]) + more
 
 
-def notes(material: Material, matched: Matched) -> Iterator[str]:
+def notes(material: Material, matched: Matched, copies: Copies) -> Iterator[str]:
     """What a reader must know about the rows behind the figures."""
     if material.spelling != Spelling():
         yield (
@@ -79,7 +79,16 @@ def notes(material: Material, matched: Matched) -> Iterator[str]:
                 f"Tree edit distance leaves out {large:,} of the rows of {side.name}, for having over "
                 f"{MAX_NODES} tokens. Split long texts into sentences to include them."
             )
-    if matched.size < MIN_SAMPLE:
+    human, synthetic = material.sides
+    if copies.rows:
+        yield (
+            f"{copies.rows:,} of the {len(synthetic.rows):,} rows of {synthetic.name} stand in {human.name} "
+            "too, apart from case and punctuation."
+        )
+    rewritten = sum(bool(row.provenance and row.provenance.source) for row in synthetic.rows)
+    if lost := rewritten - int((material.sources >= 0).sum()):
+        yield f"{lost:,} of the rewritten rows have no source in {human.name}, and so no distance to it."
+    if not matched.enough:
         yield (
             f"A human reference needs at least {MIN_SAMPLE} distinct synthetic sentences, and twice as many "
             "human ones with the same labels."
@@ -105,9 +114,9 @@ def _label_notes(material: Material) -> Iterator[str]:
             )
 
 
-def duplicates_in_words(duplicates: Duplicates, corpus: Description) -> str:
+def duplicates_in_words(duplicates: Duplicates, corpus: Description, rows: str) -> str:
     return (
-        f"{duplicates.repeated_rows:,} of {corpus.rows:,} rows repeat an earlier one, apart from case and "
-        f"punctuation. Of the {corpus.sentences:,} distinct ones, {duplicates.near_duplicates:,} have a "
+        f"{duplicates.repeated_rows:,} of {corpus.rows:,} {rows} repeat an earlier one, apart from case "
+        f"and punctuation. Of the {corpus.sentences:,} distinct ones, {duplicates.near_duplicates:,} have a "
         "near-duplicate."
     )

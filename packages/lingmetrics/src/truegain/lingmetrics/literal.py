@@ -75,14 +75,14 @@ def contrasts(
     return Contrast.of(material, human.text, synthetic.text, all_ted), by_label
 
 
-def commonest_ngrams(material: Material) -> dict[str, dict[str, dict[str, float]]]:
-    """The POS bigrams and trigrams with the largest shares of the two corpora, with those shares."""
+def commonest_ngrams(material: Material) -> dict[str, dict[str, list[float]]]:
+    """The POS bigrams and trigrams with the largest shares, and their share of each corpus."""
     found = {}
     for name, ngrams in material.parses.pos_ngrams.items():
         counts = np.array([ngrams.counts(side.text) for side in material.sides])
         shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
         found[name] = {
-            ngrams.name(term): dict(zip(("original", "synthetic"), shares[:, term].tolist(), strict=True))
+            ngrams.name(term): shares[:, term].tolist()
             for term in np.argsort(-shares.sum(axis=0), kind="stable")[:_LISTED_NGRAMS]
         }
     return found

@@ -16,7 +16,7 @@ from truegain.lingmetrics.terms import Integers
 
 @dataclass(frozen=True)
 class Matched:
-    """What samples of equal size and label mix show. With too few rows, it holds their sizes alone."""
+    """What samples of equal size and label mix show. Too few sentences leave most of it empty."""
 
     sizes: dict[str, int]
     measures: dict[str, Measure] = field(default_factory=dict)
@@ -30,18 +30,25 @@ class Matched:
         """The number of sentences in each sample."""
         return sum(self.sizes.values())
 
+    @property
+    def enough(self) -> bool:
+        """Whether the samples are large enough for a human reference."""
+        return self.size >= MIN_SAMPLE
+
 
 def measure_matched(
     material: Material, near_pairs: Integers, *, pairs: int, random: np.random.Generator, cache: bool
 ) -> Matched:
     """`near_pairs` are the near-duplicates of the synthetic corpus."""
     sentences = sentence_strata(material, random)
+    estimates = resampled.row_estimates(material, random)
     if sentences.size < MIN_SAMPLE:
-        return Matched(sentences.sizes)
+        # Many rows of one sentence are a finding too.
+        return Matched(sentences.sizes, judge(estimates, tests=len(MEASURES)))
     # The costly measures take a single draw.
     order = random.permutation(sentences.size)
     draw = sentences.draw(random).at(order)
-    estimates = resampled.overall_estimates(material, sentences, random)
+    estimates |= resampled.overall_estimates(material, sentences, random)
     estimates["near_duplicates"] = near_duplicate_estimate(material, near_pairs, draw, cache=cache)
     estimates["nearest_ted"], nearest = trees.nearest_human_trees(material, draw)
     estimates["detector_auc"], aucs, giveaways = detect(material, draw, sentences.members[order], random)

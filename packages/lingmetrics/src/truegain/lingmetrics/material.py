@@ -1,6 +1,5 @@
 """From corpora to what is measured: texts in one spelling, parsed, with their sentences and labels."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property, reduce
@@ -12,29 +11,18 @@ from truegain.core.contract import Row, derived_id
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.labels import LabelSet
-from truegain.core.text import Spelling, canonical, match_key
+from truegain.core.text import Spelling, match_key
 from truegain.core.votes import plurality
 from truegain.lingmetrics.models import Model, ensure_model
 from truegain.lingmetrics.parsing import Parses, parse
+from truegain.lingmetrics.spelling import respelled, tidy
 from truegain.lingmetrics.syntax import Rate, structure
 from truegain.lingmetrics.terms import Integers
 from truegain.lingmetrics.tree_distance import Forest
 
 MAX_ROW_CHARACTERS = 200_000
 
-_GENDER_SUFFIX = re.compile(
-    r"(?:[*:_·∗](?<=[a-zäöüß].)(?=[iI]nnen|(?:[iI]n|e[mnrs]?|[mnr])\b)|/(?<=[a-zäöüß].)-?(?=innen|in\b))(.)"
-)
-_GENDER_JOINT = re.compile(r"[:∗](?<=[a-zäöüß].)(?=[a-zäöü])")
-_CAPITAL_I = re.compile(r"I(?<=[a-zäöüß]{3}I)(?=nnen|n\b)")
-
 Labels = tuple[str, ...]
-
-
-def without_gender_marks(text: str) -> str:
-    """German text with "Bürger*innen", "Bürger:innen", "BürgerInnen" and their like as "Bürgerinnen"."""
-    text = _GENDER_SUFFIX.sub(lambda mark: mark[1].lower(), text)
-    return _GENDER_JOINT.sub("*", _CAPITAL_I.sub("i", text))
 
 
 @dataclass(frozen=True)
@@ -93,7 +81,7 @@ class Material:
             _check(corpus)
         model = ensure_model("" if spacy_model else corpora[0].language, spacy_model)
         spelling = reduce(or_, (corpus.spelling for corpus in corpora))
-        numbering = _Numbering(spelling, german=model.language == "de")
+        numbering = _Numbering(spelling, model.language)
         names = [_label_names(corpus.label_set, corpora[0].label_set) for corpus in corpora]
         sides = [_side(corpus, numbering, own) for corpus, own in zip(corpora, names, strict=True)]
         labels = list(dict.fromkeys(name for own in names for name in own.values()))
@@ -155,16 +143,16 @@ def _check(corpus: Corpus) -> None:
 class _Numbering:
     """Numbers for the distinct texts and the distinct sentences of all corpora."""
 
-    def __init__(self, spelling: Spelling, *, german: bool) -> None:
-        self._spelling, self._german = spelling, german
+    def __init__(self, spelling: Spelling, language: str) -> None:
+        self._spelling, self._language = spelling, language
         self._keys: dict[str, int] = {}
         self.texts: dict[str, int] = {}
         self.written: list[str] = []
         self.sentences: list[int] = []
 
     def number(self, written: str) -> int:
-        written = canonical(written)
-        text = self._spelling.apply(without_gender_marks(written) if self._german else written)
+        written = tidy(written)
+        text = respelled(written, self._spelling, self._language)
         if text not in self.texts:
             self.texts[text] = len(self.texts)
             self.written.append(written)

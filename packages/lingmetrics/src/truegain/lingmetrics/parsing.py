@@ -38,7 +38,7 @@ class Parses:
 
     @cached_property
     def is_word(self) -> Mask:
-        """For each token, whether it is neither punctuation nor white space."""
+        """For each token, whether it is anything but punctuation."""
         return ~self.lemma.among("")
 
     @cached_property

@@ -41,6 +41,14 @@ class Duplicates:
 
 
 @dataclass(frozen=True)
+class Copies:
+    """How many synthetic rows are a sentence of the human corpus, and the most frequent of them."""
+
+    rows: int
+    clusters: list[Cluster]
+
+
+@dataclass(frozen=True)
 class Pattern:
     """A word, opening or template, with the share of sentences that hold it."""
 
@@ -78,6 +86,13 @@ def duplicates(material: Material, side: Side, pairs: Integers) -> Duplicates:
         if rows > 1:
             clusters.append(Cluster(rows, [material.written[text] for text in side.text[members]]))
     return Duplicates(len(side.rows) - len(side.distinct), len(np.unique(linked)), clusters)
+
+
+def copies(material: Material) -> Copies:
+    human, synthetic = material.sides
+    copied = Counter(synthetic.text[np.isin(synthetic.sentence, human.sentence)].tolist())
+    listed = [Cluster(rows, [material.written[text]]) for text, rows in copied.most_common(LISTED)]
+    return Copies(copied.total(), listed)
 
 
 def near_duplicate_estimate(material: Material, pairs: Integers, draw: Draw, *, cache: bool) -> Estimate:

@@ -25,8 +25,12 @@ Values = Mapping[str, Sequence[float]]
 def overall_estimates(
     material: Material, sentences: Strata, random: np.random.Generator
 ) -> dict[str, Estimate]:
-    of_sentences = _resample(sentences, partial(_all_measures, material), random)
-    return of_sentences | _resample(row_strata(material), partial(_repeats, material), random)
+    return _resample(sentences, partial(_all_measures, material), random)
+
+
+def row_estimates(material: Material, random: np.random.Generator) -> dict[str, Estimate]:
+    """The measures of exact repeats, which alone need every row."""
+    return _resample(row_strata(material), partial(_repeats, material), random)
 
 
 def label_estimates(

@@ -16,7 +16,7 @@ _BATCH_CHARACTERS = 10_000
 def parse_texts(source: str, needs_torch: bool, texts: list[str]) -> list[bytes]:
     """For each text, the number of tokens, each token's head, and a line of `FIELDS` for each token.
 
-    Punctuation and white space have no lemma.
+    The texts have single spaces, so no token is white space. Punctuation has no lemma.
     """
     batch_size = max(1, _BATCH_CHARACTERS // (1 + max(map(len, texts))))
     return [_record(doc) for doc in _pipeline(source, needs_torch).pipe(texts, batch_size=batch_size)]
@@ -54,6 +54,5 @@ def _record(doc: Any) -> bytes:
 
 
 def _line(token: Any) -> str:
-    form = "" if token.is_space else token.lower_
-    lemma = "" if token.is_space or token.is_punct else token.lemma_.lower() or form
-    return f"{form}\t{lemma}\t{token.pos_}\t{token.tag_}\t{token.dep_}\n"
+    lemma = "" if token.is_punct else token.lemma_.lower() or token.lower_
+    return f"{token.lower_}\t{lemma}\t{token.pos_}\t{token.tag_}\t{token.dep_}\n"

@@ -8,11 +8,12 @@ from truegain.lingmetrics.comparison import Comparison, extremes
 from truegain.lingmetrics.description import Description
 from truegain.lingmetrics.findings import PATTERN_NAMES, human_range
 from truegain.lingmetrics.literal import Distances
-from truegain.lingmetrics.reference import FALSE_ALARMS, Measure
-from truegain.lingmetrics.repetition import Duplicates, Pattern
+from truegain.lingmetrics.reference import Measure
+from truegain.lingmetrics.repetition import Copies, Duplicates, Pattern
 from truegain.lingmetrics.trees import TreePair
 
 _REFERENCE_COLUMNS = ("Synthetic", "Human", "Human range", "Verdict")
+_STRUCTURE_BY_LABEL = ("row_length", "tree_depth", "subordination")
 _EXAMPLE_CHARACTERS = 240
 
 
@@ -32,14 +33,14 @@ def measures_table(comparison: Comparison) -> Table:
     matched = comparison.matched
     rows = [[each.name, *_reference(key, matched.measures.get(key))] for key, each in MEASURES.items()]
     note = (
-        f"Taken on samples of {matched.size:,} sentences with the same mix of labels. The human range is where "
-        f"a further human sample would fall, on all measures at once, {1 - FALSE_ALARMS:.1%} of the time."
+        f"Taken on samples of {matched.size:,} sentences with the same mix of labels. The human range is "
+        "where a further human sample would fall. It is set wide enough for all measures at once."
     )
     return Table(
         "Each measure beside its human reference",
         ["Measure", *_REFERENCE_COLUMNS],
         rows,
-        note if matched.measures else "There are too few rows for a human reference.",
+        note if matched.enough else "There are too few distinct sentences for a human reference.",
     )
 
 
@@ -68,6 +69,16 @@ def description_table(title: str, columns: Mapping[str, Description]) -> Table:
         [MEASURES[key].name, *(each.structure[key] for each in described)] for key in described[0].structure
     ]
     return Table(title, ["Measure", *columns], rows)
+
+
+def labels_table(labels: Mapping[str, Description]) -> Table:
+    rows = [
+        [label, d.rows, d.tokens, d.ttr, d.mattr, d.mtld, *(d.structure[key] for key in _STRUCTURE_BY_LABEL)]
+        for label, d in labels.items()
+    ]
+    columns = ["Label", "Rows", "Tokens", "TTR", "MATTR", "MTLD"]
+    columns += [MEASURES[key].name for key in _STRUCTURE_BY_LABEL]
+    return Table("By label", columns, rows, "TTR falls with size; compare labels by MATTR or MTLD.")
 
 
 def paper_table(comparison: Comparison) -> Table:
@@ -121,7 +132,8 @@ def ted_table(comparison: Comparison) -> Table:
         for key, name in names.items()
     ]
     references = [
-        f"{MEASURES[key].name} is {measure.human:.2f} for human sentences (human range {human_range(key, measure)})."
+        f"{MEASURES[key].name} is {measure.human:.2f} for human sentences "
+        f"(human range {human_range(key, measure)})."
         for key in ("ted", "nearest_ted")
         if (measure := comparison.matched.measures.get(key))
     ]
@@ -143,6 +155,12 @@ def duplicates_table(duplicates: Duplicates) -> Table:
     return Table("The largest groups of duplicates and near-duplicates", ["Rows", "Examples"], rows)
 
 
+def copies_table(copies: Copies) -> Table:
+    rows = [(cluster.rows, _quoted(*cluster.examples)) for cluster in copies.clusters]
+    note = f"The most frequent, of {copies.rows:,} rows in all."
+    return Table("Synthetic rows that stand in the human corpus", ["Rows", "Text"], rows, note)
+
+
 def overused_table(kind: str, patterns: Sequence[Pattern]) -> Table:
     rows = [[p.pattern, f"{p.share:.1%}", f"{p.human_share:.1%}", _quoted(*p.examples)] for p in patterns]
     note = "The share of sentences that hold each. Human shares are weighted to the synthetic mix of labels."
@@ -151,7 +169,8 @@ def overused_table(kind: str, patterns: Sequence[Pattern]) -> Table:
 
 def commonest_table(kind: str, patterns: Sequence[Pattern]) -> Table:
     rows = [[each.pattern, f"{each.share:.1%}", _quoted(*each.examples)] for each in patterns]
-    return Table(f"The commonest {PATTERN_NAMES[kind]}", ["Pattern", "Sentences", "Examples"], rows)
+    name = "content words" if kind == "words" else PATTERN_NAMES[kind]
+    return Table(f"The commonest {name}", ["Pattern", "Sentences", "Examples"], rows)
 
 
 def giveaway_table(comparison: Comparison) -> Table:

@@ -1,0 +1,84 @@
+"""The time and memory of `lingmetrics compare`, on Bundestag sentences with the party as their label.
+
+python benchmarks/lingmetrics_speed.py peer SENTENCES.csv.gz     20,000 against 10,000, beside a plain script
+python benchmarks/lingmetrics_speed.py paper SENTENCES.csv.gz    the paper's 120,000 against 25,766
+
+Each run is a fresh process. Memory is the peak sum over the command and its workers.
+"""
+
+import argparse
+import contextlib
+import json
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+import psutil
+
+from truegain.lingmetrics import ensure_model
+
+PAIRS = "10000"
+SIZES = {"peer": (20_000, 10_000), "paper": (120_000, 25_766)}
+
+
+def write_corpora(sentences: Path, sizes: tuple[int, int], folder: Path) -> list[Path]:
+    real = pl.read_csv(sentences).select(pl.col("party").fill_null("none"), "text").rows()
+    rng = random.Random(0)
+    rng.shuffle(real)
+    rows = real[: sum(sizes)]
+    # Repeats would be parsed once, so rows beyond the real ones join the halves of two sentences.
+    while len(rows) < sum(sizes):
+        (party, first), (_, second) = ((party, text.split()) for party, text in rng.sample(real, 2))
+        rows.append((party, " ".join(first[: len(first) // 2] + second[len(second) // 2 :])))
+    rng.shuffle(rows)
+    paths = [folder / "original.jsonl", folder / "synthetic.jsonl"]
+    for path, part in zip(paths, (rows[: sizes[0]], rows[sizes[0] :]), strict=True):
+        pl.DataFrame(part, schema=["label", "text"], orient="row").write_ndjson(path)
+    return paths
+
+
+def run(name: str, command: list[Any], cache: Path) -> tuple[float, dict[str, Any]]:
+    start, peak = time.perf_counter(), 0
+    with tempfile.TemporaryFile() as output:
+        process = psutil.Popen(command, stdout=output, env=os.environ | {"TRUEGAIN_CACHE": str(cache)})
+        while process.poll() is None:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                peak = max(peak, sum(p.memory_info().rss for p in [process, *process.children(True)]))
+            with contextlib.suppress(psutil.TimeoutExpired):
+                process.wait(0.1)
+        seconds = time.perf_counter() - start
+        if process.returncode:
+            raise subprocess.CalledProcessError(process.returncode, command)
+        output.seek(0)
+        result = json.load(output)
+    figures = [*result["ttr"].values(), *result["pos_jsd"].values(), result["ted"]["mean"]]
+    print(f"{name}: {seconds:.1f} s, {peak / 1e9:.2f} GB; TTR, JSD and TED", *(f"{f:.5f}" for f in figures))
+    return seconds, result
+
+
+def main(part: str, sentences: Path, folder: Path) -> None:
+    model = ensure_model("de").source
+    paths = write_corpora(sentences, SIZES[part], folder)
+    ours = [Path(sys.executable).with_name("lingmetrics"), "compare", *paths, "--pairs", PAIRS, "--json"]
+    ours += ["--spacy-model", model]
+    first, _ = run("lingmetrics, empty cache", ours, folder)
+    cached = sorted(run("lingmetrics, cached", ours, folder)[0] for _ in range(3 if part == "peer" else 1))
+    if part == "peer":
+        script = Path(__file__).with_name("lingmetrics_plain.py")
+        plain, _ = run("plain script", [sys.executable, script, model, *paths, PAIRS], folder)
+        print(f"{plain / first:.1f} times as fast, and {plain / cached[1]:.1f} times when cached (median)")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("part", choices=SIZES)
+    parser.add_argument("sentences", type=Path)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        main(arguments.part, arguments.sentences, Path(scratch))

@@ -1,0 +1,29 @@
+"""One spelling for what is written in several ways, so that typography changes no figure."""
+
+import re
+
+from truegain.core.text import Spelling, canonical
+
+# Soft hyphens, zero-width spaces, direction marks and byte order marks come with pasted text.
+_INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff]")
+_GENDER_SUFFIX = re.compile(
+    r"(?:[*:_·∗](?<=[a-zäöüß].)(?=[iI]nnen|(?:[iI]n|e[mnrs]?|[mnr])\b)|/(?<=[a-zäöüß].)-?(?=innen|in\b))(.)"
+)
+_GENDER_JOINT = re.compile(r"[:∗](?<=[a-zäöüß].)(?=[a-zäöü])")
+_CAPITAL_I = re.compile(r"I(?<=[a-zäöüß]{3}I)(?=nnen|n\b)")
+
+
+def tidy(text: str) -> str:
+    """The text with composed umlauts, single spaces and no invisible characters."""
+    return " ".join(canonical(_INVISIBLE.sub("", text)).split())
+
+
+def without_gender_marks(text: str) -> str:
+    """German text with "Bürger*innen", "Bürger:innen", "BürgerInnen" and their like as "Bürgerinnen"."""
+    text = _GENDER_SUFFIX.sub(lambda mark: mark[1].lower(), text)
+    return _GENDER_JOINT.sub("*", _CAPITAL_I.sub("i", text))
+
+
+def respelled(tidied: str, spelling: Spelling, language: str) -> str:
+    """The text as the parser gets it."""
+    return spelling.apply(without_gender_marks(tidied) if language == "de" else tidied)
