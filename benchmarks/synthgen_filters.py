@@ -29,7 +29,7 @@ COPIES = ("copy", "near copy")
 
 def judge(corpus: list[str], texts: list[str]) -> list[str | None]:
     """Each text's verdict, as a run would give it, and everything that a run prepares for that."""
-    checker = Filter(Material.of(Corpus.of(Row(text=text, label="any") for text in corpus)))
+    checker = Filter(Material(Corpus.of(Row(text=text, label="any") for text in corpus)))
     verdicts: list[str | None] = []
     for text in texts:
         verdicts.append(checker.check(Row(text=text)))

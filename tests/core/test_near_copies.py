@@ -75,3 +75,18 @@ def test_every_text_is_an_exact_copy_of_itself_however_it_was_indexed(texts):
     for position, text in enumerate(texts):
         assert Match(position, 1.0, True) in at_once.matches(text)
         assert at_once.matches(text) == one_by_one.matches(text)
+
+
+def test_a_rewrite_may_resemble_its_source_but_not_equal_it():
+    index = CopyIndex([WINTER, WINTER.replace("Gas", "Öl")])
+    rewrite = WINTER.replace("große", "riesige")
+    assert index.closest(rewrite).index == 0
+    assert index.closest(rewrite, besides=WINTER).index == 1
+    assert CopyIndex([WINTER]).closest(rewrite, besides=WINTER) is None
+    assert index.closest(WINTER, besides=WINTER) == Match(0, 1.0, True)
+
+
+def test_a_text_echoes_a_sentence_that_it_quotes_but_not_a_short_phrase():
+    index = CopyIndex([WINTER, "Vielen Dank."])
+    assert index.echoed_by(f"Gestern schrieb mir eine Rentnerin aus dem Wahlkreis: {WINTER}")
+    assert not index.echoed_by("Vielen Dank an alle, die den neuen Radweg gebaut haben.")

@@ -17,20 +17,28 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 PRICE = (2.5e-6, 10e-6)
 """gpt-4o's, in USD a token."""
 
-_SUBJECTS = """Regierung Koalition Opposition Gemeinde Verwaltung Ministerin Kommission Behörde Fraktion Stadt
-Gewerkschaft Industrie Landesbank Polizei Kammer Partei Bahn Aufsicht Stiftung Mehrheit Kanzlerin Kirche""".split()
-_VERBS = """gefährdet verschleppt bedroht ruiniert vergisst opfert bremst verteuert übersieht blockiert schwächt
-verspielt belastet zerredet kürzt verhindert riskiert vernachlässigt unterschätzt verdrängt""".split()
-_TIMES = """seit Jahren,schon wieder,im Winter,ohne Not,jeden Tag,bis heute,ganz offen,nach der Wahl,auf Dauer,
-aus Bequemlichkeit,trotz aller Warnungen,mit Absicht,immer öfter,in aller Stille,am Ende""".replace(
-    "\n", ""
-).split(",")
-_HEADS = """Renten Schul Wohnungs Klima Pflege Verkehrs Energie Steuer Hochwasser Bildungs Gesundheits Forschungs
-Kultur Wald Hafen Grenz Familien Jugend Arbeits Wasser Sport Agrar Daten Netz Lärm Küsten Handels""".split()
-_TAILS = """reform förderung planung versorgung politik beratung sicherung offensive strategie kontrolle
-finanzierung initiative abgabe prüfung hilfe ordnung debatte wende""".split()
-_PEOPLE = """Rentner Kinder Mieter Landwirte Pendler Schüler Handwerker Patienten Studierende Eltern Anwohner
-Beschäftigte Fischer Händler Lehrkräfte Azubis Sparer Vereine Betriebe Alleinerziehende""".split()
+_WORDS = """
+Regierung Koalition Opposition Gemeinde Verwaltung Ministerin Kommission Behörde Fraktion Stadt Gewerkschaft
+Industrie Landesbank Polizei Kammer Partei Bahn Aufsicht Stiftung Mehrheit Kanzlerin Kirche
+
+gefährdet verschleppt bedroht ruiniert vergisst opfert bremst verteuert übersieht blockiert schwächt
+verspielt belastet zerredet kürzt verhindert riskiert vernachlässigt unterschätzt verdrängt
+
+seit_Jahren schon_wieder im_Winter ohne_Not jeden_Tag bis_heute ganz_offen nach_der_Wahl auf_Dauer
+aus_Bequemlichkeit trotz_aller_Warnungen mit_Absicht immer_öfter in_aller_Stille am_Ende
+
+Renten Schul Wohnungs Klima Pflege Verkehrs Energie Steuer Hochwasser Bildungs Gesundheits Forschungs Kultur
+Wald Hafen Grenz Familien Jugend Arbeits Wasser Sport Agrar Daten Netz Lärm Küsten Handels
+
+reform förderung planung versorgung politik beratung sicherung offensive strategie kontrolle finanzierung
+initiative abgabe prüfung hilfe ordnung debatte wende
+
+Rentner Kinder Mieter Landwirte Pendler Schüler Handwerker Patienten Studierende Eltern Anwohner
+Beschäftigte Fischer Händler Lehrkräfte Azubis Sparer Vereine Betriebe Alleinerziehende
+"""
+_SUBJECTS, _VERBS, _TIMES, _HEADS, _TAILS, _PEOPLE = (
+    [word.replace("_", " ") for word in kind.split()] for kind in _WORDS.split("\n\n")
+)
 
 
 def german(rng):

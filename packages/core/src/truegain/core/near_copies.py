@@ -19,6 +19,7 @@ from truegain.core.text import match_key
 NEAR = 0.85
 """The similarity from which a text is a near copy: about two words changed in a sentence of twelve."""
 
+_SHORTEST_QUOTE = 30
 _STRETCH = 8
 _PADDING = "\0" * (_STRETCH // 2)
 _WEIGHTS = np.array([pow(0x9E3779B1, power, 2**32) for power in range(1, _STRETCH + 1)], dtype=np.uint32)
@@ -68,17 +69,30 @@ class CopyIndex:
     def matches(self, text: str, *, limit: int = 10) -> list[Match]:
         """The `limit` best exact and near copies of `text`; among equals, the earliest come first."""
         key = match_key(text)
-        candidates = [self._keys[number] for number in self._candidates(key)]
-        near = process.extract(
-            key, candidates, scorer=Indel.normalized_similarity, score_cutoff=NEAR - 1e-6, limit=limit
-        )
-        similarities = {other: similarity for other, similarity, _ in near} | {key: 1.0}
+        similarities = _near(key, self._candidates(key), limit=limit) | {key: 1.0}
         found = [
             Match(position, similarity, other == key)
             for other, similarity in similarities.items()
             for position in self._positions.get(other, [])[:limit]
         ]
         return sorted(found, key=lambda match: (-match.similarity, match.index))[:limit]
+
+    def closest(self, text: str, *, besides: str | None = None) -> Match | None:
+        """The best copy of `text`. The text `besides`, which it was made from, counts only if it is exact."""
+        key, excused = match_key(text), None if besides is None else match_key(besides)
+        if key in self._positions:
+            return Match(self._positions[key][0], 1.0, True)
+        near = _near(key, [other for other in self._candidates(key) if other != excused], limit=1)
+        return next((Match(self._positions[other][0], score, False) for other, score in near.items()), None)
+
+    def echoed_by(self, text: str) -> bool:
+        """Whether `text` copies an indexed text, exactly or nearly, or holds one of 30 letters or more."""
+        key = match_key(text)
+        if key in self._positions:
+            return True
+        candidates = self._candidates(key)
+        quoted = any(other in key and len(other) >= _SHORTEST_QUOTE for other in candidates)
+        return quoted or bool(_near(key, candidates, limit=1))
 
     def _register(self, text: str) -> bool:
         """Give a text its position, and tell whether its key is new."""
@@ -99,7 +113,7 @@ class CopyIndex:
         self._hashes, self._owners = hashes[order], owners[order]
         self._sorted, self._recent = len(self._keys), {}
 
-    def _candidates(self, key: str) -> list[int]:
+    def _candidates(self, key: str) -> list[str]:
         """Keys that share a stretch with `key`. Rare stretches go first, so a template cannot crowd them."""
         sketch = _sketch(key)
         starts = self._hashes.searchsorted(sketch).tolist()
@@ -112,7 +126,13 @@ class CopyIndex:
             found.update(self._owners[start : min(end, start + room)].tolist(), added[:room])
             if len(found) >= room:
                 break
-        return sorted(found)
+        return [self._keys[number] for number in sorted(found)]
+
+
+def _near(key: str, candidates: list[str], *, limit: int) -> dict[str, float]:
+    scorer, cutoff = Indel.normalized_similarity, NEAR - 1e-6
+    found = process.extract(key, candidates, scorer=scorer, score_cutoff=cutoff, limit=limit)
+    return {other: similarity for other, similarity, _ in found}
 
 
 def _sketch(key: str) -> NDArray[np.uint32]:

@@ -37,15 +37,14 @@ class _Line(BaseModel):
 def plan(planner: Planner) -> list[Order]:
     """All orders that are needed and fit under the cap. They count against it, but are not yet written."""
     journal = planner.harvest.journal
-    out = journal.awaited()
-    earlier = len(out)
-    while order := planner.next(out):
+    orders = []
+    while order := planner.next():
         journal.apply(order)
-        out.append(order)
+        orders.append(order)
     planner.report_cap()
-    for order in out[earlier:]:
+    for order in orders:
         journal.withdraw(order)
-    return out[earlier:]
+    return orders
 
 
 def submit(planner: Planner) -> None:
@@ -86,12 +85,14 @@ def collect(planner: Planner) -> None:
             text = "\n".join(endpoint.client.files.content(file).text for file in files)
         lines = _parse(text, f"The output of the batch for {submission.file}")
         _record(lines, journal)
-        journal.record(*(Failure(id=request) for request in submission.orders if request in journal.open))
+        unanswered = [journal.open[request] for request in submission.orders if request in journal.open]
+        journal.record(*(Failure(id=order.id) for order in unanswered))
+        for order in unanswered:
+            planner.failed(order)
         _use(lines, planner)
         if batch and batch.status == "failed":
-            said = endpoint.describe(
-                Answer(400, scrub(batch.errors.model_dump_json() if batch.errors else ""))
-            )
+            errors = batch.errors.model_dump_json() if batch.errors else ""
+            said = endpoint.describe(Answer(400, scrub(errors)))
             raise TruegainError(f"Batch {batch.id} failed, at no cost: {said} Run again to submit a new one.")
 
 
@@ -164,7 +165,7 @@ def _lines(orders: Iterable[Order]) -> str:
 
 def _parse(text: str, place: str) -> list[_Line]:
     lines = []
-    for number, line in enumerate(scrub(text).split("\n"), 1):
+    for number, line in enumerate(scrub(text, prose=True).split("\n"), 1):
         try:
             lines += [_Line.model_validate_json(line)] if line.strip() else []
         except ValidationError as error:
@@ -198,10 +199,8 @@ def _use(lines: Sequence[_Line], planner: Planner) -> None:
             continue
         planner.failed(order)
         if line.response and line.response.status_code not in (429, 500, 503):
-            answer, dialect = (
-                Answer(line.response.status_code, json.dumps(line.response.body)),
-                planner.dialects.get(order.body["model"]),
-            )
+            answer = Answer(line.response.status_code, scrub(json.dumps(line.response.body)))
+            dialect = planner.dialects.get(order.body["model"])
             if not (answer.status == 400 and dialect and dialect.adapt(order.body, order.count, answer.body)):
                 complaints.append(answer)
     if complaints and len(complaints) == len(lines):

@@ -33,7 +33,7 @@ Temperature = Annotated[float | None, Option(help="Default: 0.6 for the paper's 
 PerRequest = Annotated[int | None, Option(help="Sentences a request. Default: 20 to 40; 3 for rewrites.")]
 Pivots = Annotated[list[str] | None, Option("--pivot", help="For back-translation. Default: en, fr, es, pl.")]
 MaskModel = Annotated[str, Option(help="The masked language model of --method replace.")]
-Concurrency = Annotated[int, Option(help="The most requests in flight.")]
+Concurrency = Annotated[int | None, Option(help="The most requests in flight. Default: 64; 256 small ones.")]
 Timeout = Annotated[float, Option(help="Seconds after which a request counts as lost.")]
 
 
@@ -61,7 +61,7 @@ def _run(
     per_request: PerRequest = None,
     pivots: Pivots = None,
     mask_model: MaskModel = Settings.mask_model,
-    concurrency: Concurrency = Settings.concurrency,
+    concurrency: Concurrency = None,
     timeout: Timeout = Settings.timeout,
     seed: Seed = 0,
     as_json: AsJson = False,

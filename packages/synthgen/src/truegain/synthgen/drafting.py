@@ -1,5 +1,6 @@
 """What each method asks a language model."""
 
+import heapq
 import random
 from collections import Counter
 from collections.abc import Iterable
@@ -11,6 +12,7 @@ import numpy as np
 
 from truegain.core.contract import Row
 from truegain.core.errors import TruegainError
+from truegain.core.splits import seeded_rank
 from truegain.synthgen.journal import Order
 from truegain.synthgen.material import Material
 from truegain.synthgen.output import Output
@@ -48,29 +50,30 @@ class Drafter:
         self._material, self._output, self._settings = material, output, settings
         self._prompts = Prompts(settings.templates)
         self._steering: dict[str, Steering] = {}
-        self._uses = Counter(order.provenance.source for order in earlier)
+        self._uses = Counter(order.provenance.source for order in earlier if not order.follows)
+        self._queues: dict[str, list[tuple[int, bytes, int]]] = {}
         self._language = language_name(material.corpus.language)
 
-    def few_shot(self, label: str, count: int, out: Iterable[Brief], rng: random.Random) -> Draft:
+    def few_shot(self, label: str, count: int, rng: random.Random) -> Draft:
         """Ten examples, drawn afresh. The diverse recipe adds a brief."""
-        sources, recipe = self._material.sources[label], self._settings.recipe
+        sources, recipe = self._material.sources(label), self._settings.recipe
         examples = rng.sample(sources, min(EXAMPLES, len(sources)))
         brief = None
         if recipe == "diverse":
-            brief = self._steering_of(label).brief(count, self._output.texts[label], out, rng)
+            brief = self.steering(label).brief(count, self._output.texts[label], rng)
         shown = [quoted(row.text) for row in examples]
         prompt = self._render(recipe, label, count, examples=shown, **(vars(brief) if brief else {}))
         return Draft(prompt, {"recipe": recipe, "examples": [row.id for row in examples]}, brief)
 
     def paraphrase(self, label: str, count: int, rng: random.Random) -> Draft:
-        source = self._least_used(label, rng)
+        source = self._least_used(label)
         controls = rng.sample(_CONTROLS, min(count, len(_CONTROLS)))
         prompt = self._render("paraphrase", label, count, source=quoted(source.text), controls=controls)
         return Draft(prompt, {"source": source.id, "controls": controls})
 
-    def translate_out(self, label: str, rng: random.Random) -> Draft:
+    def translate_out(self, label: str) -> Draft:
         """The first half of a back-translation. Each time a source is used, it takes the next pivot."""
-        source = self._least_used(label, rng)
+        source = self._least_used(label)
         pivots = [pivot for pivot in self._settings.pivots if language_name(pivot) != self._language]
         if not pivots:
             raise TruegainError(f"Give --pivot a language other than the corpus's own, {self._language}.")
@@ -85,12 +88,25 @@ class Drafter:
         prompt = self._render("translate", first.label, count, source=quoted(translation))
         return Draft(prompt, first.provenance.model_dump(include={"source", "pivot"}))
 
-    def _least_used(self, label: str, rng: random.Random) -> Row:
-        sources = self._material.sources[label]
-        fewest = min(self._uses[row.id] for row in sources)
-        source = rng.choice([row for row in sources if self._uses[row.id] == fewest])
-        self._uses[source.id] += 1
-        return source
+    def use(self, order: Order) -> None:
+        """Count the source of an order that is placed, so that the next one takes another."""
+        if order.provenance.source:
+            self._uses[order.provenance.source] += 1
+            uses, rank, position = self._queues[order.label][0]
+            heapq.heapreplace(self._queues[order.label], (uses + 1, rank, position))
+
+    def steering(self, label: str) -> Steering:
+        if label not in self._steering:
+            human = [row.text for row in self._material.sources(label)]
+            self._steering[label] = Steering(self._material.corpus, self._vocabulary, label, human)
+        return self._steering[label]
+
+    def _least_used(self, label: str) -> Row:
+        sources, seed = self._material.sources(label), self._settings.seed
+        if label not in self._queues:
+            ranks = ((self._uses[row.id], seeded_rank(row.id, seed), n) for n, row in enumerate(sources))
+            self._queues[label] = sorted(ranks)
+        return sources[self._queues[label][0][2]]
 
     def _render(self, name: str, label: str, count: int, **values: object) -> str:
         corpus = self._material.corpus
@@ -109,15 +125,9 @@ class Drafter:
 
     @cached_property
     def _max_words(self) -> int:
-        lengths = [len(row.text.split()) for rows in self._material.sources.values() for row in rows]
+        lengths = [len(row.text.split()) for rows in self._material.training.values() for row in rows]
         return max(10, round(np.percentile(lengths, 95)))
 
     @cached_property
     def _vocabulary(self) -> Vocabulary:
         return Vocabulary(self._material)
-
-    def _steering_of(self, label: str) -> Steering:
-        if label not in self._steering:
-            human = [row.text for row in self._material.sources[label]]
-            self._steering[label] = Steering(self._material.corpus, self._vocabulary, label, human)
-        return self._steering[label]

@@ -19,7 +19,7 @@ OPENAI_URL = "https://api.openai.com/v1"
 
 _CONNECT_TIMEOUT = 10.0
 _NO_KEY = "none"
-_MIN_SECRET_LENGTH = 8
+_MIN_SECRET_LENGTH, _LONGEST_WORD = 8, 15
 _SHOWN = 300
 _OUT_OF_CREDIT = (
     "insufficient_quota",
@@ -114,7 +114,7 @@ class Endpoint:
         except openai.APIConnectionError as error:
             unsent = isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout)
             return Answer(0, scrub(str(error.__cause__ or error)), sent=not unsent)
-        return Answer(response.status_code, scrub(response.text), response.headers)
+        return Answer(response.status_code, scrub(response.text, prose=response.is_success), response.headers)
 
     @contextmanager
     def explaining(self, action: str) -> Iterator[None]:
@@ -155,11 +155,14 @@ class Endpoint:
         return None
 
 
-def scrub(text: str) -> str:
-    """The text without any key: servers echo them in their errors."""
-    for name in ("OPENAI_API_KEY", "AZURE_OPENAI_API_KEY"):
-        if len(_env(name)) >= _MIN_SECRET_LENGTH:
-            text = text.replace(_env(name), "[key]")
+def scrub(text: str, *, prose: bool = False) -> str:
+    """The text without any key: servers echo them in their errors.
+
+    `prose` keeps a key that is a plain word: local servers get such ("anything"), and sentences use them.
+    """
+    for key in map(_env, ("OPENAI_API_KEY", "AZURE_OPENAI_API_KEY")):
+        if len(key) >= _MIN_SECRET_LENGTH and not (prose and key.isalpha() and len(key) <= _LONGEST_WORD):
+            text = text.replace(key, "[key]")
     return text
 
 

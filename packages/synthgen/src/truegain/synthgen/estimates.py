@@ -50,14 +50,15 @@ def estimate(
     corpus: Corpus, wanted: Mapping[str, int], out: Path, *, settings: Settings = _DEFAULTS
 ) -> Estimate:
     """One prompt of the run that `generate` would make, with its tokens, cost and time."""
+    out = Path(out)
     output, journal = Output(out, corpus, resolve(corpus, wanted)), Journal(journal_path(out))
     settings = with_method(settings, journal, prompted=settings.batch)
-    method, lacking, material = str(settings.method), output.lacking, Material.of(corpus)
+    method, lacking, material = str(settings.method), output.lacking, Material(corpus)
     material.require(lacking)
     if not lacking:
         return Estimate(method, lacking, 0.0)
     if method == "replace":
-        sources = sum(min(lack, len(material.sources[label])) for label, lack in lacking.items())
+        sources = sum(min(lack, len(material.sources(label))) for label, lack in lacking.items())
         return Estimate(method, lacking, _SECONDS_TO_LOAD + sources / _SOURCES_PER_SECOND)
     harvest = Harvest(material, output, journal, lambda steps=1, /, *, note=None: None)
     planner = Planner(harvest, settings, "batch" if settings.batch else "live")
@@ -72,7 +73,7 @@ def _prompted(planner: Planner, lacking: dict[str, int]) -> Estimate:
     }
     requests = prompt_tokens = completion_tokens = cost = 0.0
     for label, orders in samples.items():
-        sentence = statistics.fmean(len(row.text.encode()) for row in material.sources[label])
+        sentence = statistics.fmean(len(row.text.encode()) for row in material.sources(label))
         share = math.ceil(lacking[label] / _ACCEPTED / orders[0].count) / len(orders)
         for order in orders:
             usage = _usage(order, sentence)
@@ -82,7 +83,7 @@ def _prompted(planner: Planner, lacking: dict[str, int]) -> Estimate:
             cost += share * order.price.of(usage)
     latency = _SECONDS_TO_START + completion_tokens / requests / _TOKENS_PER_SECOND
     # The number in flight doubles from one, round by round.
-    rounds = math.log2(min(requests, settings.concurrency)) + math.ceil(requests / settings.concurrency)
+    rounds = math.log2(min(requests, settings.most_in_flight)) + math.ceil(requests / settings.most_in_flight)
     return Estimate(
         method=str(settings.method),
         rows=lacking,
@@ -98,8 +99,7 @@ def _prompted(planner: Planner, lacking: dict[str, int]) -> Estimate:
 
 def _usage(order: Order, sentence_bytes: float) -> Usage:
     """The tokens of an order; for a back-translation, of both halves."""
-    prompt = (len(order.prompt.encode()) + len(str(order.body.get("response_format", "")))) * (
-        1 + order.outbound
-    )
+    schema = str(order.body.get("response_format", ""))
+    prompt = (len(order.prompt.encode()) + len(schema)) * (1 + order.outbound)
     completion = (order.count + order.outbound) * (sentence_bytes + 4)
     return Usage(prompt=round(prompt / _BYTES_PER_TOKEN), completion=round(completion / _BYTES_PER_TOKEN))

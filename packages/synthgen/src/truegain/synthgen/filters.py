@@ -9,8 +9,9 @@ import py3langid
 import regex
 
 from truegain.core.contract import Row
+from truegain.core.language import dominant_language
 from truegain.core.near_copies import CopyIndex
-from truegain.core.text import canonical, match_key
+from truegain.core.text import canonical
 from truegain.synthgen.material import Material
 
 Reason = Literal[
@@ -35,7 +36,7 @@ _REFUSAL = re.compile(
       \ (assist|comply|fulfil|generate|help\ (you\ )?with|continue\ with\ th
         |(create|provide|write|produce)\b.{0,40}\b(content|sentence|example|text|tweet|that|this))
     | \bals\ (ki|künstliche\ intelligenz|sprachmodell)\b.{0,60}\bich\b
-    | (?=.*\b(ich\ (kann|darf|werde)|(kann|darf|werde)\ ich)\b)(?=.*\b(nicht|keine?n?)\b)^.*
+    | ^(?=.*\b(ich\ (kann|darf|werde)|(kann|darf|werde)\ ich)\b)(?=.*\b(nicht|keine?n?)\b).*
       (\b(dabei|damit|hierbei)\b.{0,25}\b(helfen|weiterhelfen|behilflich)\b
       |\bnicht\ (dabei\ |weiter)?(helfen|behilflich\ sein)\W*$
       |\b(anfrage|bitte|aufforderung|anweisung|wunsch)\b.{0,40}\b(erfüllen|nachkommen|bearbeiten|helfen)\b
@@ -67,7 +68,7 @@ _ENDED = regex.compile(r"[\p{Sentence_Terminal}…\p{Extended_Pictographic}\ufe0
 _DANGLING = re.compile(r"([,;(„]|\w-|\b(und|oder|dass|weil|and|the|because))$")
 
 _LANGUAGE_MARGIN = 12.0
-_USUAL = 0.9
+_USUAL, _HABIT = 0.9, 0.02
 _LARGE_CORPUS = 200
 
 
@@ -75,21 +76,27 @@ def is_refusal(text: str) -> bool:
     return bool(_REFUSAL.search(text[:400].lower()))
 
 
+def is_chatter(text: str) -> bool:
+    """Whether a model is talking about its answer."""
+    return text.rstrip("* ").endswith(":") or bool(_PREAMBLE.search(text.lower()))
+
+
 class Filter:
     """Judges sentences against a corpus, and against those that it has been told to remember."""
 
     def __init__(self, material: Material, accepted: Iterable[str] = ()) -> None:
-        corpus, texts = material.corpus, material.distinct_texts()
+        corpus = material.corpus
         human = [row.text for row in corpus.human or corpus.rows]
-        self._guard = material.guard
-        self._language = corpus.language
-        self._knows_language = self._language in dict(py3langid.rank(""))
+        self._guard, self._held_out = material.guard, material.held_out
+        identifiable = corpus.language in dict(py3langid.rank(""))
+        self._language = corpus.language if identifiable else dominant_language(human)
         self._unpunctuated = corpus.spelling.unpunctuated
         seen = human[:: max(1, len(human) // 5_000)]
         self._ends_sentences = sum(bool(_ENDED.search(text)) for text in seen) >= _USUAL * len(seen)
+        spelt_out = sum(bool(_SPELT_OUT_UMLAUT.search(text.lower())) for text in seen)
+        self._writes_umlauts = self._language == "de" and spelt_out < _HABIT * len(seen)
         self.shortest, self.longest = _usual_lengths(human)
-        self._corpus_texts = texts
-        self._index = CopyIndex([*texts, *accepted])
+        self._index = CopyIndex([*(row.text for row in corpus.rows), *accepted])
 
     def remember(self, text: str) -> None:
         """Count `text` as accepted, so that its copies are not."""
@@ -105,16 +112,15 @@ class Filter:
         return "wrong language" if self._foreign(text) else None
 
     def _form(self, text: str, source: str | None) -> Reason | None:
-        lower = text.lower()
         if not any(map(str.isalpha, text)):
             return "empty"
         if len(text) > self.longest:
             return "too long"
-        if _ESCAPED.search(text) or (self._language == "de" and _SPELT_OUT_UMLAUT.search(lower)):
+        if _ESCAPED.search(text) or (self._writes_umlauts and _SPELT_OUT_UMLAUT.search(text.lower())):
             return "escaped letters"
         if is_refusal(text):
             return "refusal"
-        if text.rstrip("* ").endswith(":") or _PREAMBLE.search(lower):
+        if is_chatter(text):
             return "preamble"
         if _MARKUP.search(text):
             return "broken reply"
@@ -129,24 +135,20 @@ class Filter:
         return bool(_DANGLING.search(text))
 
     def _repetition(self, text: str, source: str | None) -> Reason | None:
-        for match in self._index.matches(text, limit=2):
-            if match.exact:
-                return "copy"
-            in_corpus = match.index < len(self._corpus_texts)
-            if not (source and in_corpus and match_key(self._corpus_texts[match.index]) == match_key(source)):
-                return "near copy"
-        return None
+        if match := self._index.closest(text, besides=source):
+            return "copy" if match.exact else "near copy"
+        return "near copy" if self._held_out.echoed_by(text) else None
 
     def _foreign(self, text: str) -> bool:
         """Whether another language is far more likely. On short texts the best guess alone is often wrong."""
-        if not self._knows_language or py3langid.classify(text)[0] == self._language:
+        if py3langid.classify(text)[0] == self._language:
             return False
         scores = dict(py3langid.rank(text))
         return bool(max(scores.values()) - scores[self._language] > _LANGUAGE_MARGIN)
 
 
 def _usual_lengths(texts: Sequence[str]) -> tuple[int, int]:
-    """In characters, somewhat beyond the 1st and 99th percentile; further for a corpus too small to tell."""
-    low, high = np.percentile([len(text) for text in texts], [1, 99])
+    """In characters, somewhat beyond the 1st and 99.5th percentile; further for a small corpus."""
+    low, high = np.percentile([len(text) for text in texts], [1, 99.5])
     slack = 1.5 if len(texts) >= _LARGE_CORPUS else 3
     return int(low / slack), int(high * slack) + 1

@@ -1,5 +1,6 @@
 """Bringing a file up to the wanted number of rows of each label."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -18,7 +19,7 @@ from truegain.synthgen.journal import Journal, Route, journal_path
 from truegain.synthgen.live import Dispatcher
 from truegain.synthgen.material import Material
 from truegain.synthgen.money import Spending, usd
-from truegain.synthgen.output import Output
+from truegain.synthgen.output import Output, rejects_path
 from truegain.synthgen.planning import Planner
 from truegain.synthgen.replacement import replace_words
 from truegain.synthgen.settings import Settings
@@ -37,6 +38,8 @@ class Generation:
     wanted: dict[str, int]
     counts: dict[str, int]
     added: dict[str, int]
+    made_by: dict[str, int]
+    """The file's rows, by method and model."""
     rejected: dict[str, int]
     """This run's rejects, by reason."""
     short: dict[str, int]
@@ -97,7 +100,9 @@ def export_requests(
     corpus: Corpus, wanted: Mapping[str, int], out: Path, requests: Path, *, settings: Settings = _DEFAULTS
 ) -> Generation:
     """Write the requests that `out` needs to a file in the Batch API's format, and send nothing."""
-    if requests.exists() or requests.resolve() in (out.resolve(), journal_path(out).resolve()):
+    out, requests = Path(out), Path(requests)
+    own = (out, journal_path(out), rejects_path(out))
+    if requests.exists() or requests.resolve() in map(Path.resolve, own):
         raise TruegainError(f"{requests} is taken. Give --export a new file name.")
     if len(settings.chat_models) > 1:
         raise TruegainError("A file of requests is for one model. Give one --model.")
@@ -110,7 +115,7 @@ def import_replies(
     """Make rows of the replies to exported requests, and send nothing."""
 
     def supply(harvest: Harvest) -> None:
-        batches.read_replies(_resume(harvest, settings, "file"), replies)
+        batches.read_replies(_resume(harvest, settings, "file"), Path(replies))
         for label in harvest.output.lacking:
             harvest.give_up(label, "the replies did not hold enough. Export further requests with --export")
 
@@ -119,6 +124,7 @@ def import_replies(
 
 def cancel(out: Path, *, settings: Settings = _DEFAULTS) -> int:
     """Cancel the open batches of `out` and give up its exported requests. Return how many requests."""
+    out = Path(out)
     if not journal_path(out).exists():
         raise TruegainError(f"Nothing was ordered for {out}. Give the --out of the run to cancel.")
     with exclusive(out):
@@ -172,7 +178,7 @@ def _run(
         output, journal = Output(out, corpus, wanted), Journal(journal_path(out))
         before, stopped = replace(journal.spending), {}
         if output.lacking or even_if_full:
-            material = Material.of(corpus)
+            material = Material(corpus)
             material.require(output.lacking)
             with progress("Generating", sum(output.lacking.values())) as advance:
                 harvest = Harvest(material, output, journal, advance)
@@ -208,6 +214,7 @@ def _result(output: Output, journal: Journal, before: Spending, stopped: Mapping
         wanted=dict(output.wanted),
         counts={label: len(output.texts[label]) for label in output.wanted},
         added={label: output.added[label] for label in output.wanted},
+        made_by=dict(Counter(f"{p.method} ({p.model})" for row in output.rows if (p := row.provenance))),
         rejected=dict(output.rejected.most_common()),
         short=short,
         reasons={label: stopped.get(label, "the run ended early. Run it again") for label in short},

@@ -14,6 +14,7 @@ from truegain.synthgen.output import Output
 from truegain.synthgen.replies import candidates
 
 _SAVE_INTERVAL = 5.0
+_WORK_PER_SAVE = 20
 
 
 class Harvest:
@@ -24,9 +25,8 @@ class Harvest:
         self.stopped: dict[str, str] = {}
         """Labels that were given up, and why."""
         self._advance = advance
-        self._sources = {row.id: row for rows in material.sources.values() for row in rows}
         self._judged: dict[str, int] = {}
-        self._saved_at = time.monotonic()
+        self._save_at = time.monotonic() + _SAVE_INTERVAL
 
     @cached_property
     def filter(self) -> Filter:
@@ -44,7 +44,7 @@ class Harvest:
         """A synthetic row. In a multi-label corpus, a rewrite keeps all labels of its source."""
         if self.material.corpus.kind != "multi":
             return Row(text=text, label=label, origin="synthetic", provenance=provenance)
-        source = self._sources.get(provenance.source or "")
+        source = self.material.source_of(provenance)
         labels = list(dict.fromkeys([label, *(pool([source])[0].labels if source else [])]))
         return Row(text=text, labels=labels, origin="synthetic", provenance=provenance)
 
@@ -59,13 +59,13 @@ class Harvest:
         if self.journal.spending.requests:
             note += f", {self.journal.spending.brief()}"
         self._advance(0 if reason else 1, note=note)
-        if time.monotonic() - self._saved_at > _SAVE_INTERVAL:
+        if time.monotonic() > self._save_at:
             self.save()
 
     def take_reply(self, order: Order, *, start: int = 0) -> list[Reason | None]:
         """Judge a reply's sentences while their label lacks rows. The rest stay in the journal for later."""
         verdicts: list[Reason | None] = []
-        source = self._sources.get(order.provenance.source or "")
+        source = self.material.source_of(order.provenance)
         self._judged[order.id] = start
         for text, flaw in candidates(self.journal.replies[order.id].body)[start:]:
             if order.label not in self.output.lacking:
@@ -85,7 +85,8 @@ class Harvest:
         rebuild = not self.output.rows
         for request in list(self.journal.replies):
             order, done = self.journal.orders[request], self.journal.judged.get(request)
-            if not order.outbound and order.label in self.output.lacking and (done is None or suits(order)):
+            wanted = order.label in self.output.lacking and self.material.has_parents(order.provenance)
+            if wanted and not order.outbound and (done is None or suits(order)):
                 self.take_reply(order, start=0 if rebuild else done or 0)
 
     def give_up(self, label: str, why: str) -> None:
@@ -93,8 +94,11 @@ class Harvest:
 
     def save(self) -> None:
         """Write the rows, then note in the journal how far each reply has been read."""
+        start = time.monotonic()
         self.output.save()
         news = {request: n for request, n in self._judged.items() if self.journal.judged.get(request) != n}
         if news:
             self.journal.record(Judged(sentences=news))
-        self._saved_at = time.monotonic()
+        # The file is written whole, so a large one is saved less often.
+        now = time.monotonic()
+        self._save_at = now + max(_SAVE_INTERVAL, _WORK_PER_SAVE * (now - start))

@@ -34,13 +34,12 @@ class Dispatcher:
     def __init__(self, planner: Planner) -> None:
         self._planner, self._endpoint = planner, planner.endpoint
         self._journal = planner.harvest.journal
-        self._awaited = self._journal.awaited()
-        self._pacer = Pacer(planner.settings.concurrency, planner.settings.timeout)
+        self._pacer = Pacer(planner.settings.most_in_flight, planner.settings.timeout)
         self._flights: dict[str, _Flight] = {}
         self._landed: queue.SimpleQueue[tuple[_Flight, Answer | Exception, float]] = queue.SimpleQueue()
 
     def run(self) -> None:
-        """Order until every class is full or given up. Whatever ends the run, replies on their way are kept."""
+        """Order until each class is full or given up. However the run ends, replies on their way are kept."""
         try:
             while (pause := self._launch()) is not None:
                 self._land(pause)
@@ -52,21 +51,30 @@ class Dispatcher:
             while self._timely() or not self._landed.empty():
                 self._land(_TICK, stopping=True)
 
-    def _timely(self) -> list[Order]:
-        """The orders in flight that have not stalled."""
-        since = time.monotonic() - self._pacer.patience
-        return [flight.order for flight in self._flights.values() if flight.ticket.at > since]
+    def _timely(self) -> int:
+        """How many requests in flight have not stalled. Those that have are no longer counted on."""
+        since, stalled = time.monotonic() - self._pacer.patience, 0
+        for flight in self._flights.values():
+            if flight.ticket.at > since:
+                break
+            self._planner.write_off(flight.order)
+            stalled += 1
+        return len(self._flights) - stalled
 
     def _launch(self) -> float | None:
         """Send what may go now. Return how long to wait for replies, or None if nothing is left to do."""
         while self._planner.harvest.open_labels:
             timely = self._timely()
-            stalled = len(self._flights) - len(timely)
-            if len(timely) >= self._pacer.window or stalled > self._pacer.window:
+            stalled = len(self._flights) - timely
+            # Where half of all requests stall, the server is slow, and more of them would not help.
+            if timely >= self._pacer.window or stalled > max(self._pacer.window, self._pacer.replies):
                 return _TICK
+            # Replies are read first, since they may show that no more are needed.
+            if not self._landed.empty():
+                return 0.0
             if pause := self._pacer.wait():
                 return min(pause, _TICK)
-            order = self._planner.next(timely + self._awaited)
+            order = self._planner.next()
             if order is None:
                 return _TICK if timely or (stalled and self._planner.capped) else None
             self._send(order)
@@ -105,6 +113,9 @@ class Dispatcher:
         elif not stopping:
             if isinstance(answer, Exception):
                 raise answer
+            if "content_filter" in answer.body or "invalid_prompt" in answer.body:
+                self._planner.refused(flight.order, answer.body)
+                return
             self._planner.failed(flight.order)
             if remedy := self._absorb(flight, answer):
                 raise TruegainError(f"{self._endpoint.describe(answer)} {remedy}")
@@ -112,23 +123,18 @@ class Dispatcher:
     def _absorb(self, flight: _Flight, answer: Answer) -> str | None:
         """Learn from a failure. If it ends the run, return the remedy."""
         order, model = flight.order, flight.order.body["model"]
-        if "content_filter" in answer.body or "invalid_prompt" in answer.body:
-            self._planner.refused(order, answer.body)
-            return None
         if remedy := self._endpoint.remedy(answer, model):
             return remedy
-        if (
-            400 <= answer.status < 500 and answer.status not in (408, 409, 429)
-        ) or "too large" in answer.body:
+        refused = 400 <= answer.status < 500 and answer.status not in (408, 409, 429)
+        if refused or "too large" in answer.body:
             adapted = self._planner.dialects[model].adapt(order.body, order.count, answer.body)
             return None if adapted else f'Check that it serves "{model}" (--model), and takes these options.'
-        self._pacer.failed(flight.ticket, answer.headers)
+        self._pacer.failed(flight.ticket, answer.headers, limited=answer.status == 429)
         if (pause := retry_after(answer.headers) or 0) > _LONGEST_PAUSE:
             return f"It asks for a pause of {pause / 60:,.0f} minutes. Run the same command after that."
-        if not (answer.sent or self._pacer.answered) and self._pacer.setbacks >= _MAX_UNREACHED:
+        if not (answer.sent or self._pacer.replies) and self._pacer.setbacks >= _MAX_UNREACHED:
             return "Check that the server is running, and that --base-url is right."
-        if self._pacer.setbacks >= (
-            _MAX_SILENCES if answer.maybe_billed and not self._pacer.answered else _MAX_SETBACKS
-        ):
+        silent = answer.maybe_billed and not self._pacer.replies
+        if self._pacer.setbacks >= (_MAX_SILENCES if silent else _MAX_SETBACKS):
             return "It keeps failing. Run the same command again later; nothing that was paid for is lost."
         return None

@@ -44,7 +44,7 @@ class MaskedWords:
         self._weight = head.weight.detach()[self._ids]
         self._bias = None if head.bias is None else head.bias.detach()[self._ids]
         self._model.set_output_embeddings(_NoHead())
-        self._bf16 = torch.cpu._is_avx512_bf16_supported()
+        self._bf16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
     @torch.no_grad()
     def propose(self, tasks: Sequence[Task]) -> list[list[dict[str, float]]]:

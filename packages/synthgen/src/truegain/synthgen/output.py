@@ -9,6 +9,7 @@ from truegain.core.contract import Row, assign_ids, derived_id
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.files import atomic_path
+from truegain.core.provenance import parents
 from truegain.core.reading import iter_rows
 from truegain.synthgen.filters import Reason
 
@@ -24,6 +25,7 @@ class Output:
         self.path = path
         self.wanted = wanted
         self.rows = _read(path)
+        _require_same_corpus(self.rows, corpus, path)
         self.added: Counter[str] = Counter()
         self.rejected: Counter[str] = Counter()
         self.texts: dict[str, list[str]] = {name: [] for name in corpus.label_set.names}
@@ -49,6 +51,7 @@ class Output:
         # An earlier row whose text was edited by hand may still hold the id.
         ids = (derived_id(row.text, occurrence=n, origin="synthetic") for n in itertools.count())
         row = row.replace(id=next(id_ for id_ in ids if id_ not in self._ids))
+        self._ids.add(row.id)
         self.rows.append(row)
         self._unsaved.append(row)
         for label in row.counts:
@@ -69,8 +72,11 @@ class Output:
 def _read(path: Path) -> list[Row]:
     if path.suffix.lower() != ".jsonl" or path.is_dir():
         raise TruegainError(f"{path} cannot hold the rows. Give --out a file name that ends in .jsonl.")
-    if not path.exists() or not path.read_bytes().strip():
+    content = path.read_bytes() if path.exists() else b""
+    if not content.strip():
         return []
+    if content.decode(errors="ignore").encode() != content or b"\0" in content:
+        raise TruegainError(f"{path} is not in UTF-8, so rows cannot be added to it. Save it as UTF-8.")
     rows = list(iter_rows(path))
     for number, row in enumerate(rows, 1):
         if row.origin != "synthetic":
@@ -80,6 +86,16 @@ def _read(path: Path) -> list[Row]:
             )
     assign_ids(rows, place=str(path))
     return rows
+
+
+def _require_same_corpus(rows: Sequence[Row], corpus: Corpus, path: Path) -> None:
+    """Else a first try on the sample would count towards the rows wanted for one's own corpus."""
+    made_from = {parent for row in rows for parent in parents(row)}
+    if made_from and made_from.isdisjoint(row.id for row in corpus.rows):
+        raise TruegainError(
+            f"The rows in {path} were not made from {corpus.name}: none of the ids in their provenance is "
+            "there. Give the --data that they were made from, or another --out."
+        )
 
 
 def _extend(path: Path, rows: Sequence[Row]) -> None:

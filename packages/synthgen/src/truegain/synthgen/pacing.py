@@ -11,7 +11,8 @@ _DURATION = re.compile(r"(\d+(?:\.\d+)?)(ms|s|m|h|$)")
 _SECONDS = {"ms": 0.001, "s": 1, "": 1, "m": 60, "h": 3600}
 _CUT = 0.7
 _FIRST_BACKOFF, _MAX_BACKOFF = 0.1, 30.0
-_FIRST_PATIENCE, _MIN_PATIENCE = 30.0, 5.0
+_FIRST_PATIENCE, _MIN_PATIENCE = 60.0, 5.0
+_STRAINED_SHARE = 0.4
 
 
 @dataclass(frozen=True)
@@ -29,18 +30,18 @@ class _Allowance:
         self._kind = kind
         self.used = 0.0
         self._limit = self._rate = math.inf
-        self._level = self._at = self._used_then = 0.0
+        self._level = self._at = self._used_then = self._fullest = 0.0
+
+    @property
+    def known(self) -> bool:
+        return self._rate < math.inf
 
     def wait(self, amount: float, now: float) -> float:
-        if self._rate == math.inf:
-            return 0.0
-        level = self._level + (now - self._at) * self._rate - (self.used - self._used_then)
-        return (min(amount, self._limit) - level) / self._rate
+        return (min(amount, self._limit) - self._level_at(now)) / self._rate if self.known else 0.0
 
     def spend(self, amount: float, now: float) -> None:
-        if self._rate < math.inf:
-            refilled = self._level + (now - self._at) * self._rate - (self.used - self._used_then)
-            self._level, self._at, self._used_then = min(self._limit, refilled), now, self.used
+        if self.known:
+            self._level, self._at, self._used_then = min(self._limit, self._level_at(now)), now, self.used
         self.used += amount
 
     def observe(self, headers: Mapping[str, str], ticket: Ticket) -> None:
@@ -51,9 +52,13 @@ class _Allowance:
         if not limit or remaining is None:
             return
         # The headers tell the level when the request arrived. Those sent since have lowered it.
-        self._limit = limit
-        self._rate = max(limit / 60, (limit - remaining - 1) / reset if reset else 0)
         self._level, self._at, self._used_then = remaining, ticket.at, ticket.used[self._kind]
+        # Most limits are for a minute. A shorter period shows in how soon the bucket is full again.
+        self._limit, self._fullest = limit, max(self._fullest, remaining)
+        self._rate = max(limit / 60, (self._fullest - remaining - 1) / reset if reset else 0)
+
+    def _level_at(self, now: float) -> float:
+        return self._level + (now - self._at) * self._rate - (self.used - self._used_then)
 
 
 class Pacer:
@@ -66,16 +71,14 @@ class Pacer:
         self._latencies: deque[float] = deque(maxlen=20)
         self._allowances = {kind: _Allowance(kind) for kind in ("requests", "tokens")}
         self._tokens = 0.0
+        self._failures: deque[bool] = deque(maxlen=20)
+        self.replies = 0
         self.setbacks = 0
         """Rounds of failures since the last reply."""
 
     @property
     def window(self) -> int:
         return int(self._window)
-
-    @property
-    def answered(self) -> bool:
-        return bool(self._latencies)
 
     @property
     def patience(self) -> float:
@@ -97,19 +100,29 @@ class Pacer:
         return Ticket(now, {kind: allowance.used for kind, allowance in self._allowances.items()})
 
     def succeeded(self, ticket: Ticket, headers: Mapping[str, str], *, latency: float) -> None:
-        self.setbacks = 0
+        self.setbacks, self.replies = 0, self.replies + 1
+        self._failures.append(False)
         self._latencies.append(latency)
         self._observe(headers, ticket)
-        # A server that works through a queue gets slower with each further request, up to the timeout.
-        step = -1 if latency > self._timeout / 4 else 2 / self._window if self._cut_at else 1
+        if latency > self._timeout / 4:
+            # A server that works through a queue gets slower with each further request, up to the timeout.
+            step = -1.0
+        elif any(allowance.known for allowance in self._allowances.values()):
+            # Stated limits set the pace, so the window need not feel its way.
+            step = 1 if self._cut_at else 3
+        else:
+            step = 2 / self._window if self._cut_at else 1
         self._window = min(max(1.0, self._window + step), self._most)
 
-    def failed(self, ticket: Ticket, headers: Mapping[str, str]) -> None:
+    def failed(self, ticket: Ticket, headers: Mapping[str, str], *, limited: bool) -> None:
+        """Slow down for a rate limit or for frequent errors. A stray error says nothing about the load."""
         now = time.monotonic()
         self._observe(headers, ticket)
+        self._failures.append(True)
+        strained = limited or sum(self._failures) > _STRAINED_SHARE * len(self._failures)
         backoff = 0.0
         # Requests that were already out when the window was cut tell nothing new.
-        if ticket.at >= self._cut_at:
+        if strained and ticket.at >= self._cut_at:
             backoff = min(_MAX_BACKOFF, _FIRST_BACKOFF * 2**self.setbacks)
             self._window, self._cut_at = max(1.0, self._window * _CUT), now
             self.setbacks += 1

@@ -4,7 +4,6 @@ import math
 import random
 import secrets
 from collections import Counter, defaultdict, deque
-from collections.abc import Collection
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from truegain.core.contract import Provenance
 from truegain.synthgen.dialect import Dialect
 from truegain.synthgen.drafting import Draft, Drafter
 from truegain.synthgen.endpoint import Endpoint
-from truegain.synthgen.filters import Reason
+from truegain.synthgen.filters import Reason, is_chatter
 from truegain.synthgen.harvest import Harvest
 from truegain.synthgen.journal import Order, Route
 from truegain.synthgen.money import TOKENS_PER_USD, Price, usd
@@ -46,14 +45,20 @@ class Planner:
         answered = [journal.orders[request] for request in journal.replies]
         self._drafter = Drafter(harvest.material, harvest.output, settings, answered + journal.awaited())
         self._rows_at_start = len(harvest.output.rows)
-        self._briefs: dict[str, Brief] = {}
+        self._expected: dict[str, Brief | None] = {}
+        self._coming: Counter[str] = Counter()
         self._turns: Counter[str] = Counter()
         self._recent: dict[str, deque[tuple[int, list[Reason | None]]]] = defaultdict(
             lambda: deque(maxlen=_RECENT_REPLIES)
         )
         self._sentence_tokens: dict[str, float] = {}
+        self._halfway: dict[str, deque[Order]] = defaultdict(deque)
         followed = {order.follows for order in answered + journal.awaited()}
-        self._halfway = [order for order in answered if order.outbound and order.id not in followed]
+        for order in answered:
+            if order.outbound and order.id not in followed:
+                self._keep_half(order)
+        for order in journal.awaited():
+            self._expect(order, None)
 
     def suits(self, order: Order) -> bool:
         """Whether an order is one that this run could have placed."""
@@ -61,14 +66,11 @@ class Planner:
         same_recipe = made.get("recipe", self.settings.recipe) == self.settings.recipe
         return made["method"] == self.settings.method and made["model"] in self.prices and same_recipe
 
-    def next(self, out: Collection[Order]) -> Order | None:
-        """The next order, given those that are `out`. None if none is needed or the cap allows none."""
+    def next(self) -> Order | None:
+        """The next order, which is from now on counted on. None if none is needed or the cap allows none."""
         self.capped = False
-        coming: Counter[str] = Counter()
-        for order in out:
-            coming[order.label] += order.count
         needs = {
-            label: math.ceil(lack / self._yield(label) - coming[label] - 1e-9)
+            label: math.ceil(lack / self._yield(label) - self._coming[label] - 1e-9)
             for label, lack in self.harvest.open_labels.items()
         }
         needs = {label: need for label, need in needs.items() if need > 0}
@@ -76,36 +78,59 @@ class Planner:
             return None
         # The emptiest class first, so that a run which hits the cap leaves all equally far.
         label = max(needs, key=lambda name: needs[name] / self.harvest.output.wanted[name])
-        return self._affordable(label, needs[label], out)
+        return self._affordable(label, needs[label])
 
     def sample(self, label: str, need: int) -> Order:
         """An order such as `next` gives, whatever it costs."""
         self._turns[label] += 1
-        return self._order(label, self._model(label), self._per_request(label, need), None, ())
+        count = self._per_request(label, need)
+        return self._order(label, self._model(label), count, self._draft(label, count, None), None)
+
+    def write_off(self, order: Order) -> None:
+        """Stop counting on an order to bring rows."""
+        if order.id in self._expected:
+            self._coming[order.label] -= order.count
+            if brief := self._expected.pop(order.id):
+                self._drafter.steering(order.label).write_off(brief)
 
     def received(self, order: Order) -> None:
         """Use the journalled reply to an order."""
+        self.write_off(order)
         body = self.harvest.journal.replies[order.id].body
         if thought_too_long(body) and order.body["model"] in self.dialects:
             self.dialects[order.body["model"]].allow_reasoning(order.body)
         if not order.outbound:
             self._note(order, self.harvest.take_reply(order))
-        elif self._translation(order):
-            self._halfway.append(order)
-        else:
-            self._note(order, [candidates(body)[0][1] or "empty"])
+        elif self.settings.method == "back-translation" and not self._keep_half(order):
+            self._reject(order, *candidates(body)[0])
 
     def failed(self, order: Order) -> None:
-        """Keep the paid first half of a back-translation whose second half failed."""
+        """Write an order off. If it was the second half of a back-translation, keep the paid first half."""
+        self.write_off(order)
         if order.follows:
-            self._halfway.append(self.harvest.journal.orders[order.follows])
+            self._keep_half(self.harvest.journal.orders[order.follows])
 
     def refused(self, order: Order, complaint: str) -> None:
         """Count a prompt that the service's content filter turned down."""
-        self.harvest.take(
-            self.harvest.row(error_message(complaint), order.label, order.provenance), "refusal"
-        )
-        self._note(order, ["refusal"])
+        self.write_off(order)
+        self._reject(order, error_message(complaint), "refusal")
+
+    def _expect(self, order: Order, brief: Brief | None) -> None:
+        self._expected[order.id] = brief
+        self._coming[order.label] += order.count
+        if brief:
+            self._drafter.steering(order.label).expect(brief)
+
+    def _keep_half(self, first: Order) -> bool:
+        """Queue the first half of a back-translation, if this run can finish it."""
+        usable = self.suits(first) and self.harvest.material.has_parents(first.provenance)
+        if usable := usable and bool(self._translation(first)):
+            self._halfway[first.label].append(first)
+        return usable
+
+    def _reject(self, order: Order, text: str, reason: Reason | None) -> None:
+        self.harvest.take(self.harvest.row(text, order.label, order.provenance), reason or "broken reply")
+        self._note(order, [reason or "broken reply"])
 
     def _note(self, order: Order, verdicts: list[Reason | None]) -> None:
         """Count a reply's verdicts, and give its class up if nearly all recent ones are rejections."""
@@ -119,8 +144,8 @@ class Planner:
             self.harvest.give_up(
                 order.label,
                 f"{tally.total() - tally[None]:,} of the last {tally.total():,} sentences were rejected, "
-                f"most often for: {tally.most_common(1)[0][0]}. Read {rejects_path(self.harvest.output.path)}, "
-                "then try another model, method or template",
+                f"most often for: {tally.most_common(1)[0][0]}. "
+                f"Read {rejects_path(self.harvest.output.path)}, then try another model, method or template",
             )
 
     def report_cap(self) -> None:
@@ -134,21 +159,27 @@ class Planner:
                     "Run the same command with a higher --max-cost to go on",
                 )
 
-    def _affordable(self, label: str, need: int, out: Collection[Order]) -> Order | None:
-        first = next((o for o in self._halfway if o.label == label and self._translation(o)), None)
-        model = first.body["model"] if first and self.suits(first) else self._model(label)
+    def _affordable(self, label: str, need: int) -> Order | None:
+        first = next(iter(self._halfway[label]), None)
+        model = first.body["model"] if first else self._model(label)
         count = self._per_request(label, need)
         count = min(count, self.dialects[model].max_count or count)
         room = self.settings.max_cost - self.harvest.journal.spending.committed
-        while (order := self._order(label, model, count, first, out)).ceiling > room:
+        while True:
+            draft = self._draft(label, count, first)
+            if (order := self._order(label, model, count, draft, first)).ceiling <= room:
+                break
             # Replies that are out will mostly cost less than their ceiling, and so make room.
-            if count == 1 or out:
+            if count == 1 or self._expected:
                 self.capped = True
                 return None
             count //= 2
-        self._turns[label] += not first
         if first:
-            self._halfway.remove(first)
+            self._halfway[label].popleft()
+        else:
+            self._turns[label] += 1
+            self._drafter.use(order)
+        self._expect(order, draft.brief)
         return order
 
     def _model(self, label: str) -> str:
@@ -167,13 +198,8 @@ class Planner:
         # A spare sentence or two cost far less than another request.
         return min(settings.per_request or min(usual, fitting), need + 2)
 
-    def _order(
-        self, label: str, model: str, count: int, first: Order | None, out: Collection[Order]
-    ) -> Order:
+    def _order(self, label: str, model: str, count: int, draft: Draft, first: Order | None) -> Order:
         settings, request = self.settings, f"req-{secrets.token_hex(8)}"
-        draft = self._draft(label, count, first, out)
-        if draft.brief:
-            self._briefs[request] = draft.brief
         outbound = settings.method == "back-translation" and first is None
         items = 1 if outbound else count
         usual = _PAPER_TEMPERATURE if draft.provenance.get("recipe") == "paper" else 1.0
@@ -198,24 +224,21 @@ class Planner:
             follows=first.id if first else None,
         )
 
-    def _draft(self, label: str, count: int, first: Order | None, out: Collection[Order]) -> Draft:
+    def _draft(self, label: str, count: int, first: Order | None) -> Draft:
         position = f"{len(self.harvest.journal.orders)}:{self._turns[label]}:{self._rows_at_start}"
         rng = random.Random(f"{self.settings.seed}:{label}:{position}")
         if first:
             return self._drafter.translate_back(first, self._translation(first), count)
         if self.settings.method == "back-translation":
-            return self._drafter.translate_out(label, rng)
+            return self._drafter.translate_out(label)
         if self.settings.method == "paraphrase":
             return self._drafter.paraphrase(label, count, rng)
-        briefs = (self._briefs[o.id] for o in out if o.label == label and o.id in self._briefs)
-        return self._drafter.few_shot(label, count, briefs, rng)
+        return self._drafter.few_shot(label, count, rng)
 
     def _translation(self, first: Order) -> str:
-        """The sentence in an outbound reply, if it has one and this run translates back."""
-        if self.settings.method != "back-translation":
-            return ""
+        """The sentence in an outbound reply, if it has one."""
         found = candidates(self.harvest.journal.replies[first.id].body)
-        return next((text for text, flaw in found if not flaw and not text.endswith(":")), "")
+        return next((text for text, flaw in found if not flaw and not is_chatter(text)), "")
 
     def _yield(self, label: str) -> float:
         """Accepted rows for each sentence asked for."""
@@ -228,7 +251,7 @@ class Planner:
     def _tokens_each(self, label: str) -> float:
         """A generous allowance for one sentence. A larger one would eat into the rate limit."""
         if label not in self._sentence_tokens:
-            sizes = [len(row.text.encode()) for row in self.harvest.material.sources[label]]
+            sizes = [len(row.text.encode()) for row in self.harvest.material.sources(label)]
             self._sentence_tokens[label] = float(np.percentile(sizes, 75)) / _BYTES_PER_TOKEN + 6
         return self._sentence_tokens[label]
 

@@ -1,7 +1,6 @@
 """Contextual word replacement: the generator that needs no key."""
 
 import math
-import os.path
 import random
 from collections import Counter
 from collections.abc import Sequence
@@ -64,7 +63,7 @@ def replace_words(harvest: Harvest, settings: Settings) -> None:
         from truegain.synthgen.masked_words import MaskedWords
     except ModuleNotFoundError as error:
         raise TruegainError(
-            f'Word replacement needs {error.name}. Install synthgen\'s "offline" extra, or set OPENAI_API_KEY.'
+            f'Word replacement needs {error.name}. Install the "offline" extra, or set OPENAI_API_KEY.'
         ) from None
     vocabulary = Vocabulary(harvest.material)
     model = MaskedWords(settings.mask_model, vocabulary.alphabet)
@@ -80,7 +79,7 @@ class _Rewriter:
         self._vocabulary = vocabulary
         self._kept = vocabulary.cues(label) | _FIXED
         self._anchors = vocabulary.cues(label, clear=True)
-        others = [vocabulary.cues(other, clear=True) for other in harvest.material.sources]
+        others = [vocabulary.cues(other, clear=True) for other in harvest.material.training]
         self._unwanted = _FIXED.union(*others) - self._anchors
         self._random = random.Random(f"{settings.seed}:{label}:{len(harvest.output.texts[label])}")
 
@@ -90,7 +89,7 @@ class _Rewriter:
 
     def run(self) -> None:
         """Every source is rewritten once before any is rewritten again, and the safest changes come first."""
-        rows, seed = self._harvest.material.sources[self._label], self._settings.seed
+        rows, seed = self._harvest.material.sources(self._label), self._settings.seed
         uses = Counter(row.provenance.source for row in self._harvest.output.rows if row.provenance)
         unread = sorted(rows, key=lambda row: (uses[row.id], seeded_rank(row.id, seed)))
         sources: list[_Source] = []
@@ -141,11 +140,11 @@ class _Rewriter:
 
     def _alike(self, word: str, old: str) -> bool:
         """Whether `word` is the same kind of word as `old`, and more than another ending of it."""
-        shared = os.path.commonprefix([word.lower(), old.lower()])
+        trunk = min(len(word), len(old)) - 1
         return (
             word[0].isupper() == old[0].isupper()
             and (word.islower() or word.istitle())
-            and len(shared) < min(len(word), len(old)) - 1
+            and word[:trunk].lower() != old[:trunk].lower()
             and (self._vocabulary.is_content(word) == self._vocabulary.is_content(old))
         )
 

@@ -39,8 +39,8 @@ class Settings:
     """A folder of prompt templates that replace the built-in ones of the same name."""
     pivots: tuple[str, ...] = ("en", "fr", "es", "pl")
     """The languages that back-translation goes through."""
-    concurrency: int = 64
-    """The most requests in flight. A run starts with one and adapts."""
+    concurrency: int | None = None
+    """The most requests in flight. A run starts with one and adapts. None is 64, or 256 small ones."""
     timeout: float = 600.0
     batch: bool = False
     """Submit through the Batch API and return. The same call collects the replies later."""
@@ -51,7 +51,7 @@ class Settings:
         _limit("max_cost", self.max_cost, 0, math.inf)
         _limit("temperature", self.temperature or 0, 0, 2)
         _limit("per_request", 1 if self.per_request is None else self.per_request, 1, MAX_PER_REQUEST)
-        _limit("concurrency", self.concurrency, 1, MAX_CONCURRENCY)
+        _limit("concurrency", self.most_in_flight, 1, MAX_CONCURRENCY)
         _limit("timeout", self.timeout, 0.1, 86_400)
         for rate in self.price or ():
             _limit("price", rate, 0, math.inf)
@@ -73,6 +73,12 @@ class Settings:
     @property
     def chat_models(self) -> tuple[str, ...]:
         return self.models or (DEFAULT_MODEL,)
+
+    @property
+    def most_in_flight(self) -> int:
+        """A kill loses the requests in flight, so there are fewer where each is large."""
+        large = self.recipe == "diverse" and self.method in (None, "few-shot")
+        return (64 if large else 256) if self.concurrency is None else self.concurrency
 
 
 def _choose(name: str, value: str, choices: tuple[str, ...]) -> None:

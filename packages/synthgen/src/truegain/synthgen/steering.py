@@ -4,7 +4,7 @@ import bisect
 import random
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -37,19 +37,18 @@ class _Facet:
     """None where the human rows cannot show it. Then what has been asked for is counted."""
     shares: Mapping[str, float]
     seen: Counter[str] = field(default_factory=Counter)
+    """Accepted rows, and sentences on order."""
 
     @classmethod
     def measured(cls, classify: Callable[[str], str], human: Sequence[str]) -> "_Facet":
         return cls(classify, {value: n / len(human) for value, n in Counter(map(classify, human)).items()})
 
-    def allot(self, count: int, coming: Counter[str]) -> dict[str, int]:
+    def allot(self, count: int) -> dict[str, int]:
         """Give each of `count` sentences the value that is furthest below its share."""
-        have, quota = self.seen + coming, Counter[str]()
+        have, quota = self.seen, Counter[str]()
         total = have.total() + count
         for _ in range(count):
             quota[max(self.shares, key=lambda v: self.shares[v] * total - have[v] - quota[v])] += 1
-        if self.classify is None:
-            self.seen += quota
         return dict(quota.most_common())
 
 
@@ -81,28 +80,34 @@ class Steering:
         self._covered: Counter[str] = Counter()
         self._read = 0
 
-    def brief(self, count: int, accepted: Sequence[str], out: Iterable[Brief], rng: random.Random) -> Brief:
-        """The next brief, given the class's accepted rows and the briefs that are still `out`."""
+    def brief(self, count: int, accepted: Sequence[str], rng: random.Random) -> Brief:
+        """The next brief, given the class's accepted rows."""
         for text in accepted[self._read :]:
             self._covered.update(set(words_of(text)))
             for facet in self._facets.values():
                 if facet.classify:
                     facet.seen[facet.classify(text)] += 1
         self._read = len(accepted)
-        coming: dict[str, Counter[str]] = {name: Counter() for name in self._facets}
-        for brief in out:
-            for name, quota in brief.mix.items():
-                coming[name].update(quota if self._facets[name].classify else {})
-        mix = {name: facet.allot(count, coming[name]) for name, facet in self._facets.items()}
+        mix = {name: facet.allot(count) for name, facet in self._facets.items()}
         return Brief(self._draw_topics(rng), mix)
+
+    def expect(self, brief: Brief) -> None:
+        """Count a brief's sentences as there, so that requests in flight complement each other."""
+        self._covered.update(topic.lower() for topic in brief.topics)
+        for name, quota in brief.mix.items():
+            self._facets[name].seen.update(quota)
+
+    def write_off(self, brief: Brief) -> None:
+        """Undo `expect`: from now on, what really came is counted."""
+        for name, quota in brief.mix.items():
+            if self._facets[name].classify:
+                self._facets[name].seen.subtract(quota)
 
     def _draw_topics(self, rng: random.Random) -> list[str]:
         """Words that human rows use often and accepted rows seldom."""
         weights = [count / (1 + self._covered[word.lower()]) ** 2 for word, count in self._topics.items()]
         drawn = rng.choices(list(self._topics), weights, k=2 * _TOPICS) if weights else []
-        topics = list(dict.fromkeys(drawn))[:_TOPICS]
-        self._covered.update(topic.lower() for topic in topics)
-        return topics
+        return list(dict.fromkeys(drawn))[:_TOPICS]
 
 
 def _length_bands(human: Sequence[str]) -> Callable[[str], str]:

@@ -12,6 +12,8 @@ def of_generation(result: Generation) -> list[Table | str]:
         return ["No class is below the target size, so there is nothing to generate."]
     rows = [[label, n, result.counts[label], result.added[label]] for label, n in result.wanted.items()]
     blocks: list[Table | str] = [Table(str(result.out), ["Label", "Wanted", "In the file", "New"], rows)]
+    if result.made_by:
+        blocks.append(f"Made by: {', '.join(f'{maker} {n:,}' for maker, n in result.made_by.items())}.")
     if result.rejected:
         reasons = ", ".join(f"{reason} {n:,}" for reason, n in result.rejected.items())
         blocks.append(f"Rejected: {reasons}. See {rejects_path(result.out)}.")

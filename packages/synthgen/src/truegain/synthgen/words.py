@@ -31,10 +31,10 @@ class Vocabulary:
 
     def __init__(self, material: Material) -> None:
         self._label_set = material.corpus.label_set
-        self._sizes = {label: len(rows) for label, rows in material.sources.items()}
+        self._sizes = {label: len(rows) for label, rows in material.training.items()}
         self.counts: Counter[str] = Counter()
-        self._stems: dict[str, Counter[str]] = {label: Counter() for label in material.sources}
-        for label, rows in material.sources.items():
+        self._stems: dict[str, Counter[str]] = {label: Counter() for label in material.training}
+        for label, rows in material.training.items():
             for row in rows:
                 words = set(words_of(row.text))
                 self.counts.update(words)

@@ -1,0 +1,60 @@
+"""A real model behind a real OpenAI-compatible server. The first run downloads the model, 270 MB."""
+
+import socket
+import subprocess
+import time
+
+import pytest
+from huggingface_hub import snapshot_download
+
+from truegain.core.contract import Row
+from truegain.core.corpus import Corpus
+from truegain.synthgen import Settings, generate
+from truegain.synthgen.journal import Journal, journal_path
+
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+FEARS = [
+    "I am terrified that the river will flood our street again.",
+    "What if the factory closes before my mortgage is paid?",
+    "My hands shake whenever the phone rings late at night.",
+    "We dread the winter, because we cannot afford to heat the house.",
+    "Nobody here dares to walk home alone after dark.",
+    "It frightens me how quickly the fire is moving towards the village.",
+]
+
+
+@pytest.fixture
+def served(scripts, tmp_path):
+    folder = snapshot_download(MODEL, allow_patterns=["*.json", "*.txt", "model.safetensors"])
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    log = tmp_path / "server.log"
+    command = [scripts / "transformers", "serve", folder, "--host", "127.0.0.1", "--port", str(port)]
+    with log.open("wb") as output, subprocess.Popen(command, stdout=output, stderr=output) as server:
+        try:
+            deadline = time.monotonic() + 300
+            while not listening(port):
+                assert server.poll() is None and time.monotonic() < deadline, log.read_text()
+                time.sleep(0.2)
+            yield Settings(
+                base_url=f"http://127.0.0.1:{port}", models=(folder,), per_request=2, concurrency=1
+            )
+        finally:
+            server.kill()
+
+
+def listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def test_a_small_model_that_ignores_the_schema_still_yields_rows(served, out):
+    corpus = Corpus.of(Row(text=text, label="fear") for text in FEARS)
+    result = generate(corpus, {"fear": 2}, out, settings=served)
+    assert result.counts == {"fear": 2}, result
+    replies = Journal(journal_path(out)).replies
+    for row in result.rows:
+        assert row.text not in FEARS
+        assert max(row.text.split(), key=len).strip("\"'.,") in replies[row.provenance.request].body
+    assert result.spent.unpriced_tokens == result.spent.prompt_tokens + result.spent.completion_tokens > 100
