@@ -10,10 +10,6 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
-# The peer does not pay for importing a torch that it never uses.
-sys.modules["torch"] = None  # type: ignore[assignment]
-
-import spacy
 from apted import APTED
 from apted.helpers import Tree
 from scipy.spatial.distance import jensenshannon
@@ -69,6 +65,10 @@ def measure(original: Parsed, synthetic: Parsed, pairs: int) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
+    # The peer does not pay for importing a torch that it never uses.
+    sys.modules["torch"] = None  # type: ignore[assignment]
+    import spacy
+
     model, original, synthetic, pairs = sys.argv[1:]
     nlp = spacy.load(model)
     print(json.dumps(measure(parse(nlp, original), parse(nlp, synthetic), int(pairs))))

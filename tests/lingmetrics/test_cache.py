@@ -1,0 +1,51 @@
+import shutil
+
+import pytest
+
+from truegain.core.errors import TruegainError
+from truegain.lingmetrics import compare, ensure_model, parsing
+from truegain.lingmetrics.cache import Cache
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("TRUEGAIN_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+def test_a_text_is_parsed_once_unless_the_cache_is_off_or_the_model_changes(
+    halves, alike, monkeypatch, tmp_path
+):
+    def refuse(texts, model):
+        raise RuntimeError(f"parsing {len(texts)}")
+
+    monkeypatch.setattr(parsing, "_parse_in_workers", refuse)
+    assert compare(*reversed(halves), pairs=1).whole.synthetic == alike.whole.original
+    with pytest.raises(RuntimeError, match="parsing 1500"):
+        compare(*halves, cache=False)
+    retrained = shutil.copytree(ensure_model("de").folder, tmp_path / "retrained")
+    next(retrained.rglob("parser/model")).write_bytes(b"other weights")
+    with pytest.raises(RuntimeError, match="parsing 1500"):
+        compare(*halves, spacy_model=str(retrained))
+
+
+def test_a_cache_that_is_off_writes_nothing(empty_cache):
+    Cache("test", enabled=False).put({"Angst": b"1"})
+    assert not empty_cache.exists()
+
+
+def test_a_damaged_cache_is_done_without(empty_cache, capsys):
+    Cache("test", enabled=True).put({"Angst": b"1"})
+    assert Cache("test", enabled=True).get(["Mut", "Angst"]) == [None, b"1"]
+    next(empty_cache.rglob("*.sqlite")).write_bytes(b"not a database" * 100)
+    assert Cache("test", enabled=True).get(["Angst"]) == [None]
+    assert "safe to delete" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("language", "name", "message"),
+    [("fr", None, "--spacy-model"), ("de", "no/such/folder", "neither a folder"), ("de", ".", "not a spaCy")],
+)
+def test_a_model_that_cannot_be_had_is_a_clear_error(language, name, message):
+    with pytest.raises(TruegainError, match=message):
+        ensure_model(language, name)

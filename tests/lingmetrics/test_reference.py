@@ -1,0 +1,126 @@
+import math
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from truegain.core.contract import Provenance, Row
+from truegain.core.corpus import Corpus
+from truegain.lingmetrics import compare
+from truegain.lingmetrics.catalogue import MEASURES
+from truegain.lingmetrics.reference import Estimate, judge
+from truegain.lingmetrics.sampling import Strata
+
+
+def differing(comparison):
+    return {key: each.verdict for key, each in comparison.matched.measures.items() if each.differs}
+
+
+def test_two_parts_of_one_corpus_are_not_different_on_any_measure(alike):
+    assert list(alike.matched.measures) == list(MEASURES)
+    assert (alike.different, alike.findings) == (False, [])
+
+
+def test_a_sample_is_the_synthetic_rows_or_half_the_human_ones(halves, alike):
+    for label, size in alike.matched.sizes.items():
+        human, synthetic = (sum(row.label == label for row in half.rows) for half in halves)
+        assert size == min(synthetic, human // 2)
+
+
+def test_the_human_samples_share_no_member_and_all_three_agree_in_label():
+    strata = Strata({"a": (np.arange(9), np.arange(10, 19)), "b": (np.arange(20, 29), np.arange(30, 32))})
+    draw = strata.draw(np.random.default_rng(0))
+    assert len(set(np.concatenate(draw))) == 3 * (4 + 2)
+    assert [(sample // 20).tolist() for sample in draw] == [[0, 0, 0, 0, 1, 1]] * 3
+
+
+def test_the_range_is_a_t_interval_for_all_tests_at_once():
+    # In each of 30 draws, the human samples give 10 and 12 and the synthetic one 25.
+    estimate = Estimate.of_samples(np.array([[10.0, 12.0, 25.0]] * 30), size=100)
+    measure = judge({"row_length": estimate}, tests=5)["row_length"]
+    assert (measure.low, measure.high) == pytest.approx(stats.t.interval(1 - 0.005 / 5, 29, loc=11, scale=2))
+    assert (measure.synthetic, measure.human, measure.verdict) == (25, 11, "higher")
+
+
+def test_size_alone_moves_the_papers_ttr_but_not_the_one_at_equal_token_counts(halves, alike):
+    result = compare(halves[0], Corpus.of(halves[1].rows[:80]), pairs=200)
+    assert result.whole.synthetic.ttr > 1.5 * result.whole.original.ttr
+    assert result.different is False
+
+
+def test_another_mix_of_labels_is_no_difference(halves, alike):
+    neutral = Corpus.of(row for row in halves[1].rows if row.label == "no emotion")
+    assert compare(halves[0], neutral, pairs=200).different is False
+
+
+def test_short_sentences_are_found_short_and_flat(halves, alike):
+    short = Corpus.of(row for row in halves[1].rows if len(row.text.split()) < 11)
+    expected = {"row_length": "lower", "length_spread": "lower", "tree_depth": "lower"}
+    assert differing(compare(halves[0], short, pairs=200)).items() >= expected.items()
+
+
+@pytest.fixture
+def formulaic(halves, alike):
+    """Every second of 200 rows opens in the same way."""
+    rows = halves[1].rows[:200]
+    opened = [row.replace(text=f"Zutiefst bewegt: {row.text}") for row in rows[:100]]
+    return compare(halves[0], Corpus.of(opened + rows[100:]), pairs=200)
+
+
+def test_a_formula_is_overused_with_its_share_and_examples(formulaic):
+    [opening] = formulaic.matched.overused["openings"]
+    assert (opening.pattern, opening.share, opening.human_share) == ("zutiefst bewegt", 0.5, 0)
+    assert [example[:16] for example in opening.examples] == ["Zutiefst bewegt:"] * 2
+    assert differing(formulaic)["openings"] == "lower"
+    assert any('"zutiefst bewegt" (50.0% of sentences, against 0.0%)' in each for each in formulaic.findings)
+
+
+def test_the_detector_finds_the_formula_and_no_more(formulaic):
+    # Half the rows are sure and half a guess: 0.5 * 1 + 0.5 * 0.5.
+    assert formulaic.matched.measures["detector_auc"].synthetic == pytest.approx(0.75, abs=0.07)
+    assert "zutiefst bewegt" in [giveaway.feature for giveaway in formulaic.matched.giveaways[:5]]
+
+
+def test_the_detector_gains_nothing_from_what_only_one_request_shares(halves, alike):
+    def auc(request):
+        rows = [
+            row.replace(text=f"{row.text} Xa{n // 5}", provenance=Provenance(request=request(n)))
+            for n, row in enumerate(halves[1].rows[:150])
+        ]
+        human = Corpus.of(r.replace(text=f"{r.text} Ya{n}") for n, r in enumerate(halves[0].rows[:450]))
+        return compare(human, Corpus.of(rows), pairs=10).matched.measures["detector_auc"].synthetic
+
+    assert auc(lambda n: str(n // 5)) < 0.6 < auc(lambda n: None)
+
+
+def test_repeats_near_duplicates_and_copies_are_counted(halves, alike):
+    own = [row for row in halves[1].rows if len(row.text) > 80][:60]
+    near = [row.replace(text=row.text + " Ja.") for row in own[:15]]
+    texts = [row.text for row in own + own[30:] + near + halves[0].rows[:20]]
+    human = Corpus.of(Row(text=row.text) for row in halves[0].rows[:400])
+    result = compare(human, Corpus.of(Row(text=text) for text in texts), pairs=200)
+    assert (result.duplicates.repeated_rows, result.duplicates.near_duplicates) == (30, 30)
+    assert result.copies.rows == 20
+    assert result.matched.measures["repeated_rows"].synthetic == pytest.approx(30 / 125)
+    # A human sample holds 125 of the 400 rows, and so that share of the 20 copied ones.
+    assert result.matched.measures["copied_rows"].synthetic == pytest.approx(20 / 400, abs=0.01)
+    assert {"repeated_rows", "near_duplicates"} <= differing(result).keys()
+
+
+def test_many_rows_of_one_sentence_are_different_not_too_few(halves, alike):
+    text = halves[1].rows[0].text
+    result = compare(halves[0], Corpus.of(Row(text=text) for _ in range(100)), pairs=10)
+    assert result.different
+    assert differing(result) == {"repeated_rows": "higher"}
+
+
+def test_repeating_human_rows_as_votes_moves_no_sentence_measure(halves, alike):
+    votes = Corpus.of(Row(text=row.text, label=row.label) for row in halves[0].rows for _ in range(5))
+    result = compare(votes, halves[1], pairs=2000)
+    assert (result.different, result.matched.sizes) == (False, alike.matched.sizes)
+    assert math.isclose(result.whole.original.ttr, alike.whole.original.ttr / 5)
+
+
+def test_the_seed_decides_everything(halves, alike):
+    assert compare(*halves, pairs=2000).to_dict() == alike.to_dict()
+    assert compare(*halves, pairs=2000, seed=1).whole.ted != alike.whole.ted

@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+
+from truegain.core.contract import Row
+from truegain.core.corpus import Corpus
+from truegain.lingmetrics.material import Material
+
+# A sentence, its subordinate clauses and its passives.
+GERMAN = [
+    ("Die Regierung senkt die Steuern.", 0, 0),
+    ("Wir werden die Steuern senken.", 0, 0),
+    ("Wir haben die Steuern gesenkt.", 0, 0),
+    ("Die Lage wird besser, und die Preise sinken.", 0, 0),
+    ("Das Gesetz wurde gestern beschlossen.", 0, 1),
+    ("Das Gesetz muss geändert werden.", 0, 1),
+    ("Das Gesetz ist geändert worden.", 0, 1),
+    ("Ich glaube, dass die Preise steigen.", 1, 0),
+    ("Die Frau, die dort steht, ist Ministerin.", 1, 0),
+    ("Ich frage mich, warum die Preise steigen.", 1, 0),
+    ("Wir sparen, um die Schulden zu senken.", 1, 0),
+    ("Ich weiß, dass das Gesetz geändert wurde, weil es schlecht war.", 2, 1),
+]
+ENGLISH = [
+    ("The government lowers taxes.", 0, 0),
+    ("We have lowered taxes, and prices are falling.", 0, 0),
+    ("The law was passed yesterday.", 0, 1),
+    ("I think that prices are rising.", 1, 0),
+    ("The woman who stands there is a minister.", 1, 0),
+    ("I know that the law has been changed because it was bad.", 2, 1),
+]
+
+
+@pytest.mark.parametrize(("cases", "model"), [(GERMAN, "de_core_news_sm"), (ENGLISH, "en_core_web_sm")])
+def test_clauses_and_passives_are_counted_in_each_languages_own_labels(cases, model, monkeypatch):
+    # The user's own cache keeps the English model between runs.
+    monkeypatch.undo()
+    material = Material.of([Corpus.of(Row(text=case[0]) for case in cases)], spacy_model=None, cache=False)
+    rates = [material.structure[key] for key in ("subordination", "passives")]
+    found = [(case[0], *(rate.over(np.array([n])) for rate in rates)) for n, case in enumerate(cases)]
+    assert material.model.name == model
+    assert found == cases
