@@ -1,8 +1,7 @@
 """The row that every tool reads and writes."""
 
 import hashlib
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -31,7 +30,7 @@ class Provenance(_OpenModel):
     method: str | None = None
     model: str | None = None
     request: str | None = Field(None, description="Shared by the rows of one reply.")
-    examples: list[str] = Field([], description="Ids of the rows shown in the prompt.")
+    examples: list[str] = Field(default_factory=list, description="Ids of the rows shown in the prompt.")
     source: str | None = Field(None, description="Id of the row that was rewritten.")
 
 
@@ -78,8 +77,9 @@ class Row(_OpenModel):
 
     def to_json(self) -> str:
         """The row as one line, with the fields that it came with or was given."""
-        empty = {name for name, value in self.__dict__.items() if value is None}
-        return self.model_dump_json(exclude_unset=True, exclude=empty)
+        values = self.__dict__
+        empty = {name for name in self.__pydantic_fields_set__ if values.get(name, "") is None}
+        return self.__pydantic_serializer__.to_json(self, exclude_unset=True, exclude=empty or None).decode()
 
 
 def json_schema() -> dict[str, Any]:
@@ -100,20 +100,24 @@ def derived_id(text: str, *, occurrence: int = 0, origin: Origin = "original") -
     return ("syn-" if origin == "synthetic" else "") + digest + (f"-{occurrence}" if occurrence else "")
 
 
-def assign_ids(rows: Sequence[Row], *, place: str) -> None:
-    """Give each row that lacks an id its derived one, and refuse an id that stands twice."""
+def assign_ids(rows: Sequence[Row], *, place: str, position: Callable[[int], str] = "row {}".format) -> None:
+    """Give each row that lacks an id its derived one, and refuse an id that stands twice.
+
+    `position` tells where the first, second, ... row stands in its file.
+    """
     taken: dict[str, int] = {}
     for number, row in enumerate(rows, 1):
         if row.id and taken.setdefault(row.id, number) != number:
             raise TruegainError(
-                f'{place}, row {number}: the id "{row.id}" is already that of row {taken[row.id]}. '
-                "Make the ids unique, or leave them out."
+                f'{place}, {position(number)}: the id "{row.id}" is already that of '
+                f"{position(taken[row.id])}. Make the ids unique, or leave them out."
             )
-    seen: Counter[tuple[Origin, str]] = Counter()
+    seen: dict[str, int] = {}
     for row in rows:
-        while not row.id:
-            content = (row.origin, canonical(row.text))
-            candidate = derived_id(row.text, occurrence=seen[content], origin=row.origin)
-            seen[content] += 1
-            if candidate not in taken:
-                row.id = candidate
+        if not row.id:
+            first = derived_id(row.text, origin=row.origin)
+            occurrence = seen.get(first, 0)
+            while (candidate := f"{first}-{occurrence}" if occurrence else first) in taken:
+                occurrence += 1
+            seen[first] = occurrence + 1
+            row.id = candidate

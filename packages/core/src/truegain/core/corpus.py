@@ -1,7 +1,10 @@
 """A corpus: rows that have ids, and labels that belong to one label set."""
 
+import gc
+from array import array
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +15,7 @@ from truegain.core.errors import TruegainError
 from truegain.core.labels import LabelSet, infer_label_set
 from truegain.core.language import dominant_language
 from truegain.core.project import Project
-from truegain.core.reading import iter_rows
+from truegain.core.reading import Options, numbered_rows
 from truegain.core.splits import assign_splits, with_validation
 from truegain.core.text import Spelling
 
@@ -29,27 +32,44 @@ class Corpus:
 
     @classmethod
     def of(
-        cls, rows: Iterable[Row], *, label_set: LabelSet | None = None, name: str = "the corpus"
+        cls,
+        rows: Iterable[Row],
+        *,
+        label_set: LabelSet | None = None,
+        name: str = "the corpus",
+        position: Callable[[int], str] = "row {}".format,
     ) -> "Corpus":
         """Take over `rows`: derive missing ids, and bring labels to the label set's names, in place."""
         rows = list(rows)
         if not rows:
             raise TruegainError(f"{name} has no rows.")
-        assign_ids(rows, place=name)
+        assign_ids(rows, place=name, position=position)
         used = Counter(label for row in rows for label in row.votes or row.counts)
         label_set = label_set or infer_label_set(used)
-        _rename_labels(rows, label_set, used, name)
+        _rename_labels(rows, label_set, used, lambda number: f"{name}, {position(number)}")
         return cls(rows, label_set, name)
 
     @classmethod
     def load(
-        cls, path: Path | str, *, label_set: LabelSet | None = None, synthetic: bool = False
+        cls,
+        path: Path | str,
+        *,
+        label_set: LabelSet | None = None,
+        synthetic: bool = False,
+        options: Options | None = None,
     ) -> "Corpus":
-        """Read a file. With `synthetic`, its rows are synthetic whatever they say."""
-        rows: Iterable[Row] = iter_rows(Path(path))
-        if synthetic:
-            rows = (row.replace(origin="synthetic", split=None) for row in rows)
-        return cls.of(rows, label_set=label_set, name=str(path))
+        """Read a file of any kind. With `synthetic`, its rows are synthetic whatever they say."""
+        rows, numbers = [], array("q")
+        with _no_collection():
+            unit, numbered = numbered_rows(Path(path), options or Options())
+            for number, row in numbered:
+                if synthetic:
+                    row.origin, row.split = "synthetic", None
+                rows.append(row)
+                numbers.append(number)
+            return cls.of(
+                rows, label_set=label_set, name=str(path), position=lambda n: f"{unit} {numbers[n - 1]}"
+            )
 
     def split(self, *, need_validation: bool = False) -> "Corpus":
         """The corpus with the split that every command gives it.
@@ -92,13 +112,27 @@ def load_label_set(path: Path | None) -> LabelSet | None:
     return LabelSet.load(path) if path else None
 
 
-def _rename_labels(rows: Sequence[Row], label_set: LabelSet, used: Iterable[str], place: str) -> None:
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """Rows hold no cycles, yet searching them for some takes half the time of reading them."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+def _rename_labels(
+    rows: Sequence[Row], label_set: LabelSet, used: Iterable[str], place: Callable[[int], str]
+) -> None:
     names = {name: label.name for name in used if (label := label_set.find(name))}
     if all(names.get(name) == name for name in used):
         return
     for number, row in enumerate(rows, 1):
         for name in row.counts.keys() - names.keys():
-            label_set.resolve(name, place=f"{place}, row {number}")
+            label_set.resolve(name, place=place(number))
         if row.label is not None:
             row.label = names[row.label]
         elif row.labels is not None:

@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,13 +16,23 @@ def atomic_path(path: Path) -> Iterator[Path]:
     """Yield a temporary name beside `path`, which replaces `path` only if the block finishes."""
     if path.is_dir():
         raise TruegainError(f"{path} is a folder. Give the name of a file to write.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{secrets.token_hex(4)}.{path.name}")
+    target = path.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.with_name(f".{secrets.token_hex(4)}.{path.name}")
     try:
+        # A file that only its owner may read stays so, while it is written too.
+        partial.touch(mode=target.stat().st_mode & 0o777 | 0o600 if target.exists() else 0o666)
         yield partial
         with partial.open("rb+") as file:
             os.fsync(file.fileno())
-        partial.replace(path)
+        if target.exists():
+            shutil.copymode(target, partial)
+        partial.replace(target)
+    except OSError as error:
+        # A full disk names no file, and the temporary name means nothing to the user.
+        if error.errno and error.filename in (None, str(partial)):
+            raise OSError(error.errno, error.strerror, str(path)) from error
+        raise
     finally:
         partial.unlink(missing_ok=True)
 

@@ -10,42 +10,52 @@ from pydantic import ValidationError
 from truegain.core.console import notice
 from truegain.core.contract import Row
 from truegain.core.errors import TruegainError, explain
-from truegain.core.reading.fields import find_layout
+from truegain.core.reading.fields import find_layout, kept_columns
 from truegain.core.reading.formats import open_sheet
-from truegain.core.reading.layout import Dropped
+from truegain.core.reading.layout import Dropped, Layout
 from truegain.core.reading.options import Options
 from truegain.core.reading.presets import GOEMOTIONS_HEADER, is_goemotions, recognise
+from truegain.core.reading.records import to_row
+from truegain.core.reading.sheet import Sheet
 
-__all__ = ["Options", "iter_rows"]
+__all__ = ["Options", "iter_rows", "numbered_rows"]
 
 
-def iter_rows(path: Path, options: Options | None = None) -> Iterator[Row]:
-    """The rows of a file as they stand in it: no id is derived and no label is looked up."""
-    options = options or Options()
-    if options.preset == "goemotions" or is_goemotions(path):
+def iter_rows(path: Path) -> Iterator[Row]:
+    """The rows of a file as they stand in it, one at a time: no id is derived and no label is looked up.
+
+    This is for text that need not have labels. Columns that only may be labels pass through.
+    """
+    return (row for _, row in numbered_rows(path, Options(), seek_labels=False)[1])
+
+
+def numbered_rows(
+    path: Path, options: Options, *, seek_labels: bool = True
+) -> tuple[str, Iterator[tuple[int, Row]]]:
+    """Whether the file counts in lines or rows, and each row with its number there."""
+    if options.preset == "goemotions" or (not options.header and is_goemotions(path)):
         options = replace(options, preset="goemotions", header=GOEMOTIONS_HEADER)
     sheet = open_sheet(path, options)
     if not sheet.head:
-        return
+        return sheet.unit, iter(())
     options = replace(options, preset=options.preset or recognise(sheet))
-    plain = sheet.is_json and options == Options() and "target" not in sheet.columns
-    layout = {} if plain else find_layout(sheet, options)
-    used = {column for source in layout.values() for column in source.columns}
+    return sheet.unit, _rows(sheet, find_layout(sheet, options, seek_labels=seek_labels), options)
+
+
+def _rows(sheet: Sheet, layout: Layout, options: Options) -> Iterator[tuple[int, Row]]:
+    kept = kept_columns(sheet, layout, options)
+    readers = [(field, source.read) for field, source in layout.items()]
     dropped: Counter[str] = Counter()
     for number, record in sheet.records():
         try:
-            if layout:
-                own = {
-                    f"own_{c}" if c in Row.model_fields else c: v for c, v in record.items() if c not in used
-                }
-                record = {
-                    f: v for f, source in layout.items() if (v := source.read(record)) is not None
-                } | own
-            yield Row.model_validate(record)
+            if readers or kept:
+                own = {name: v for c, v in record.items() if (name := kept.get(c, c)) is not None}
+                record = {field: v for field, read in readers if (v := read(record)) is not None} | own
+            yield number, to_row(record)
         except Dropped as reason:
             dropped[str(reason)] += 1
         except ValueError as error:
             problem = explain(error) if isinstance(error, ValidationError) else error
-            raise TruegainError(f"{sheet.place(number)}: {problem}.") from None
+            raise TruegainError(f"{sheet.path}, {sheet.unit} {number}: {problem}.") from None
     for why, count in dropped.items():
-        notice(f"{path}: left out {count:,} with {why}.")
+        notice(f"{sheet.path}: left out {count:,} {'row' if count == 1 else 'rows'} with {why}.")

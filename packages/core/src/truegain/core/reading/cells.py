@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from pydantic_core import from_json
@@ -9,7 +10,8 @@ from pydantic_core import from_json
 from truegain.core.contract import Origin, Split
 
 # How R, pandas and Excel write a missing value. These never apply to the text.
-_MISSING = {"", "NA", "<NA>", "NaN", "nan", "NULL", "#N/A", "#NV"}
+_MISSING = {"", "NA", "<NA>", "NaN", "nan", "NULL", "N/A", "#N/A", "#NV"}
+_FORMULA_ERROR = re.compile(r"#(DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!|BEZUG!|WERT!|ZAHL!)")
 _TICKS = dict.fromkeys(["1", "x", "true", "yes", "wahr", "ja"], 1)
 _TICKS |= dict.fromkeys(["0", "false", "no", "falsch", "nein"], 0)
 _WHOLE = re.compile(r"(-?\d+)[.,]0")
@@ -33,11 +35,24 @@ def is_missing(cell: Any) -> bool:
     return cell is None or str(cell).strip() in _MISSING
 
 
+def all_fit(parse: Callable[[Any], Any], column: Iterable[Any]) -> bool:
+    """Whether `parse` can read each cell that has a value."""
+    try:
+        for cell in column:
+            if not is_missing(cell):
+                parse(cell)
+    except ValueError:
+        return False
+    return True
+
+
 def name(cell: Any) -> str:
     """A label. Where a column has gaps, pandas saves the class 1 as 1.0."""
-    if isinstance(cell, list | dict):
+    if isinstance(cell, (list, dict)):
         raise ValueError("one name is needed")
     spelled = str(cell).strip()
+    if _FORMULA_ERROR.fullmatch(spelled):
+        raise ValueError("a formula failed; mend it in the spreadsheet")
     return whole[1] if (whole := _WHOLE.fullmatch(spelled)) else spelled
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from typing import Any
 
 from truegain.core.reading import cells
@@ -23,15 +24,23 @@ class Dropped(Exception):
     """A record that gives no row. The message says why."""
 
 
+def parse_cell(column: str, cell: Any, parse: Callable[[Any], Any]) -> Any:
+    """A cell's value, None for a gap, or a ValueError that names the column."""
+    try:
+        return None if cells.is_missing(cell) else parse(cell)
+    except ValueError as error:
+        raise ValueError(f'"{column}" is "{cell!s:.60}": {error}') from None
+
+
 def from_cell(column: str, parse: Callable[[Any], Any]) -> Source:
     """A field that is one cell."""
+    value = partial(parse_cell, column, parse=parse)
+    # Labels and counts repeat, so most cells have been parsed before.
+    remembered = lru_cache(maxsize=2048, typed=True)(value)
 
     def read(record: Record) -> Any:
         cell = record.get(column)
-        try:
-            return None if cells.is_missing(cell) else parse(cell)
-        except ValueError as error:
-            raise ValueError(f'"{column}" is "{cell!s:.60}": {error}') from None
+        return value(cell) if isinstance(cell, (list, dict)) else remembered(cell)
 
     return Source([column], read)
 
@@ -51,16 +60,14 @@ def text_of(column: str) -> Source:
 
     def read(record: Record) -> Any:
         cell = record.get(column)
-        if cell is None or not str(cell).strip():
+        if cell is None or cell != cell or not str(cell).strip():
             raise Dropped("no text")
-        return cell if isinstance(cell, list | dict) else str(cell)
+        return cell if isinstance(cell, (str, list, dict)) else str(cell)
 
     return Source([column], read)
 
 
 def fits(sheet: Sheet, column: str, parse: Callable[[Any], Any]) -> bool:
     """Whether a column has values, and `parse` can read its first ones."""
-    try:
-        return bool([parse(cell) for cell in sheet.sample(column) if not cells.is_missing(cell)])
-    except ValueError:
-        return False
+    sample = sheet.sample(column)
+    return not all(map(cells.is_missing, sample)) and cells.all_fit(parse, sample)

@@ -2,7 +2,10 @@
 
 import gzip
 import io
+import re
+import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from truegain.core.errors import TruegainError
@@ -10,11 +13,19 @@ from truegain.core.errors import TruegainError
 MAX_LINE_LENGTH = 20_000_000
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_SAMPLE_BYTES = 1 << 22
+_SAMPLE_BYTES = 1 << 20
+# Nearly any bytes are valid Windows-1252. These would be garbled by it: an umlaut in UTF-8, one
+# from an old Mac or DOS inside a word, and a word in another alphabet.
+_GARBLED = re.compile(rb"\xc3[\x80-\xbf]|[a-z][\x84\x8a\x9f][a-z]|(?!(.)\1)[\xe0-\xff]{4}")
 
 
-def open_bytes(path: Path) -> gzip.GzipFile | io.BufferedReader:
-    return gzip.GzipFile(path) if path.suffix.lower() == ".gz" else path.open("rb")
+@contextmanager
+def open_bytes(path: Path) -> Iterator[gzip.GzipFile | io.BufferedReader]:
+    try:
+        with gzip.GzipFile(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            yield file
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise TruegainError(f"{path} is not a whole gzip file ({error}). Copy or save it again.") from None
 
 
 def detect_encoding(path: Path) -> str:
@@ -24,22 +35,45 @@ def detect_encoding(path: Path) -> str:
     with open_bytes(path) as file:
         sample = file.read(_SAMPLE_BYTES)
         # A sample must not end inside a character.
-        while sample[-1:] >= b"\x80" and (more := file.read(2)):
+        while sample[-1:] >= b"\x80" and len(sample) < 2 * _SAMPLE_BYTES and (more := file.read(2)):
             sample += more
     # With no threshold, odd text such as emoji or control codes does not count against an encoding.
     matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=float("inf"))
     found = {name for match in matches for name in match.could_be_from_charset}
-    return next((name for name in _ENCODINGS if name in found), "utf_8")
+    encoding = next((name for name in _ENCODINGS if name in found), "utf_8")
+    return "utf_8" if encoding == "cp1252" and _GARBLED.search(sample) else encoding
 
 
-def open_text(path: Path, encoding: str) -> io.TextIOWrapper:
-    return io.TextIOWrapper(open_bytes(path), encoding, newline="")
+@contextmanager
+def open_text(path: Path, encoding: str) -> Iterator[io.TextIOWrapper]:
+    """The file as text, with its line ends as they are."""
+    with open_bytes(path) as file:
+        try:
+            text = io.TextIOWrapper(file, encoding, newline="")
+        except LookupError:
+            raise TruegainError(f'There is no encoding "{encoding}". Try utf-8 or cp1252.') from None
+        try:
+            yield text
+        except UnicodeError:
+            text.detach().seek(0)
+            lenient = enumerate(io.TextIOWrapper(file, encoding, errors="replace"), 1)
+            number = next((n for n, line in lenient if "\ufffd" in line), 1) if "16" not in encoding else 1
+            raise TruegainError(
+                f"{path}, line {number}: this is not {encoding.upper().replace('_', '-')} text. Save the "
+                "file as UTF-8, or name its encoding, such as cp1252, mac_roman or cp850, with "
+                "`corpus import --encoding NAME`."
+            ) from None
 
 
 def read_lines(path: Path, encoding: str) -> Iterator[str]:
     """Each line with its line end, without a byte order mark."""
     with open_text(path, encoding) as file:
         number, line = 1, file.readline(MAX_LINE_LENGTH).removeprefix("\ufeff")
+        if "\0" in line[:8] or line.startswith("PK\3\4"):
+            raise TruegainError(
+                f"{path} is not a text file. Give it the ending of its kind, such as .xlsx, or save it as "
+                "UTF-8. For UTF-16 without a byte order mark, use `corpus import --encoding utf-16-le`."
+            )
         while line:
             if len(line) >= MAX_LINE_LENGTH - 1:
                 raise TruegainError(

@@ -2,21 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
+from truegain.core.console import notice
 from truegain.core.errors import TruegainError
 from truegain.core.labels import emotions, label_key
-from truegain.core.reading import cells
+from truegain.core.reading import cells, names
 from truegain.core.reading.layout import Layout, Source, fits, from_cell, from_cells
 from truegain.core.reading.options import Options
-from truegain.core.reading.sheet import Record, Sheet, quoted
-
-LIKELY_LABEL_NAMES = (
-    *("emotion", "emotions", "category", "class", "target", "sentiment", "stance", "gold", "gold label"),
-    *("true label", "y true", "emotionen", "gefühl", "kategorie", "klasse", "kodierung", "codierung"),
-)
-_CODER = re.compile(r"(coder|rater|annotator|[ck]odierer(in)?)([ .-]?\d+|[ .-][a-z])")
+from truegain.core.reading.sheet import Ambiguous, Record, Sheet, quoted
 
 
 def named_target(sheet: Sheet, options: Options) -> Layout | None:
@@ -29,7 +25,7 @@ def named_target(sheet: Sheet, options: Options) -> Layout | None:
     if options.vote_columns:
         return {"votes": vote_counts({column: column for column in map(sheet.column, options.vote_columns)})}
     if options.coder_columns:
-        return _coders(list(map(sheet.column, options.coder_columns)), options.label_separator)
+        return _coders(sheet, list(map(sheet.column, options.coder_columns)), options.label_separator)
     if len(options.label_columns) > 1:
         return _one_hot_or_ticked(sheet, list(map(sheet.column, options.label_columns)))
     if options.label_columns:
@@ -43,15 +39,28 @@ def find_target(sheet: Sheet, free: Sequence[str], separator: str | None = None)
         if any(cells.is_structure(cell, dict) for cell in sheet.sample(column)):
             counted = {"coders": from_cell(name, cells.number) for name in sheet.named("coders")}
             return {"votes": from_cell(column, cells.structure), **counted}
-    named = sheet.named("label", "labels") or [c for c in sheet.named(*LIKELY_LABEL_NAMES) if c in free]
+    named = sheet.named(*names.LABEL) or [c for c in sheet.named(*names.LIKELY_LABEL) if c in free]
     if len(named) > 1:
-        raise sheet.ambiguity(f"the labels may be in any of {quoted(named)}", "--label-column NAME")
+        raise Ambiguous(sheet.path, f"the labels may be in any of {quoted(named)}", "--label-column NAME")
     if named:
         return _one_column(sheet, named[0], separator)
-    coders = [column for column in free if _CODER.fullmatch(label_key(column))]
+    coders = [column for column in free if names.CODER.fullmatch(label_key(column))]
     if len(coders) > 1:
-        return _coders(coders, separator)
+        return _coders(sheet, coders, separator)
     return _find_ticks(sheet, free)
+
+
+def last_resort(sheet: Sheet, spare: Sequence[str], separator: str | None) -> Layout:
+    """Where no name gives the labels away: a table's only other column, if its values repeat."""
+    values = [str(cell) for cell in sheet.sample(spare[0])]
+    if len(spare) == 1 and not sheet.is_json and 1 < len(set(values)) <= len(values) / 2:
+        notice(f'{sheet.path}: taking the column "{spare[0]}" as the labels.')
+        return _one_column(sheet, spare[0], separator)
+    notice(
+        f"{sheet.path}: found no labels. If they are in one of {quoted(spare)}, "
+        "name it with `corpus import --label-column NAME`."
+    )
+    return {}
 
 
 def _find_ticks(sheet: Sheet, free: Sequence[str]) -> Layout:
@@ -62,7 +71,8 @@ def _find_ticks(sheet: Sheet, free: Sequence[str]) -> Layout:
     if len(ticks) > 1 and (not others or set(ticks) == {c for c in known if sheet.sample(c)}):
         return _one_hot_or_ticked(sheet, [column for column in free if column in ticks or column in known])
     if len(known) > 1:
-        raise sheet.ambiguity(
+        raise Ambiguous(
+            sheet.path,
             f"{quoted(dict.fromkeys([*known, *ticks]))} may be labels (0 or 1), counts of votes, or neither",
             "--label-column NAME ...`, `--vote-column NAME ...` or `--unlabelled",
         )
@@ -73,14 +83,24 @@ def _one_column(sheet: Sheet, column: str, separator: str | None) -> Layout:
     sample = sheet.sample(column)
     if separator or any(cells.is_structure(cell, list) for cell in sample):
         return {"labels": from_cell(column, partial(cells.names, separator=separator))}
+    return {"label": from_cell(column, _one_name(sample) if separator is None else cells.name)}
+
+
+def _one_name(sample: Sequence[Any]) -> Callable[[Any], str]:
+    """A reader of cells that refuses "fear, joy", which would otherwise be a class of its own."""
     seen = {label_key(str(cell)) for cell in sample}
-    for cell in sample:
-        parts = re.split(r"[,;|+/]", str(cell))
-        if len(parts) > 1 and all(label_key(part) in seen or emotions().find(part) for part in parts):
-            raise sheet.ambiguity(
-                f'"{cell}" in "{column}" looks like several labels', "--label-separator SIGN"
+
+    def name(cell: Any) -> str:
+        parts = re.split(r"[,;|+/&\n]", found := cells.name(cell))
+        known = (label_key(part) in seen or emotions().find(part) for part in parts)
+        if len(parts) > 1 and all(known):
+            raise ValueError(
+                "this looks like several labels. Name the sign between them with "
+                '`corpus import --label-separator SIGN`, or give "" as the sign if it is one'
             )
-    return {"label": from_cell(column, cells.name)}
+        return found
+
+    return name
 
 
 def ticked(columns: Sequence[str]) -> Source:
@@ -116,8 +136,14 @@ def vote_counts(columns: dict[str, str]) -> Source:
     return Source(counts.columns, read)
 
 
-def _coders(columns: Sequence[str], separator: str | None) -> Layout:
-    choices = from_cells({column: column for column in columns}, partial(cells.names, separator=separator))
+def _coders(sheet: Sheet, columns: Sequence[str], separator: str | None) -> Layout:
+    one = _one_name([cell for column in columns for cell in sheet.sample(column)])
+
+    def chosen(cell: Any) -> list[str]:
+        several = separator is not None or cells.is_structure(cell, list)
+        return list(dict.fromkeys(cells.names(cell, separator))) if several else [one(cell)]
+
+    choices = from_cells({column: column for column in columns}, chosen)
 
     def votes(record: Record) -> dict[str, int] | None:
         return (

@@ -1,0 +1,148 @@
+"""What is wrong with a corpus that can be read: faults, which falsify scores, and warnings."""
+
+import difflib
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from truegain.core.contract import SPLITS, Row, derived_id
+from truegain.core.corpus import Corpus
+from truegain.core.labels import label_key
+from truegain.core.provenance import HeldOut, parents
+from truegain.core.splits import units
+from truegain.core.votes import Sentence, pool
+
+Severity = Literal["fault", "warning"]
+
+_EXAMPLES = 5
+# UTF-8 that was once read as Windows-1252 ("Ã¤", "â€"), and the mark of a lost character.
+_GARBLED = re.compile("Ã[\xa0-\xbfŸ„–œ]|â€|\ufffd")
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`count` rows, sentences or labels with one problem. `examples` holds a few ids or labels."""
+
+    severity: Severity
+    code: str
+    count: int
+    message: str
+    examples: list[str]
+
+
+def check(corpus: Corpus, *, synthetic: Sequence[Row] = ()) -> list[Finding]:
+    """The findings under the split that every command gives the corpus, faults first."""
+    rows = corpus.split().rows
+    human = [row for row in rows if row.origin == "original"]
+    made = [*(row for row in rows if row.origin == "synthetic"), *synthetic]
+    sentences = pool(human)
+    findings = [
+        *_of_splits(human),
+        *_of_synthetic(human, made),
+        *_of_rows([*human, *made], labelled=corpus.kind != "unlabelled"),
+        *_of_labels(corpus, sentences),
+    ]
+    return sorted((finding for finding in findings if finding.count), key=lambda f: f.severity)
+
+
+def _found(severity: Severity, code: str, message: str, cases: Iterable[str]) -> Finding:
+    listed = list(cases)
+    return Finding(severity, code, len(listed), message, listed[:_EXAMPLES])
+
+
+def _of_splits(human: Sequence[Row]) -> Iterator[Finding]:
+    first: dict[str, Row] = {}
+    yield _found(
+        "fault",
+        "split_overlap",
+        "Rows whose sentence or group is also in another split. Move them, or remove the split column.",
+        (
+            r.id
+            for r, unit in zip(human, units(human), strict=True)
+            if first.setdefault(unit, r).split != r.split
+        ),
+    )
+
+
+def _of_synthetic(human: Sequence[Row], made: Sequence[Row]) -> Iterator[Finding]:
+    if not made:
+        return
+    guard = HeldOut.within(human)
+    yield _found(
+        "fault",
+        "synthetic_leak",
+        "Synthetic rows that copy a validation or test row, or were made from one. Training leaves them out.",
+        (row.id for row in made if row.split in (None, "train") and guard.leak(row)),
+    )
+    yield _found(
+        "warning",
+        "synthetic_held_out",
+        "Synthetic rows in validation or test. A score on them is apparent, not true.",
+        (row.id for row in made if row.split in ("validation", "test")),
+    )
+    known = {row.id for row in (*human, *made)} | {derived_id(row.text) for row in human}
+    yield _found(
+        "warning",
+        "unknown_source",
+        "Synthetic rows made from rows that are not in this corpus, so that a leak cannot be traced.",
+        (row.id for row in made if human and not known.issuperset(parents(row))),
+    )
+
+
+def _of_rows(rows: Sequence[Row], *, labelled: bool) -> Iterator[Finding]:
+    yield _found("warning", "blank", "Rows with no text.", (row.id for row in rows if not row.text.strip()))
+    yield _found(
+        "warning",
+        "garbled",
+        'Texts with signs of a wrong encoding, such as "Ã¤" for "ä". Export them again.',
+        (row.id for row in rows if not row.text.isascii() and _GARBLED.search(row.text)),
+    )
+    yield _found(
+        "warning",
+        "unlabelled",
+        "Rows with no label. They are neither trained on nor scored.",
+        (row.id for row in rows if labelled and not row.labelled),
+    )
+    yield _found(
+        "warning",
+        "votes_exceed_coders",
+        'Rows in which a label has more votes than there are "coders".',
+        (row.id for row in rows if row.coders and row.votes and max(row.votes.values()) > row.coders),
+    )
+
+
+def _of_labels(corpus: Corpus, sentences: Sequence[Sentence]) -> Iterator[Finding]:
+    multi = corpus.kind == "multi"
+    present: dict[str | None, Counter[str | None]] = defaultdict(Counter)
+    for sentence in sentences:
+        for label in sentence.labels if multi else [sentence.label]:
+            present[label][sentence.row.split] += 1
+    names = corpus.label_set.names
+    used = {split for counts in present.values() for split in counts} | {"train"}
+    yield _found(
+        "warning",
+        "small_class",
+        "Classes with no human sentence in some split. They cannot be both learned and scored.",
+        (name for name in names if sentences and not all(present[name][s] for s in SPLITS if s in used)),
+    )
+    yield _found(
+        "warning",
+        "similar_labels",
+        "Rare labels that are spelled nearly as a frequent one is. Mend them, or list them as aliases.",
+        _slips({name: present[name].total() for name in names}),
+    )
+    yield _found(
+        "warning",
+        "conflicting_labels",
+        "Sentences whose rows have different labels, with none in the lead. They count for no class.",
+        (s.row.id for s in sentences if corpus.kind == "single" and s.label is None),
+    )
+
+
+def _slips(sizes: dict[str, int]) -> Iterator[str]:
+    for name, size in sizes.items():
+        frequent = {label_key(other): other for other, n in sizes.items() if 0 < 5 * size <= n}
+        for close in difflib.get_close_matches(label_key(name), frequent, n=1, cutoff=0.8):
+            yield f"{name} / {frequent[close]}"

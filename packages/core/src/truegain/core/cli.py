@@ -1,0 +1,220 @@
+"""The `corpus` command."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from truegain.core.command import App, AsJson, Labels, Seed, show
+from truegain.core.console import notice
+from truegain.core.errors import TruegainError
+from truegain.core.files import exclusive, protect_inputs
+from truegain.core.report.blocks import Table
+
+if TYPE_CHECKING:
+    from truegain.core.contract import Row
+    from truegain.core.corpus import Corpus
+
+app = App("Import, split, balance, count and check a labelled corpus.")
+
+File = Annotated[
+    Path | None, typer.Argument(help="A corpus of any kind. Default: truegain.toml's, else the sample.")
+]
+Out = Annotated[Path, typer.Option(help="The .jsonl file to write.")]
+Synthetic = Annotated[Path | None, typer.Option(help="A file of synthetic rows.")]
+
+
+@app.command("import")
+def import_(
+    file: Annotated[
+        Path, typer.Argument(help="CSV, TSV, text, Excel, Parquet, JSON, R, or a saved Hugging Face dataset.")
+    ],
+    out: Out,
+    preset: Annotated[
+        Literal["widmann", "brighter", "goemotions", "parrot"] | None,
+        typer.Option(help="A published corpus's layout. Default: recognised by its columns."),
+    ] = None,
+    sheet: Annotated[str | None, typer.Option(help="The worksheet, data frame or dataset part.")] = None,
+    encoding: Annotated[str | None, typer.Option(help="Default: UTF-8, UTF-16 or Windows-1252.")] = None,
+    header: Annotated[
+        str | None, typer.Option(help="Column names for a file that has none, such as text,label.")
+    ] = None,
+    text_column: Annotated[str | None, typer.Option(help="The column with the text.")] = None,
+    label_column: Annotated[
+        list[str] | None, typer.Option(help="The column with the label. Repeat it for columns of 0 and 1.")
+    ] = None,
+    label_separator: Annotated[str | None, typer.Option(help="The sign between labels in a cell.")] = None,
+    vote_column: Annotated[
+        list[str] | None, typer.Option(help="A column that counts a label's votes. Repeat it.")
+    ] = None,
+    coder_column: Annotated[
+        list[str] | None, typer.Option(help="A column with one coder's labels. Repeat it.")
+    ] = None,
+    unlabelled: Annotated[bool, typer.Option("--unlabelled", help="Take no column as the labels.")] = False,
+    id_column: Annotated[str | None, typer.Option(help="The column with unique ids.")] = None,
+    split_column: Annotated[str | None, typer.Option(help="The column with train, validation, test.")] = None,
+    group_column: Annotated[
+        str | None, typer.Option(help="Rows that agree in this column stay in one split.")
+    ] = None,
+    weight_column: Annotated[str | None, typer.Option(help="The column with weights for the loss.")] = None,
+    labels: Labels = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write a file's rows as truegain's JSONL. Options are needed only where the file is ambiguous."""
+    from truegain.core.corpus import Corpus, load_label_set
+    from truegain.core.jsonl import write_rows
+    from truegain.core.reading import Options
+
+    options = Options(
+        preset=preset,
+        sheet=sheet,
+        encoding=encoding,
+        header=header.split(",") if header else (),
+        text_column=text_column,
+        label_columns=label_column or (),
+        label_separator=label_separator,
+        vote_columns=vote_column or (),
+        coder_columns=coder_column or (),
+        unlabelled=unlabelled,
+        id_column=id_column,
+        split_column=split_column,
+        group_column=group_column,
+        weight_column=weight_column,
+    )
+    with _writing(out, file):
+        corpus = Corpus.load(file, label_set=load_label_set(labels), options=options)
+        write_rows(out, corpus.rows)
+    used = Counter(label for row in corpus.rows for label in row.counts)
+    counts = {name: used[name] for name in corpus.label_set.names}
+    rows, bare = len(corpus.rows), sum(not row.labelled for row in corpus.rows)
+    title = "Rows with a vote for each label" if corpus.kind == "votes" else "Rows with each label"
+    show(
+        {"out": str(out), "rows": rows, "kind": corpus.kind, "unlabelled": bare, "labels": counts},
+        *([Table(title, ["Label", "Rows"], list(counts.items()))] if counts else []),
+        f"Wrote {rows:,} rows to {out}" + (f", {bare:,} of them unlabelled." if bare else "."),
+        as_json=as_json,
+    )
+
+
+@app.command()
+def split(
+    out: Out, file: File = None, labels: Labels = None, seed: Seed = 0, as_json: AsJson = False
+) -> None:
+    """Give each row a split: 70/15/15, stratified, by sentence and group. A split that is there is kept."""
+    from truegain.core.contract import SPLITS
+    from truegain.core.jsonl import write_rows
+    from truegain.core.project import corpus_path
+    from truegain.core.splits import assign_splits
+
+    file = corpus_path(file)
+    with _writing(out, file):
+        corpus = _load(file, labels)
+        rows = assign_splits(corpus.rows, seed=seed)
+        write_rows(out, rows)
+    used = Counter(row.split for row in rows)
+    sizes = {name: used[name] for name in SPLITS}
+    kept = sum(row.split is not None for row in corpus.rows)
+    show(
+        {"out": str(out), "rows": len(rows), "kept": kept, "splits": sizes},
+        Table(
+            "Splits", ["Split", "Rows", "Share"], [[s, n, f"{n / len(rows):.1%}"] for s, n in sizes.items()]
+        ),
+        f"Wrote {len(rows):,} rows to {out}" + (f"; {kept:,} kept the split that they had." if kept else "."),
+        as_json=as_json,
+    )
+
+
+@app.command()
+def balance(
+    out: Out,
+    variant: Annotated[
+        Literal["baseline", "1", "2a", "2b"],
+        typer.Option(
+            help="1 cuts the largest classes, 2a also fills the others, 2b also doubles the neutral."
+        ),
+    ],
+    file: File = None,
+    synthetic: Synthetic = None,
+    labels: Labels = None,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Write one of the paper's training sets, with the validation and test rows untouched."""
+    from truegain.core import variants
+    from truegain.core.jsonl import write_rows
+    from truegain.core.project import corpus_path
+    from truegain.core.summaries import balance_blocks
+
+    file = corpus_path(file)
+    with _writing(out, file, synthetic):
+        corpus = _load(file, labels).split()
+        balanced = variants.balance(corpus, variant, synthetic=_synthetic(synthetic, corpus), seed=seed)
+        held_out = variants.distinct_ids([row for row in corpus.rows if row.split != "train"], balanced.train)
+        write_rows(out, [*balanced.train, *held_out])
+    if synthetic and variant in ("baseline", "1"):
+        notice(f"Variant {variant} uses no synthetic rows.")
+    if balanced.short:
+        notice(
+            f"Variant {variant} is {sum(balanced.short.values()):,} synthetic rows short. "
+            "Make them with `synthgen fill`, and name their file with --synthetic."
+        )
+    counts = {name: value for name, value in vars(balanced).items() if name != "train"}
+    show(
+        {"out": str(out), "variant": variant, "train": len(balanced.train), "held_out": len(held_out)}
+        | counts,
+        *balance_blocks(balanced, variant),
+        f"Wrote these and {len(held_out):,} validation and test rows to {out}.",
+        as_json=as_json,
+    )
+
+
+@app.command()
+def stats(file: File = None, labels: Labels = None, as_json: AsJson = False) -> None:
+    """Count the classes by split, and the synthetic rows that would balance them."""
+    from truegain.core.project import corpus_path
+    from truegain.core.stats import describe
+    from truegain.core.summaries import stats_blocks
+
+    found = describe(_load(corpus_path(file), labels))
+    show(found.to_dict(), *stats_blocks(found), as_json=as_json)
+
+
+@app.command()
+def check(
+    file: File = None, synthetic: Synthetic = None, labels: Labels = None, as_json: AsJson = False
+) -> None:
+    """Look for rows that break the contract, leaks between splits and slips. A fault gives exit code 1."""
+    from truegain.core import checks
+    from truegain.core.project import corpus_path
+    from truegain.core.summaries import check_blocks
+
+    corpus = _load(corpus_path(file), labels)
+    made = _synthetic(synthetic, corpus)
+    findings = checks.check(corpus, synthetic=made)
+    rows, sound = len(corpus.rows) + len(made), all(finding.severity != "fault" for finding in findings)
+    data = {"ok": sound, "rows": rows, "findings": [asdict(finding) for finding in findings]}
+    show(data, *check_blocks(findings, rows), as_json=as_json)
+    raise typer.Exit(0 if sound else 1)
+
+
+def _load(file: Path, labels: Path | None) -> "Corpus":
+    from truegain.core.corpus import Corpus, load_label_set
+
+    return Corpus.load(file, label_set=load_label_set(labels))
+
+
+def _synthetic(file: Path | None, corpus: "Corpus") -> list["Row"]:
+    return corpus.load(file, label_set=corpus.label_set, synthetic=True).rows if file else []
+
+
+@contextmanager
+def _writing(out: Path, *inputs: Path | None) -> Iterator[None]:
+    protect_inputs(out, *inputs)
+    if out.suffix.lower() != ".jsonl":
+        raise TruegainError(f"{out}: the rows are written as JSONL. Give --out a name that ends in .jsonl.")
+    with exclusive(out):
+        yield

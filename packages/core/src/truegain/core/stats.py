@@ -1,0 +1,82 @@
+"""What a corpus holds: its classes by split, and what balancing it would take."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass
+from statistics import median
+from typing import Any
+
+from truegain.core.contract import SPLITS
+from truegain.core.corpus import Corpus, Kind
+from truegain.core.variants import class_sizes, fills
+from truegain.core.votes import pool
+
+
+@dataclass(frozen=True)
+class ClassStats:
+    """Human sentences with this label, in all and by split. `share` is of all labelled human sentences."""
+
+    sentences: int
+    share: float
+    train: int
+    validation: int
+    test: int
+    synthetic: int
+    """Synthetic sentences in the file."""
+    fill: int | None
+    """Synthetic rows that bring the class to the paper's target. None for a multi-label corpus."""
+
+
+@dataclass(frozen=True)
+class Stats:
+    """A sentence is the rows that share a match key. It counts for its plurality label, or each label."""
+
+    rows: int
+    kind: Kind
+    sentences: int
+    ties: int
+    unlabelled: int
+    synthetic: int
+    split_given: bool
+    language: str
+    spelling: str
+    median_words: float
+    per_class: dict[str, ClassStats]
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def describe(corpus: Corpus) -> Stats:
+    """Count a corpus under the split that every command gives it."""
+    split = corpus.split()
+    multi = corpus.kind == "multi"
+    counts: Counter[tuple[str | None, str | None]] = Counter()
+    human = 0
+    for sentence in pool(split.rows):
+        part = sentence.row.split if sentence.row.origin == "original" else "synthetic"
+        human += part != "synthetic"
+        for label in sentence.labels if multi else [sentence.label]:
+            counts[label, part] += 1
+    ties = sum(counts[None, part] for part in SPLITS)
+    needed = {} if multi else fills(class_sizes(split))
+
+    def of_class(name: str) -> ClassStats:
+        train, validation, test = (counts[name, part] for part in SPLITS)
+        total = train + validation + test
+        fill = None if multi else needed.get(name, 0)
+        share = total / max(1, human - ties)
+        return ClassStats(total, share, train, validation, test, counts[name, "synthetic"], fill)
+
+    return Stats(
+        rows=len(corpus.rows),
+        kind=corpus.kind,
+        sentences=human,
+        ties=ties,
+        unlabelled=sum(not row.labelled for row in corpus.rows),
+        synthetic=len(corpus.rows) - len(corpus.human),
+        split_given=all(row.split for row in corpus.human),
+        language=corpus.language,
+        spelling=str(corpus.spelling),
+        median_words=median(len(row.text.split()) for row in corpus.rows),
+        per_class={name: of_class(name) for name in corpus.label_set.names},
+    )
