@@ -11,6 +11,7 @@ import gc
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -68,22 +69,21 @@ class World:
         return logits > (0.6 if self.multi else logits.max(axis=1, keepdims=True) - 1e-12)
 
     def corpus(self, gold: Array, logits: Array) -> Corpus:
-        def named(ticks: Array) -> list[Any]:
-            if self.multi:
-                return [[name for name, on in zip(NAMES, row, strict=True) if on] for row in ticks.tolist()]
-            return [NAMES[k] for k in ticks.argmax(axis=1).tolist()]
-
-        field = "labels" if self.multi else "label"
-        records: list[dict[str, Any]] = [
-            {"text": f"Satz {i}", field: label, "prediction": prediction}
-            for i, (label, prediction) in enumerate(zip(named(gold), named(self.chosen(logits)), strict=True))
+        labels, said = (
+            (ticks @ 2 ** np.arange(len(NAMES))).tolist() * self.copies
+            for ticks in (gold, self.chosen(logits))
+        )
+        rows = [
+            row(i, i % self.rows, self.group_size, self.multi, *codes)
+            for i, codes in enumerate(zip(labels, said, strict=True))
         ]
-        if self.group_size > 1:
-            records = [record | {"group": i // self.group_size} for i, record in enumerate(records)]
         if self.probabilities:
-            for record, own in zip(records, softmax(1.5 * logits, axis=1).tolist(), strict=True):
-                record["probabilities"] = dict(zip(NAMES, own, strict=True))
-        return Corpus([Row(id=str(i), **each) for i, each in enumerate(records * self.copies)], emotions())
+            given = softmax(1.5 * logits, axis=1).tolist() * self.copies
+            rows = [
+                each.replace(probabilities=dict(zip(NAMES, own, strict=True)))
+                for each, own in zip(rows, given, strict=True)
+            ]
+        return Corpus(rows, emotions())
 
     def true_effect(self, rows: int = 1_000_000) -> Array:
         """The effect on each class's F1 and then on their mean, over all sentences and all seeds."""
@@ -95,6 +95,20 @@ class World:
         before, after = ([f1_score(*pair) for pair in zip(gold.T, side.T, strict=True)] for side in sides)
         by_class = np.subtract(after, before)
         return np.append(by_class, by_class.mean())
+
+
+@lru_cache(200_000)
+def row(number: int, sentence: int, group_size: int, multi: bool, gold: int, said: int) -> Row:
+    """A row whose classes are given as bits. Building rows would cost as much as evaluating them."""
+    labels, predicted = ([name for k, name in enumerate(NAMES) if bits >> k & 1] for bits in (gold, said))
+    return Row(
+        id=str(number),
+        text="".join(chr(ord("a") + int(digit)) for digit in str(sentence)),
+        group=str(sentence // group_size) if group_size > 1 else None,
+        label=None if multi else labels[0],
+        labels=labels if multi else None,
+        prediction=predicted if multi else predicted[0],
+    )
 
 
 def covered(estimates: Sequence[Any], truths: Array) -> list[bool]:
@@ -205,7 +219,7 @@ def main() -> None:
     parser.add_argument("--trials", type=int, default=1_000)
     parser.add_argument("--only", default="", help='Run the lines whose name holds this, such as "shares".')
     arguments = parser.parse_args()
-    with ProcessPoolExecutor(initializer=gc.freeze) as pool:
+    with ProcessPoolExecutor(initializer=gc.set_threshold, initargs=(100_000,)) as pool:
         for line in lines(pool, arguments.trials, arguments.only):
             print(line, flush=True)
 

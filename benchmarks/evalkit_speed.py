@@ -71,8 +71,9 @@ def main() -> None:
     texts = [row.text for row in Corpus.load(SAMPLE).rows]
     corpora = [world.corpus(gold, logits) for logits in runs]
     for corpus in corpora:
-        for number, row in enumerate(corpus.rows):
-            row.text = f"{texts[number % len(texts)]} {number}"
+        corpus.rows[:] = [
+            row.replace(text=f"{texts[int(row.id) % len(texts)]} {row.id}") for row in corpus.rows
+        ]
     labels = gold.argmax(axis=1), runs[0].argmax(axis=1), runs[1].argmax(axis=1)
 
     def ours() -> Any:

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import isotonic_regression
 
 from truegain.core.contract import Row, Split
 from truegain.core.corpus import Corpus
-from truegain.core.scores import Floats, ratio
+from truegain.core.scores import Floats
 from truegain.evalkit.gold import Gold
 from truegain.evalkit.matching import Run, match
 from truegain.evalkit.neighbours import Neighbour, nearest
@@ -17,6 +19,8 @@ from truegain.evalkit.results import Result
 _OUTSIDE = "(other)"
 # How much more probable than the human label another one must be to cast doubt on it.
 _MARGIN = 0.5
+# How often the labels must agree with the models where these are as sure as on the row in doubt.
+_TRUSTED = 0.75
 
 
 @dataclass(frozen=True)
@@ -156,24 +160,29 @@ def _presence(label: str, present: bool) -> tuple[str, str]:
 
 
 def _suspects(gold: Gold, runs: Sequence[Run]) -> list[Suspect] | None:
-    """Confident learning (Northcutt et al. 2021), made stricter by a margin and by agreement of all runs.
+    """Rows on which every run gives the same other answer, and has earned the trust to do so.
 
-    A class is suggested only where it is as probable as it is, on average, on the rows that have it.
+    A model's own confidence is no guide, since a weak one is often sure and wrong. What counts is how often
+    the labels agree with it where it is this sure. With votes, a coder must also have chosen its answer.
     """
     given = [run.answers.probabilities for run in runs if run.answers.probabilities is not None]
     if len(given) < len(runs):
         return None
     mean, chosen = np.mean(given, axis=0), np.mean([run.answers.chosen for run in runs], axis=0)
     truth = gold.positive > 0
-    present, absent = (
-        ratio((rows * mean).sum(axis=0), rows.sum(axis=0)) for rows in (gold.positive, gold.negative)
+    frequency = np.column_stack(
+        [_frequency(p, own, gold.weight) for p, own in zip(mean.T, truth.T, strict=True)]
     )
-    doubted = ~truth & (chosen == 1) & (mean >= present)
+    doubted = ~truth & (chosen == 1) & (frequency >= _TRUSTED)
     if gold.kind == "multi":
-        doubted |= truth & (chosen == 0) & (mean <= absent)
+        # Most rows lack most classes, so saying "absent" is right that often without any skill.
+        rarely = (1 - _TRUSTED) * truth.mean(axis=0)
+        doubted |= truth & (chosen == 0) & (frequency <= rarely)
         margin = np.where(truth, 1 - 2 * mean, 2 * mean - 1)
     else:
         margin = mean - (mean * truth).sum(axis=1, keepdims=True)
+    if gold.kind == "votes":
+        doubted &= gold.by_vote().positive > 0
     suspects = []
     for i in _listed(gold):
         for k in np.flatnonzero(doubted[i] & (margin[i] >= _MARGIN)):
@@ -181,3 +190,11 @@ def _suspects(gold: Gold, runs: Sequence[Run]) -> list[Suspect] | None:
             answers = _presence(label, truth[i, k]) if gold.kind == "multi" else (own, label)
             suspects.append(Suspect(gold.rows[i].id, gold.rows[i].text, *answers, float(margin[i, k])))
     return sorted(suspects, key=lambda suspect: -suspect.margin)
+
+
+def _frequency(probabilities: Floats, present: NDArray[np.bool_], weight: Floats) -> Floats:
+    """For each row, how often a class is present at about its probability (isotonic regression)."""
+    _, level = np.unique(probabilities, return_inverse=True)
+    rows = np.bincount(level, weight) + 1e-12
+    fitted: Floats = isotonic_regression(np.bincount(level, weight * present) / rows, weights=rows).x
+    return fitted[level]

@@ -64,12 +64,12 @@ class _Files:
         tables: Mapping[str, Table],
         figures: Callable[[], Mapping[str, Table | Figure]] = dict,
         *,
+        lead: Sequence[str] = (),
         shorten: bool = False,
     ) -> None:
         """Print the result and write the files that were asked for. Figures are drawn only for those."""
-        for note in data["notes"]:
+        for note in dict.fromkeys(data["notes"]):
             notice(note)
-        lead = [data["summary"]] if "summary" in data else []
         printed = [_head(table) if shorten else table for table in tables.values() if table.rows]
         show(data, *printed, *lead, as_json=self.as_json)
         blocks = {**tables, **figures()} if self.report or self.out else {}
@@ -149,9 +149,8 @@ def effect(
         }
         return {**evalkit.score_tables(scores), **evalkit.paper_blocks(found, **names)}
 
-    files.present(
-        "The effect of synthetic data", found.to_dict(), evalkit.effect_tables(found, **names), paper
-    )
+    tables = evalkit.effect_tables(found, **names)
+    files.present("The effect of synthetic data", found.to_dict(), tables, paper, lead=found.findings)
 
 
 @app.command()
@@ -171,7 +170,9 @@ def leakage(
     files = _Files([train, test or train, *filter(None, [synthetic])], labels, report, out, as_json)
     trained, tested, *added = files.load()
     found = evalkit.leakage(trained, tested, synthetic=added[0] if added else None, split=split)
-    files.present("Leakage", found.to_dict(), evalkit.leakage_tables(found), shorten=True)
+    files.present(
+        "Leakage", found.to_dict(), evalkit.leakage_tables(found), lead=[found.summary], shorten=True
+    )
 
 
 @app.command()
@@ -192,9 +193,8 @@ def errors(
     corpora = files.load()
     rows = corpora.pop() if synthetic else None
     found = evalkit.errors(corpora[: len(baseline)], corpora[len(baseline) :], synthetic=rows, split=split)
-    files.present(
-        "What synthetic data fixed and broke", found.to_dict(), evalkit.error_tables(found), shorten=True
-    )
+    title, tables = "What synthetic data fixed and broke", evalkit.error_tables(found)
+    files.present(title, found.to_dict(), tables, lead=[found.summary], shorten=True)
 
 
 @app.command()

@@ -74,9 +74,14 @@ class Effect(Result):
     mixed: Condition = field(repr=False, compare=False)
 
     @property
+    def findings(self) -> list[str]:
+        """The answer in plain words, a paragraph each: the verdict, then what qualifies it."""
+        return list(summarise(self))
+
+    @property
     def summary(self) -> str:
-        """The answer in plain sentences."""
-        return " ".join(summarise(self))
+        """The findings as one text."""
+        return " ".join(self.findings)
 
     def to_dict(self) -> dict[str, Any]:
         return {"summary": self.summary, **super().to_dict()}

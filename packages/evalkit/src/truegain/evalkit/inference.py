@@ -34,13 +34,13 @@ class Contrast:
         """
         draws = augmented.mean(axis=1) - baseline.mean(axis=1)
         from_rows = draws[1:].var(axis=0)
-        sides = [
-            (_seed_variance(side), side.shape[1] - 1) for side in (baseline, augmented) if side.shape[1] > 1
-        ]
-        from_seeds = sum((variance for variance, _ in sides), np.zeros_like(from_rows))
+        sides = [side for side in (baseline, augmented) if side.shape[1] > 1]
+        from_seeds = sum(map(_seed_variance, sides), np.zeros_like(from_rows))
         if sides:
             draws[1:] += np.sqrt(from_seeds) * bootstrap.random.standard_normal(draws[1:].shape)
-        doubt = from_rows**2 / max(freedom, 1) + sum(variance**2 / seeds for variance, seeds in sides)
+        doubt = from_rows**2 / max(freedom, 1)
+        for runs in (side[0] for side in sides):
+            doubt += (runs.var(axis=0, ddof=1) / len(runs)) ** 2 / (len(runs) - 1)
         pooled = np.maximum(ratio((from_rows + from_seeds) ** 2, doubt), 1)
         return cls(bootstrap.student(draws, pooled), from_rows, from_seeds, pooled)
 

@@ -85,7 +85,7 @@ class Ranking:
         # An imagined row of each class, which each run ranks by chance.
         unseen = bootstrap.imagined(own, IMAGINED)[:, None]
         share, chance = unseen / (unseen + own.sum(axis=0)), bootstrap.random.random(both.shape[1:])
-        roc_auc, average_precision = (centred(each) * (1 - share) + chance * share for each in both)
+        roc_auc, average_precision = (centred(each) + (chance - each[0]) * share for each in both)
         return cls(roc_auc, average_precision, optimism.reshape(len(runs), -1))
 
 

@@ -10,7 +10,15 @@ from truegain.core.corpus import Corpus, Kind
 from truegain.core.errors import TruegainError
 from truegain.core.scores import Floats, f1, ratio
 from truegain.evalkit.answers import Answers
-from truegain.evalkit.bootstrap import PROBABILITY_RESAMPLES, RESAMPLES, Bootstrap, centred, estimate, lowered
+from truegain.evalkit.bootstrap import (
+    PROBABILITY_RESAMPLES,
+    RESAMPLES,
+    Bootstrap,
+    centred,
+    estimate,
+    lowered,
+    unbiased_spread,
+)
 from truegain.evalkit.calibration import calibration
 from truegain.evalkit.ceiling import best_for_accuracy, best_for_macro_f1
 from truegain.evalkit.counts import FEW, IMAGINED, Counts, confusion_matrix, macro
@@ -144,7 +152,11 @@ def _label_scores(gold: Gold, answers: Answers, bootstrap: Bootstrap) -> Scores:
         "recall": ratio(counts.hits, counts.actual),
         "accuracy": ratio(counts.hits + rejected, counts.actual + others),
     }
-    by_class["balanced_accuracy"] = (by_class["recall"] + ratio(rejected, others)) / 2
+    # A side without rows has no recall to average.
+    sides = (actual[0] > 0).astype(int) + (others[0] > 1e-9)
+    by_class["balanced_accuracy"] = (
+        by_class["recall"] + ratio(rejected, others) * (others[0] > 1e-9)
+    ) / sides
 
     units, present = bootstrap.effective_units(gold.positive), actual[0] > 0
     balanced = by_class["balanced_accuracy" if gold.kind == "multi" else "recall"]
@@ -192,13 +204,14 @@ def _with_probability_scores(scores: Scores, probabilities: Floats, bootstrap: B
         return scores
     ranking = Ranking.of(gold, [probabilities], bootstrap)
     roc_auc, precision, optimism = ranking.roc_auc[:, 0], ranking.average_precision[:, 0], ranking.optimism[0]
+    units, freedom = bootstrap.effective_units(gold.positive)[ranked], bootstrap.freedom(gold.weight)
+    by_class = unbiased_spread(precision, units)
     for column, label in enumerate(gold.classes[k] for k in ranked):
         per_class[label] = replace(
             per_class[label],
             roc_auc=estimate(roc_auc[:, column]),
-            average_precision=estimate(lowered(precision[:, column], optimism[column])),
+            average_precision=estimate(lowered(by_class[:, column], optimism[column])),
         )
-    units, freedom = bootstrap.effective_units(gold.positive)[ranked], bootstrap.freedom(gold.weight)
     return replace(
         scores,
         roc_auc=bootstrap.estimate(macro(roc_auc, units), freedom),

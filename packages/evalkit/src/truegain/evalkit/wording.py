@@ -26,13 +26,16 @@ def with_interval(value: Estimate) -> str:
 def summarise(effect: "Effect") -> Iterator[str]:
     """The verdict first, then what qualifies it."""
     macro = effect.macro
-    yield (
-        f"{_OPENINGS[macro.verdict]}: on {macro.support:,} human test rows, macro-F1 goes from "
-        f"{macro.baseline:.3f} to {macro.augmented:.3f}, a true effect of {with_interval(macro.true)}."
+    scores = (
+        f"{macro.support:,} human test rows, macro-F1 goes from {macro.baseline:.3f} to {macro.augmented:.3f}"
     )
     if effect.collapsed:
-        yield "The baseline has collapsed to one class, so any model would seem a gain. Train it for longer."
+        yield (
+            "There is no verdict: the baseline has collapsed to one class, so any model would seem a gain. "
+            f"On {scores}. Train the baseline for longer."
+        )
         return
+    yield f"{_OPENINGS[macro.verdict]}: on {scores}, a true effect of {with_interval(macro.true)}."
     if macro.verdict == "cannot tell":
         yield from _what_it_would_take(effect)
     if macro.apparent is not None:

@@ -1,0 +1,76 @@
+import numpy as np
+from scipy.special import softmax
+
+from tests.evalkit.predictions import corpus
+from truegain import evalkit
+
+TEXTS = ["Ich fürchte den kalten Winter.", "Das ist eine Frechheit.", "Wir freuen uns sehr."]
+NAMES = ["fear", "anger", "joy"]
+
+
+def run(*said):
+    return corpus(
+        {"text": t, "label": g, "prediction": s} for t, g, s in zip(TEXTS, NAMES, said, strict=True)
+    )
+
+
+def test_fixed_and_broken_sentences_come_with_their_pair_and_nearest_synthetic_row():
+    made = corpus(
+        [{"text": "Welch eine FRECHHEIT!", "label": "joy"}, {"text": "Kalter Winter.", "label": "fear"}]
+    )
+    found = evalkit.errors([run("anger", "anger", "joy")], [run("fear", "joy", "joy")], synthetic=made)
+    assert [(c.id, c.gold, c.mistaken_for, c.nearest[0].id) for c in found.fixed + found.broken] == [
+        ("r0", "fear", "anger", "r1"),
+        ("r1", "anger", "joy", "r0"),
+    ]
+    assert [(c.fixed, c.broken) for c in found.per_class.values()] == [(1, 0), (0, 0), (0, 1)]
+    assert [(p.gold, p.mistaken_for, p.fixed) for p in found.pairs] == [
+        ("fear", "anger", 1),
+        ("anger", "joy", 0),
+    ]
+
+
+def test_a_change_takes_most_seeds_of_each_side():
+    wrong, right = run("joy", "anger", "joy"), run(*NAMES)
+    assert len(evalkit.errors([wrong, wrong, right], [right, right, wrong]).fixed) == 1
+    assert evalkit.errors([wrong, right, right], [right] * 3).fixed == []
+
+
+def test_with_several_labels_each_class_is_judged_alone():
+    gold = [{"labels": ["fear"]}, {"labels": ["joy"]}]
+    before, after = ([corpus(row | {"prediction": [said]} for row in gold)] for said in ("joy", "fear"))
+    found = evalkit.errors(before, after)
+    assert [(c.id, c.gold) for c in found.fixed] == [("r0", "fear"), ("r0", "not joy")]
+
+
+def noisy(skill, planted):
+    """An overconfident model on 600 rows, the first `planted` of which have a wrong label."""
+    random = np.random.default_rng(0)
+    truth = random.integers(3, size=600)
+    p = softmax(4 * (skill * np.eye(3)[truth] + random.normal(size=(600, 3))), axis=1)
+    labels = (truth + (np.arange(600) < planted)) % 3
+    return [
+        {"label": NAMES[k], "probabilities": dict(zip(NAMES, own, strict=True))}
+        for k, own in zip(labels, p, strict=True)
+    ]
+
+
+def suspects(records):
+    return {int(each.id[1:]) for each in evalkit.errors([corpus(records)], [corpus(records)]).suspects}
+
+
+def test_planted_label_errors_are_found():
+    found = suspects(noisy(skill=4, planted=30))
+    assert len(found & set(range(30))) >= 26
+    assert len(found - set(range(30))) <= 3
+
+
+def test_a_weak_model_that_is_sure_of_itself_casts_no_doubt():
+    assert len(suspects(noisy(skill=0.5, planted=0))) <= 6
+
+
+def test_a_label_that_no_coder_chose_is_not_suggested():
+    records = [{"votes": {r["label"]: 3}, "probabilities": r["probabilities"]} for r in noisy(4, 30)]
+    assert suspects(records) == set()
+    records[0]["votes"] |= {max(NAMES, key=records[0]["probabilities"].get): 2}
+    assert suspects(records) == {0}

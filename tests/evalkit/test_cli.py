@@ -1,0 +1,116 @@
+import csv
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from benchmarks.evalkit_coverage import World
+from tests.evalkit.predictions import answers, corpus
+from truegain import evalkit
+from truegain.core.jsonl import write_rows
+from truegain.core.report.drawing import render
+from truegain.evalkit.cli import app
+
+ODD = ["<script>", "=1+1", "50% & _x_"]
+SIDES = ["--baseline", "b.jsonl", "--augmented", "a.jsonl"]
+COMMANDS = {
+    "score": ["a.jsonl"],
+    "effect": SIDES,
+    "leakage": ["a.jsonl", "b.jsonl"],
+    "errors": [*SIDES, "--synthetic", "b.jsonl"],
+    "shares": ["a.jsonl", "--gold", "b.jsonl", "--by", "party,year"],
+}
+
+
+@pytest.fixture(autouse=True)
+def files(isolated):
+    """Two models, right on 18 and 24 of 30 rows. Markup stands in labels, ids, sentences and fields."""
+    for name, right in (("b", 18), ("a", 24)):
+        records = [
+            {"id": f"{odd}{i}", "text": f"{odd} {i}", "label": odd, "party": odd, "year": 2019}
+            | {"prediction": ODD[(i + (i >= right)) % 3]}
+            for i, odd in enumerate(ODD * 10)
+        ]
+        write_rows(Path(f"{name}.jsonl"), corpus(records).rows)
+
+
+def test_json_has_the_fixed_keys(command):
+    scores, effect = (json.loads(command(app, c, *COMMANDS[c], "--json").stdout) for c in ("score", "effect"))
+    assert [scores["macro_f1"], scores["accuracy"], scores["per_class"]["=1+1"]["f1"]] == pytest.approx(
+        [0.8] * 3
+    )
+    for part in (effect["macro"], effect["per_class"]["=1+1"]):
+        assert part["true_interval"][0] < part["true"] == pytest.approx(0.2)
+        assert part["apparent"] is None
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_text_stays_text_in_every_format(command, name):
+    done = command(app, name, *COMMANDS[name], "--report", "r.html", "--out", "out")
+    assert done.returncode == 0
+    assert all(odd in done.stdout for odd in ODD)
+    page = Path("r.html").read_text(encoding="utf-8")
+    assert "<script" not in page and "&lt;script&gt;" in page and "50% &amp; _x_" in page
+    text = {
+        s: "".join(p.read_text(encoding="utf-8") for p in Path("out").glob(f"*.{s}"))
+        for s in ("csv", "tex", "md")
+    }
+    cells = [cell for row in csv.reader(text["csv"].splitlines()) for cell in row]
+    assert any(cell.startswith("'=1+1") for cell in cells) and not any(cell.startswith("=") for cell in cells)
+    assert r"50\% \& \_x\_" in text["tex"] and "<script>" not in text["tex"] + text["md"]
+
+
+def test_a_csv_file_gives_the_same_scores(command):
+    Path("p.csv").write_text(
+        "Text;Label;Prediction\nEins;Angst;Angst\nZwei;Freude;Angst\n", encoding="utf-8-sig"
+    )
+    found = json.loads(command(app, "score", "p.csv", "--json").stdout)
+    assert (found["accuracy"], found["per_class"]["fear"]["f1"]) == pytest.approx((1 / 2, 2 / 3))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["score", "absent.jsonl"], "absent.jsonl"),
+        (["score", "a.jsonl", "--report", "a.jsonl"], "also an input"),
+        (["score", "a.jsonl", "--resamples", "5"], "from 100"),
+        (["score", "a.jsonl", "--split", "validation"], "no labelled validation rows"),
+        (["leakage", "a.jsonl"], "marks no test rows"),
+    ],
+)
+def test_a_mistake_gives_one_message(command, arguments, cause):
+    done = command(app, *arguments)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert cause in done.stderr
+
+
+def test_help_loads_no_numerical_library():
+    check = "import sys, truegain.evalkit.cli; sys.exit('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+
+
+@pytest.mark.parametrize("multi", [False, True])
+def test_the_papers_figures_show_the_three_conditions(multi):
+    world = World(rows=400, probabilities=True, multi=multi)
+    gold, runs = world.draw(np.random.default_rng(0))
+    baseline, augmented = (world.corpus(gold, logits) for logits in runs)
+    augmented.rows.extend([row.replace(id=f"s{row.id}", origin="synthetic") for row in augmented.rows[:50]])
+    blocks = evalkit.paper_blocks(evalkit.effect([baseline], [augmented], resamples=100))
+    assert list(blocks) == ["Effects", *(f"Figure {number}" for number in range(5, 15))]
+    curves = blocks["Figure 8"].drawing.axes[1].get_legend_handles_labels()
+    assert len({line.get_linestyle() for line in curves[0]}) == 3
+    assert curves[1][2] == f"AUC {evalkit.score(baseline, resamples=100).per_class['fear'].roc_auc:.2f}"
+    assert render(blocks["Figure 14"].drawing, "pdf").startswith(b"%PDF")
+
+
+def test_tables_4_and_5_hold_each_models_scores():
+    found = evalkit.score(corpus(answers(("fear", "fear", 40), ("joy", "fear", 10), ("joy", "joy", 10))))
+    tables = evalkit.score_tables({"model 1": found})
+    assert [cell[:5] for cell in tables["Table 4"].rows[0][1:]] == ["0.778", "0.900", "0.750", "0.833"]
+    assert [(label, f1[:5]) for label, f1 in tables["Table 5"].rows] == [
+        ("fear", "0.889"),
+        ("joy †", "0.667"),
+    ]
