@@ -3,6 +3,7 @@
 import hashlib
 import json
 import shutil
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,8 @@ from truegain.core.files import atomic_path
 from truegain.trainer.hardware import Hardware
 
 FORMAT = 1
+# Checkpoints are spaced by their size, so that they take about 1% of the time on an ordinary disk.
+BYTES_A_SECOND = 5e6
 
 
 def fingerprint(description: object, *arrays: np.ndarray) -> str:
@@ -37,10 +40,14 @@ class Checkpoint:
     def __init__(self, folder: Path, name: str, hardware: Hardware) -> None:
         self._path = folder / name / "state.safetensors"
         self._hardware = hardware
+        self._written_at = time.monotonic()
+
+    def due(self, tensors: Mapping[str, Tensor]) -> bool:
+        """Whether this process should write these tensors now."""
+        interval = sum(tensor.nbytes for tensor in tensors.values()) / BYTES_A_SECOND
+        return self._hardware.leads and time.monotonic() - self._written_at >= interval
 
     def write(self, tensors: Mapping[str, Tensor], progress: Mapping[str, Any]) -> None:
-        if not self._hardware.leads:
-            return
         # A kill in the middle of writing leaves a large file behind.
         for leftover in self._path.parent.glob(".*"):
             leftover.unlink()
@@ -49,6 +56,7 @@ class Checkpoint:
                 save_file(dict(tensors), partial, metadata={"progress": json.dumps(progress)})
             except SafetensorError as error:
                 raise OSError(f"{self._path} cannot be written ({error}). Free some disk space.") from None
+        self._written_at = time.monotonic()
 
     def progress(self) -> dict[str, Any] | None:
         """The progress that was written last, if any."""

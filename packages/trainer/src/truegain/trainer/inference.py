@@ -24,7 +24,9 @@ def predict_with_weights(model: Path, rows: Sequence[Row]) -> list[Row]:
     tokens = Tokens.of([row.text for row in rows], Windows.load(Path(model), manifest.max_length))
     logits = Network(pretrained.load_model(str(model)), Hardware(best_device())).logits(tokens)
     answered = []
-    for row, values, chosen in zip(rows, manifest.probabilities(logits), manifest.decide(logits), strict=True):
+    for row, values, chosen in zip(
+        rows, manifest.probabilities(logits), manifest.decide(logits), strict=True
+    ):
         labels = [manifest.labels[index] for index in chosen.nonzero()[0]]
         probabilities = dict(zip(manifest.labels, values.tolist(), strict=True))
         answered.append(

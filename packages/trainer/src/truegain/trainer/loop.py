@@ -1,6 +1,5 @@
 """The training loop: steps, a validation after each round, early stopping, and checkpoints."""
 
-import time
 from dataclasses import asdict, dataclass, field
 from functools import partial
 
@@ -22,7 +21,6 @@ from truegain.trainer.tokens import Indices, Tokens
 from truegain.trainer.validation import Round, Validator
 
 PATIENCE = 2
-CHECKPOINT_SECONDS = 300.0
 # Logits that vary less than this from text to text are noise, whatever a fitted rule makes of them.
 _MIN_SPREAD = 0.005
 # A model whose logits vary this much less than they did has forgotten what it learned.
@@ -95,18 +93,18 @@ class Loop:
             seed=self._settings.seed,
             start=progress.step,
         )
-        saved_at = time.monotonic()
         while not self._finished:
             self._step(next(batches), self._rate * schedule(progress.step, budget))
             if validated := progress.step in self._round_ends:
                 self._validate()
             advance(note=f"validation macro-F1 {progress.rounds[-1].macro_f1:.3f}" if validated else None)
-            if not self._finished and (validated or time.monotonic() - saved_at > CHECKPOINT_SECONDS):
-                checkpoint.write(self._state(), asdict(progress))
-                saved_at = time.monotonic()
+            if not self._finished and checkpoint.due(state := self._state()):
+                checkpoint.write(state, asdict(progress))
         if not progress.best.tells_apart or progress.best.spread < _MIN_SPREAD:
             raise Collapsed("the model gives every validation text the same answer")
-        self._optimiser.finish(self._best_weights)
+        if progress.best.step < progress.step:
+            self._optimiser.weights.copy_(self._best_weights)
+        self._optimiser.finish()
         return progress
 
     @property
@@ -125,9 +123,10 @@ class Loop:
     def _backward(self, batch: Indices) -> Tensor:
         """Set the gradient to this share of a step's. Returns its share of the loss."""
         network, examples = self._network, self._examples
-        total = self._optimiser.gradient.zero_().new_zeros(())
+        self._optimiser.clear(overwritten=len(batch) > 0)
+        total = torch.zeros((), device=network.hardware.device)
         for part in micro_batches(batch, examples.tokens.lengths, network.max_tokens):
-            logits = network.last(network.features(examples.tokens, part))
+            logits = network(examples.tokens, part)
             targets = logits.new_tensor(examples.targets[part].toarray())
             losses = loss(logits, targets, multi_label=network.multi_label)
             part_loss = losses @ logits.new_tensor(examples.weights[part]) / self._settings.batch_size
@@ -146,7 +145,7 @@ class Loop:
             raise Collapsed(f"the model no longer tells texts apart after step {progress.step}")
         progress.rounds.append(latest)
         progress.round_loss = 0.0
-        if progress.best is latest:
+        if progress.best is latest and not self._finished:
             self._best_weights.copy_(self._optimiser.weights)
 
     def _state(self) -> dict[str, Tensor]:

@@ -10,15 +10,16 @@ from torch import Tensor, nn
 
 from truegain.classifier.windows import pool_windows
 from truegain.core.errors import TruegainError
+from truegain.core.scores import Floats
 from truegain.trainer.batches import micro_batches
+from truegain.trainer.bert import Bert, Projection, is_bert
 from truegain.trainer.hardware import Hardware, out_of_memory
 from truegain.trainer.rule import Rule
 from truegain.trainer.tokens import Indices, Tokens
 
 T = TypeVar("T")
 
-# These read the first token alone, and their layers are laid out as BERT's.
-_BERT_FAMILY = {"bert", "camembert", "electra", "roberta", "xlm-roberta"}
+_RAREST = 1e-9
 
 
 class Network:
@@ -31,37 +32,39 @@ class Network:
         self.max_tokens = hardware.tokens_at_once
         self._last_name, self.last = _last_layer(model)
         model.set_submodule(self._last_name, nn.Identity())
-        if model.config.model_type in _BERT_FAMILY:
-            model.base_model.encoder.layer[-1].attention.output.register_forward_pre_hook(_first_token_only)
-
-    def features(self, tokens: Tokens, batch: Indices) -> Tensor:
-        """What the last layer reads, a row a window."""
-        device = self.hardware.device
-        padded = tokens.padded(batch, self.model.config.pad_token_id or 0)
-        ids, mask = (torch.from_numpy(array).to(device) for array in padded)
-        with torch.autocast(device.type, torch.bfloat16, enabled=self.hardware.bf16):
-            features: Tensor = self.model(input_ids=ids, attention_mask=mask.long()).logits
-        return features.float()
+        dtype = torch.bfloat16 if hardware.bf16 else torch.float32
+        self.encoder = Bert(model, dtype) if is_bert(model.config) else _AnyEncoder(model, hardware.bf16)
+        self.projections = [module for module in self.encoder.modules() if isinstance(module, Projection)]
 
     @torch.no_grad()
-    def read(self, tokens: Tokens, windows: Indices, then: Callable[[Tensor], Tensor]) -> Tensor:
-        """`then` of these windows' features, in ascending order of window. The processes share the work."""
-        windows = np.sort(windows)
-        width = then(self.last.weight[:1]).shape[1]
-        result = torch.zeros(len(windows), width, device=self.hardware.device)
+    def start_last_layer(self, prior: Floats, seed: int) -> None:
+        """Forget any earlier labels, and begin by answering with each label's share of the training rows."""
+        shares = torch.tensor(prior).clamp(_RAREST, 1 - _RAREST)
+        random = torch.Generator().manual_seed(seed)
+        self.last.weight.copy_(0.02 * torch.randn(self.last.weight.shape, generator=random))
+        self.last.bias.copy_(shares.logit() if self.multi_label else shares.log())
+
+    def __call__(self, tokens: Tokens, batch: Indices) -> Tensor:
+        """The logits of these windows."""
+        padded = tokens.padded(batch, self.model.config.pad_token_id or 0)
+        ids, mask = (torch.from_numpy(array).to(self.hardware.device) for array in padded)
+        logits: Tensor = self.last(self.encoder(ids, mask))
+        return logits
+
+    @torch.no_grad()
+    def logits(self, tokens: Tokens) -> NDArray[np.floating]:
+        """A row a text, pooled over its windows as the classifier does it. The processes share the work."""
+        hardware = self.hardware
+        logits = torch.zeros(len(tokens), self.last.out_features, device=hardware.device)
+        mine = np.arange(hardware.rank, len(tokens), hardware.processes)
 
         def fill() -> None:
-            mine = windows[self.hardware.rank :: self.hardware.processes]
             for part in micro_batches(mine, tokens.lengths, self.max_tokens):
-                result[np.searchsorted(windows, part)] = then(self.features(tokens, part))
+                logits[part] = self(tokens, part)
 
         self.within_memory(fill)
-        return self.hardware.add_up(result)
-
-    def logits(self, tokens: Tokens) -> NDArray[np.floating]:
-        """A row a text, pooled over its windows as the classifier does it."""
-        logits = self.read(tokens, np.arange(len(tokens)), self.last).cpu().numpy()
-        return pool_windows(logits, np.bincount(tokens.owners).tolist(), multi_label=self.multi_label)
+        counts = np.bincount(tokens.owners).tolist()
+        return pool_windows(hardware.add_up(logits).cpu().numpy(), counts, multi_label=self.multi_label)
 
     def within_memory(self, work: Callable[[], T]) -> T:
         """Do `work`, again with half as many tokens at once each time that memory runs out."""
@@ -88,6 +91,23 @@ class Network:
         return self.model
 
 
+class _AnyEncoder(nn.Module):
+    """Hugging Face's own forward pass, of a model whose last layer was taken off."""
+
+    def __init__(self, model: Any, bf16: bool) -> None:
+        super().__init__()
+        self.model = model
+        self._bf16 = bf16
+        for module in model.modules():
+            if isinstance(module, nn.Embedding):
+                module.requires_grad_(False)
+
+    def forward(self, ids: Tensor, mask: Tensor) -> Tensor:
+        with torch.autocast(ids.device.type, torch.bfloat16, enabled=self._bf16):
+            features: Tensor = self.model(input_ids=ids, attention_mask=mask.long()).logits
+        return features.float()
+
+
 def _last_layer(model: Any) -> tuple[str, nn.Linear]:
     layers = [
         (name, module)
@@ -102,8 +122,3 @@ def _last_layer(model: Any) -> tuple[str, nn.Linear]:
             "hold a decision rule. Choose an encoder, such as one of the BERT family."
         )
     return layers[-1]
-
-
-def _first_token_only(_: nn.Module, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
-    """Spare the top layer three quarters of its work: the classifier reads no other token."""
-    return tuple(tensor[:, :1] for tensor in inputs)

@@ -12,6 +12,9 @@ DEFAULT_ENCODER = "FacebookAI/xlm-roberta-base"
 DEFAULT_EPOCHS = 4
 # Fewer steps leave an encoder undertrained, however small the corpus.
 MIN_STEPS = 200
+_BASE_WIDTH = 768
+_BASE_RATE = 3e-5
+_PAPER_RATE = 2e-5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +47,12 @@ class Settings:
                 raise TruegainError(f"The setting {name} is {value}. Give a number above 0.")
         if not 0 <= self.seed < 2**64:
             raise TruegainError(f"The seed is {self.seed}. Give a number from 0 to {2**64 - 1}.")
+
+    def peak_rate(self, width: int) -> float:
+        """The learning rate: by default 3e-5 for XLM-R base, 8.5e-5 for MiniLM and 1.9e-5 for XLM-R large."""
+        rate = float(f"{_BASE_RATE * (_BASE_WIDTH / width) ** 1.5:.2g}")
+        as_in_paper = self.recipe == "paper" and width >= _BASE_WIDTH
+        return self.learning_rate or (min(rate, _PAPER_RATE) if as_in_paper else rate)
 
     def budget(self, examples: int) -> int:
         """The optimiser steps for so many examples, unless training stops early."""

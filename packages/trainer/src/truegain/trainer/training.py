@@ -17,10 +17,8 @@ from truegain.core.files import protect_inputs
 from truegain.trainer import folder, pretrained
 from truegain.trainer.checkpoint import Checkpoint, fingerprint
 from truegain.trainer.hardware import Hardware, training_hardware
-from truegain.trainer.head import start_last_layer
 from truegain.trainer.loop import Collapsed, Examples, Loop, Progress
 from truegain.trainer.network import Network
-from truegain.trainer.optimiser import default_learning_rate
 from truegain.trainer.record import Training
 from truegain.trainer.selection import Selection, select
 from truegain.trainer.settings import Settings
@@ -122,12 +120,12 @@ def _fit(data: Selection, tokenizer: Any, settings: Settings, hardware: Hardware
     validation = Tokens.of(data.validation_texts, windows)
     validator = Validator(validation, data.gold, manifest, data.prior > 0, settings.recipe == "default")
     checkpoint = Checkpoint(workspace, _fingerprint(network, examples, validator, settings), hardware)
-    peak = settings.learning_rate or default_learning_rate(network.model.config.hidden_size)
+    peak = settings.peak_rate(network.model.config.hidden_size)
     budget = settings.budget(len(examples.tokens))
 
     for attempt, share in enumerate(_ATTEMPTS, 1):
         rate = peak * share
-        start_last_layer(network, examples, data.prior, settings)
+        network.start_last_layer(data.prior, settings.seed)
         try:
             with progress("Training", budget) if hardware.leads else nullcontext(_unseen) as advance:
                 done = Loop(network, examples, validator, settings, rate).run(checkpoint, advance)
