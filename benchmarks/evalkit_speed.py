@@ -35,7 +35,7 @@ def loop(gold: Array, before: Array, after: Array, resamples: int) -> Array:
 
 
 def with_scipy(gold: Array, before: Array, after: Array, resamples: int) -> Array:
-    """SciPy at its fastest: each row packed into one number, one count a batch, batches that fit the cache."""
+    """A tuned statistic: each row packed into one number, one count a batch, batches that fit the cache."""
 
     def statistic(codes: Array, axis: int) -> Array:
         batch = np.atleast_2d(codes)

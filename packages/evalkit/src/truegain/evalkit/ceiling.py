@@ -32,7 +32,8 @@ def best_for_macro_f1(votes: Gold) -> Answers:
 
 def _climb(cast: Floats) -> Ints:
     """From the plurality, move sentences to other classes for as long as that raises the macro-F1."""
-    chosen, weight, actual = cast.argmax(axis=1), cast.sum(axis=1), cast.sum(axis=0)
+    chosen: Ints = cast.argmax(axis=1)
+    weight, actual = cast.sum(axis=1), cast.sum(axis=0)
     every = np.arange(len(cast))
     hits, predicted = (np.bincount(chosen, x, len(actual)) for x in (cast[every, chosen], weight))
 
@@ -41,7 +42,8 @@ def _climb(cast: Floats) -> Ints:
         own = chosen[rows, None] == np.arange(len(actual))
         others, said = hits - own * cast[rows], predicted - own * weight[rows, None]
         added = f1(others + cast[rows], said + weight[rows, None], actual) - f1(others, said, actual)
-        return added - added[own][:, None]
+        gained: Floats = added - added[own][:, None]
+        return gained
 
     while (promised := gains(every).max(axis=1)).max() > _NOISE:
         for row in np.argsort(-promised, kind="stable")[: (promised > _NOISE).sum()]:

@@ -187,8 +187,8 @@ def _suspects(gold: Gold, runs: Sequence[Run]) -> list[Suspect] | None:
     for i in _listed(gold):
         for k in np.flatnonzero(doubted[i] & (margin[i] >= _MARGIN)):
             label, own = gold.classes[k], gold.classes[truth[i].argmax()]
-            answers = _presence(label, truth[i, k]) if gold.kind == "multi" else (own, label)
-            suspects.append(Suspect(gold.rows[i].id, gold.rows[i].text, *answers, float(margin[i, k])))
+            stated, other = _presence(label, truth[i, k]) if gold.kind == "multi" else (own, label)
+            suspects.append(Suspect(gold.rows[i].id, gold.rows[i].text, stated, other, float(margin[i, k])))
     return sorted(suspects, key=lambda suspect: -suspect.margin)
 
 

@@ -47,7 +47,7 @@ class Correction:
         rates = ratio(sums, sums.sum(axis=2, keepdims=True))
         # The least-squares inverse. The imagined rows make the classes' rates independent.
         gram = rates[1:] @ rates[1:].swapaxes(1, 2) + 1e-12 * np.eye(classes)
-        inverses = np.linalg.solve(gram, rates[1:]).swapaxes(1, 2)
+        inverses = np.linalg.solve(gram, rates[1:]).swapaxes(1, 2).astype(float, copy=False)
         return cls(rates[0], inverses, typical, bootstrap.freedom(positive.sum(axis=1)))
 
     def shares(self, outputs: Floats, bootstrap: Bootstrap) -> list[Estimate]:

@@ -53,7 +53,8 @@ class Contrast:
         against = (self.draws[1:] * np.sign(self.draws[0]) <= 0).sum(axis=0)
         counted = np.minimum(1.0, 2 * (against + 0.5) / len(self.draws))
         t = ratio(np.abs(self.draws[0]), np.sqrt(self.from_rows + self.from_seeds))
-        return np.where(against == 0, np.minimum(counted, 2 * stdtr(self.freedom, -t)), counted)
+        result: Floats = np.where(against == 0, np.minimum(counted, 2 * stdtr(self.freedom, -t)), counted)
+        return result
 
     def rows_needed(self, score: int, rows: int, alpha: float) -> int | None:
         """Test rows with which a difference of the observed size would be told four times in five.

@@ -164,8 +164,8 @@ def _descent(row: Row, tainted: frozenset[str]) -> Descendant | None:
 
 def _summary(found: Leakage) -> str:
     parts = [
-        f"Of {found.test_rows:,} test rows, {len(found.exact):,} ({found.exact_share:.1%}) have an exact copy "
-        f"among the {found.train_rows:,} training rows, and {len(found.near):,} a near copy."
+        f"Of {found.test_rows:,} test rows, {len(found.exact):,} ({found.exact_share:.1%}) have an exact "
+        f"copy among the {found.train_rows:,} training rows, and {len(found.near):,} a near copy."
     ]
     if found.synthetic_rows:
         through = Counter(each.through for each in found.from_held_out)

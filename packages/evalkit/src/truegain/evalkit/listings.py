@@ -69,7 +69,7 @@ def _sentences(title: str, mistake: str, changes: Sequence[Change]) -> Table:
     rows: list[list[Cell]] = []
     any_near = any(change.nearest for change in changes)
     for change in sorted(changes, key=lambda change: -max((n.similarity for n in change.nearest), default=0)):
-        near: list[Cell] = [None] * 3 * any_near
+        near: list[Cell] = [None, None, None] if any_near else []
         if change.nearest:
             near = [change.nearest[0].text, change.nearest[0].label, change.nearest[0].similarity]
         rows.append([change.id, change.text, change.gold, change.mistaken_for, *near])

@@ -88,7 +88,7 @@ def shares(
         (classes, Correction.measure(positive, outputs, bootstrap), applied)
         for classes, positive, outputs, applied in _problems(known, on_gold, on_rows)
     ]
-    measurable = known.positive.any(axis=0) & on_gold[known.weight > 0].any(axis=0)
+    measurable = ((known.positive.sum(axis=0) > 0) & (known.weight @ on_gold > 0)).tolist()
     results = []
     with progress("Correcting shares", len(groups)) as advance:
         for values, members in groups.items():
@@ -104,7 +104,7 @@ def shares(
             results.append(GroupShares(dict(zip(by, values, strict=True)), len(members), each))
             advance()
 
-    notes = [*chosen.notes, *tested.notes, *said.notes, *_class_notes(known, measurable.tolist(), gold.name)]
+    notes = [*chosen.notes, *tested.notes, *said.notes, *_class_notes(known, measurable, gold.name)]
     if left_out := len(predictions.rows) - len(rows):
         notes.append(f"{predictions.name}: synthetic rows are left out ({left_out:,}).")
     return Shares(list(by), results, "probabilities" if soft else "predictions", known.size, notes)

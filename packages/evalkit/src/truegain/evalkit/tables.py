@@ -114,7 +114,7 @@ def _overall(scores: Scores) -> Table:
 def effect_tables(
     effect: Effect, *, baseline_name: str = "model 1", augmented_name: str = "model 2b"
 ) -> dict[str, Table]:
-    """The table "Effects": F1 by class and overall. With probabilities also "Ranking": the threshold-free scores."""
+    """The table "Effects" for F1 and, with probabilities, "Ranking" for the threshold-free scores."""
     named = [
         (_marked(label, each.too_few), each)
         for label, each in (*effect.per_class.items(), ("Macro", effect.macro))

@@ -58,22 +58,22 @@ def to_latex(table: Table) -> str:
     head = [r"\toprule", header, r"\midrule"]
     caption = rf"\caption{{{_latex(table.title)}}}"
     note = [rf"\par\smallskip{{\footnotesize {_latex(table.note)}\par}}"] if table.note else []
-    lengths = [max(map(len, map(_one_line, column))) for column in zip(*table.rows, strict=True)]
-    if len(rows) > _PAGE_ROWS or max(lengths, default=0) > _LINE_LENGTH:
-        begin = rf"\begin{{longtable}}{{{_wrapping_columns(table, lengths)}}}"
+    prose = [
+        any(len(_one_line(row[column])) > _LINE_LENGTH for row in table.rows)
+        for column in range(len(table.columns))
+    ]
+    columns = "".join(
+        rf"p{{{0.6 / sum(prose):.2f}\linewidth}}" if wraps else "r" if numeric else "l"
+        for wraps, numeric in zip(prose, table.numeric, strict=True)
+    )
+    if len(rows) > _PAGE_ROWS or any(prose):
+        # Such a table cannot be scaled, so it is set small and may reach into the margins.
+        style = r"{\scriptsize\tabcolsep=3pt \LTleft=0pt plus 1fill minus 1.2in \LTright=\LTleft"
         body = [caption + r" \\", *head, r"\endfirsthead", *head, r"\endhead", *rows, r"\bottomrule"]
-        return _lines([r"{\scriptsize\setlength{\tabcolsep}{3pt}", begin, *body, r"\end{longtable}}", *note])
-    columns = "".join("r" if numeric else "l" for numeric in table.numeric)
+        return _lines([style, rf"\begin{{longtable}}{{{columns}}}", *body, r"\end{longtable}}", *note])
     shrink = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
     body = [shrink, rf"\begin{{tabular}}{{{columns}}}", *head, *rows, r"\bottomrule", r"\end{tabular}}"]
     return _lines([r"\begin{table}", r"\centering", caption, *body, *note, r"\end{table}"])
-
-
-def _wrapping_columns(table: Table, lengths: Sequence[int]) -> str:
-    """Columns that share the width of the page by the length of their text."""
-    words = [max(map(len, name.split()), default=0) for name in table.columns]
-    widths = [min(max(pair), _LINE_LENGTH) + 4 for pair in zip(lengths, words, strict=True)]
-    return "".join(rf"p{{\dimexpr {width / sum(widths):.3f}\linewidth-6pt\relax}}" for width in widths)
 
 
 def to_markdown(table: Table) -> str:
