@@ -10,6 +10,7 @@ from typing import Literal
 from truegain.core.contract import SPLITS, Row, derived_id
 from truegain.core.corpus import Corpus
 from truegain.core.labels import label_key
+from truegain.core.memory import no_collection
 from truegain.core.provenance import HeldOut, parents
 from truegain.core.splits import units
 from truegain.core.votes import Sentence, pool
@@ -32,6 +33,7 @@ class Finding:
     examples: list[str]
 
 
+@no_collection()
 def check(corpus: Corpus, *, synthetic: Sequence[Row] = ()) -> list[Finding]:
     """The findings under the split that every command gives the corpus, faults first."""
     rows = corpus.split().rows

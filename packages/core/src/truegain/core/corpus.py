@@ -1,10 +1,8 @@
 """A corpus: rows that have ids, and labels that belong to one label set."""
 
-import gc
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +12,7 @@ from truegain.core.contract import Row, assign_ids
 from truegain.core.errors import TruegainError
 from truegain.core.labels import LabelSet, infer_label_set
 from truegain.core.language import dominant_language
+from truegain.core.memory import no_collection
 from truegain.core.project import Project
 from truegain.core.reading import Options, numbered_rows
 from truegain.core.splits import assign_splits, with_validation
@@ -60,7 +59,7 @@ class Corpus:
     ) -> "Corpus":
         """Read a file of any kind. With `synthetic`, its rows are synthetic whatever they say."""
         rows, numbers = [], array("q")
-        with _no_collection():
+        with no_collection():
             unit, numbered = numbered_rows(Path(path), options or Options())
             for number, row in numbered:
                 if synthetic:
@@ -110,18 +109,6 @@ def load_label_set(path: Path | None) -> LabelSet | None:
     """The label set that `--labels` or `truegain.toml` names. None means: infer it from the corpus."""
     path = path or Project.load().labels
     return LabelSet.load(path) if path else None
-
-
-@contextmanager
-def _no_collection() -> Iterator[None]:
-    """Rows hold no cycles, yet searching them for some takes half the time of reading them."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
 
 
 def _rename_labels(

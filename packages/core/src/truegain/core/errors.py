@@ -13,7 +13,7 @@ class TruegainError(Exception):
 def explain(error: "ValidationError") -> str:
     """Pydantic's first complaint as one clause."""
     first = error.errors()[0]
-    field = ".".join(map(str, first["loc"]))
+    field = ".".join(part for part in map(str, first["loc"]) if not part.startswith("constrained-"))
     message = first["msg"].removeprefix("Value error, ")
     if first["type"] == "missing":
         return f'the field "{field}" is missing'

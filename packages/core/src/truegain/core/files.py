@@ -5,7 +5,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from truegain.core.errors import TruegainError
@@ -72,4 +72,8 @@ def exclusive(path: Path) -> Iterator[None]:
     try:
         yield
     finally:
+        # Whoever has opened the file meanwhile sees that it is gone, and makes a new one. Windows
+        # refuses this, and there the release removes it.
+        with suppress(OSError):
+            Path(lock.lock_file).unlink()
         lock.release()

@@ -1,12 +1,13 @@
 """Label sets: the classes of a corpus, their order, and the other names that they go by."""
 
 import difflib
+import re
 from collections.abc import Mapping
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from truegain.core.errors import TruegainError
 from truegain.core.text import canonical
@@ -39,6 +40,13 @@ class LabelSet(BaseModel):
     language: str | None = None
     domain: str | None = None
     neutral: str | None = None
+
+    @field_validator("language")
+    @classmethod
+    def _code(cls, language: str | None) -> str | None:
+        if language is not None and not re.fullmatch("[A-Za-z]{2,3}", language):
+            raise ValueError('write a language\'s code, such as "de" or "en"')
+        return language and language.lower()
 
     @model_validator(mode="after")
     def _unambiguous(self) -> Self:

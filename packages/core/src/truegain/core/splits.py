@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from truegain.core.contract import Row, Split
+from truegain.core.memory import no_collection
 from truegain.core.text import match_key
 from truegain.core.votes import plurality
 
@@ -36,6 +37,7 @@ def units(rows: Sequence[Row]) -> list[str]:
     return [root(key) for key in keys]
 
 
+@no_collection()
 def assign_splits(rows: Sequence[Row], *, seed: int = 0) -> list[Row]:
     """The rows, each with a split: 70/15/15, stratified, by sentence and group.
 

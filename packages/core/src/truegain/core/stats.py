@@ -7,6 +7,7 @@ from typing import Any
 
 from truegain.core.contract import SPLITS
 from truegain.core.corpus import Corpus, Kind
+from truegain.core.memory import no_collection
 from truegain.core.variants import class_sizes, fills
 from truegain.core.votes import pool
 
@@ -46,6 +47,7 @@ class Stats:
         return asdict(self)
 
 
+@no_collection()
 def describe(corpus: Corpus) -> Stats:
     """Count a corpus under the split that every command gives it."""
     split = corpus.split()

@@ -60,7 +60,8 @@ def check_blocks(findings: Sequence[Finding], rows: int) -> list[Table | str]:
     faults = sum(finding.severity == "fault" for finding in findings)
     return [
         *(
-            f"{f.severity.capitalize()} {f.code} ({f.count:,}): {f.message}\n  Such as: {', '.join(f.examples)}"
+            f"{f.severity.capitalize()} {f.code} ({f.count:,}): {f.message}\n"
+            f"  Such as: {', '.join(f.examples)}"
             for f in findings
         ),
         f"Checked {rows:,} rows. Faults: {faults}. Warnings: {len(findings) - faults}.",

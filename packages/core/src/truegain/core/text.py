@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import regex
 
@@ -24,13 +25,15 @@ def canonical(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
+# Splitting, pooling and tracing leaks each ask for every row's key.
+@lru_cache(maxsize=2_000_000)
 def match_key(text: str) -> str:
     """What two spellings of one sentence share: letters, digits and emoji, without case or spacing.
 
     A gap between digits is kept, since "1,5" is not "15".
     """
     folded = unicodedata.normalize("NFKC", text).casefold().replace("\ufe0f", "")
-    # Most texts hold nothing else than letters, spaces and the commonest marks; this is five times as fast.
+    # Most texts hold nothing but letters, spaces and the commonest marks, and need no closer look.
     if (letters := _COMMON_MARKS.sub("", folded.replace(" ", ""))).isalpha():
         return letters
     parts = _KEY_PART.findall(folded)

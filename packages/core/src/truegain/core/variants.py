@@ -8,6 +8,7 @@ from typing import Literal
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
+from truegain.core.memory import no_collection
 from truegain.core.provenance import HeldOut
 from truegain.core.splits import seeded_rank
 from truegain.core.votes import Sentence, pool
@@ -51,6 +52,7 @@ def fills(sizes: Mapping[str, int]) -> dict[str, int]:
     return {label: target - size for label, size in sizes.items() if 0 < size < target}
 
 
+@no_collection()
 def balance(corpus: Corpus, variant: Variant, *, synthetic: Sequence[Row] = (), seed: int = 0) -> Balanced:
     """A variant's training rows. With one seed, each variant contains the rows of the one before it."""
     if corpus.kind in ("multi", "unlabelled"):

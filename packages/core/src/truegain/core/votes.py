@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from truegain.core.contract import Row
+from truegain.core.memory import no_collection
 from truegain.core.text import match_key
 
 # Widmann and Wich count an emotion as present when one coder in five ticked it.
@@ -57,6 +58,7 @@ def _coders(row: Row) -> float:
     return 1 if row.votes is None else row.coders or sum(row.votes.values())
 
 
+@no_collection()
 def pool(rows: Iterable[Row]) -> list[Sentence]:
     """The labelled sentences of `rows`, in order of first appearance. Unlabelled rows are left out."""
     together: dict[tuple[str, str, str | None], list[Row]] = {}

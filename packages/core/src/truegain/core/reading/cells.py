@@ -1,6 +1,7 @@
 """Reading one cell as a label, a number or a structure. A cell that is none raises ValueError."""
 
 import ast
+import math
 import re
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -10,7 +11,7 @@ from pydantic_core import from_json
 from truegain.core.contract import Origin, Split
 
 # How R, pandas and Excel write a missing value. These never apply to the text.
-_MISSING = {"", "NA", "<NA>", "NaN", "nan", "NULL", "N/A", "#N/A", "#NV"}
+_MISSING = {"", "NA", "<NA>", "NaN", "nan", "NULL", "N/A", "n/a", "#N/A", "#NV"}
 _FORMULA_ERROR = re.compile(r"#(DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!|BEZUG!|WERT!|ZAHL!)")
 _TICKS = dict.fromkeys(["1", "x", "true", "yes", "wahr", "ja"], 1)
 _TICKS |= dict.fromkeys(["0", "false", "no", "falsch", "nein"], 0)
@@ -67,7 +68,9 @@ def number(cell: Any) -> float:
     try:
         value = float(str(cell).replace(",", "."))
     except ValueError:
-        raise ValueError("a number is needed") from None
+        value = math.nan
+    if not math.isfinite(value):
+        raise ValueError("a number is needed")
     return int(value) if value.is_integer() else value
 
 

@@ -1,6 +1,7 @@
 """CSV, TSV and plain text."""
 
 import csv
+import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
@@ -13,6 +14,8 @@ from truegain.core.reading.options import Options
 from truegain.core.reading.sheet import HEAD, Sheet
 
 Dialect = dict[str, Any]
+
+_FENCE = re.compile(r"```\w*")
 
 # Of those that fit a file equally well, the first is taken. R's write.table escapes with a backslash.
 _DIALECTS: list[Dialect] = [
@@ -64,7 +67,9 @@ def _parse(path: Path, lines: Iterable[str], dialect: Dialect) -> Iterator[Line]
     number = 1
     try:
         for cells in reader:
-            yield number, cells
+            # A table that is copied from a chat stands between code fences.
+            if not (len(cells) == 1 and _FENCE.fullmatch(cells[0])):
+                yield number, cells
             number = reader.line_num + 1
     except csv.Error as error:
         raise TruegainError(

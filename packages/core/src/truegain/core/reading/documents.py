@@ -90,7 +90,7 @@ def _sheet(path: Path, unit: str, values: Callable[[], Iterator[tuple[int, Any]]
         for number, value in values():
             if not isinstance(value, dict):
                 raise TruegainError(
-                    f'{path}, {unit} {number}: a row is an object, such as {{"text": "...", "label": "fear"}}.'
+                    f'{path}, {unit} {number}: a row is an object, such as {{"text": "..."}}.'
                 )
             yield number, value
 

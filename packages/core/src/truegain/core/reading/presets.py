@@ -7,7 +7,7 @@ from typing import Any
 from truegain.core.contract import derived_id
 from truegain.core.errors import TruegainError
 from truegain.core.reading import cells
-from truegain.core.reading.layout import Dropped, Layout, Source, from_cell, text_of
+from truegain.core.reading.layout import Dropped, Layout, Source, fits, from_cell, text_of
 from truegain.core.reading.lines import open_bytes
 from truegain.core.reading.options import Preset
 from truegain.core.reading.sheet import Record, Sheet
@@ -37,8 +37,9 @@ def recognise(sheet: Sheet) -> Preset | None:
         return "widmann"
     if all(map(sheet.named, ["text", "target", "augmented_text"])):
         return "parrot"
-    if all(map(sheet.named, ["id", "text", *_BRIGHTER_EMOTIONS])) and len(sheet.columns) == 8:
-        return "brighter"
+    if all(map(sheet.named, ["id", "text", *_BRIGHTER_EMOTIONS])):
+        ticks = [column for column in sheet.columns if fits(sheet, column, cells.tick)]
+        return "brighter" if ticks == sheet.named(*_BRIGHTER_EMOTIONS) else None
     return None
 
 
@@ -64,7 +65,8 @@ def _widmann(sheet: Sheet) -> Layout:
 
 def _brighter(sheet: Sheet) -> Layout:
     # Some of its languages lack an emotion.
-    return {"labels": ticked(sheet.named(*_BRIGHTER_EMOTIONS) or [sheet.column("anger")])}
+    columns = sorted(sheet.named(*_BRIGHTER_EMOTIONS), key=str.lower)
+    return {"labels": ticked(columns or [sheet.column("anger")])}
 
 
 def _goemotions(sheet: Sheet) -> Layout:

@@ -37,7 +37,9 @@ def find_target(sheet: Sheet, free: Sequence[str], separator: str | None = None)
     """The target among the `free` columns, or nothing when the sheet is unlabelled."""
     for column in sheet.named("votes"):
         if any(cells.is_structure(cell, dict) for cell in sheet.sample(column)):
-            counted = {"coders": from_cell(name, cells.number) for name in sheet.named("coders")}
+            counted = (
+                {"coders": from_cell(sheet.column("coders"), cells.number)} if sheet.named("coders") else {}
+            )
             return {"votes": from_cell(column, cells.structure), **counted}
     named = sheet.named(*names.LABEL) or [c for c in sheet.named(*names.LIKELY_LABEL) if c in free]
     if len(named) > 1:
