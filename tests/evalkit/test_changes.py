@@ -3,6 +3,7 @@ from scipy.special import softmax
 
 from tests.evalkit.predictions import corpus
 from truegain import evalkit
+from truegain.evalkit.neighbours import nearest
 
 TEXTS = ["Ich fürchte den kalten Winter.", "Das ist eine Frechheit.", "Wir freuen uns sehr."]
 NAMES = ["fear", "anger", "joy"]
@@ -28,6 +29,17 @@ def test_fixed_and_broken_sentences_come_with_their_pair_and_nearest_synthetic_r
         ("fear", "anger", 1),
         ("anger", "joy", 0),
     ]
+
+
+def test_the_nearest_rows_are_found_among_many_that_share_a_template(sample):
+    rows = [row.replace(text=f"Meine Damen und Herren, {row.text}") for row in sample.rows]
+    found = nearest([rows[700].text.lower(), "qqq"], rows)
+    assert (found[0][0].id, round(found[0][0].similarity, 6), len(found[0]), found[1]) == (
+        rows[700].id,
+        1,
+        3,
+        [],
+    )
 
 
 def test_a_change_takes_most_seeds_of_each_side():

@@ -65,8 +65,8 @@ def test_repeating_every_row_five_times_does_not_narrow_the_interval():
 
 
 def test_spellings_of_one_value_make_one_group():
-    values = [("Grüne", 2019), ("Gru\u0308ne ", 2019.0), ("Grüne", "2019.0"), (None, 2019), (" ", "2019")]
-    found = shares([{"prediction": "fear", "party": p, "year": y} for p, y in values], by=["party", "year"])
+    values = [("Grüne", 2019), ("Gru\u0308ne ", 2019.0), ("GRÜNE.", "2019.0"), (None, 2019), (" ", "2019")]
+    found = shares([{"prediction": "fear", "Party": p, "year": y} for p, y in values], by=["party", "year"])
     assert [(*group.group.values(), group.rows) for group in found.groups] == [
         ("(missing)", "2019", 2),
         ("Grüne", "2019", 3),

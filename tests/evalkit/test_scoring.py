@@ -179,6 +179,14 @@ def test_probabilities_stand_in_for_a_missing_prediction():
     assert score([{"labels": ["anger", "fear"], "probabilities": probabilities}]).accuracy == 1
 
 
+def test_a_missing_probability_is_0_unless_it_is_that_of_the_prediction():
+    likeliest = answers(("fear", "fear", 2), probabilities={"fear": 0.9})
+    found = score(likeliest + answers(("anger", "anger", 2), probabilities={"anger": 0.9}), None)
+    assert found.roc_auc == 1 and "counts as 0" in found.notes[0]
+    found = score(likeliest + answers(("anger", "anger", 2), probabilities={"fear": 0.1}), None)
+    assert found.roc_auc is None and "lack a probability for anger" in found.notes[0]
+
+
 def test_an_estimate_keeps_its_interval_when_pickled():
     found = score(answers(("fear", "fear", 5), ("anger", "fear", 4))).accuracy
     assert pickle.loads(pickle.dumps(found)).interval == found.interval

@@ -1,16 +1,17 @@
 """A model's predictions and probabilities as arrays over the label set."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from truegain.core.contract import Row
 from truegain.core.errors import TruegainError
 from truegain.core.labels import LabelSet
 from truegain.core.scores import Floats
-from truegain.evalkit.gold import Columns
+from truegain.evalkit.gold import Columns, numbered
 
 _THRESHOLD = 0.5
 
@@ -42,6 +43,17 @@ class Answers:
                 f"{name}: the probabilities are those of {', '.join(given[0])}, and the classes are "
                 f"{', '.join(label_set.names)}. Rename them, or list them as aliases in a label set."
             )
+        if probabilities is not None and (gaps := _gaps(given, columns)).any():
+            lacking_classes = ", ".join(np.array(label_set.names)[gaps.any(axis=0)][:10])
+            where = f"{name}: rows lack a probability for {lacking_classes} ({gaps.any(axis=1).sum():,})"
+            # A model may list only its likeliest classes, but its own answer is among those.
+            if (gaps * chosen[:, :-1]).any():
+                probabilities = None
+                notes.append(
+                    f"{where}, even where it is the prediction. No score from probabilities is given."
+                )
+            else:
+                notes.append(f"{where}. It counts as 0.")
         return cls(chosen[:, :-1], probabilities, notes)
 
     def __add__(self, other: "Answers") -> "Answers":
@@ -58,6 +70,14 @@ class Answers:
         return np.array_equal(self.chosen, other.chosen) and np.array_equal(
             self.probabilities, other.probabilities
         )
+
+
+def _gaps(given: Sequence[Mapping[str, float]], columns: Columns) -> NDArray[np.bool_]:
+    """Rows by classes: where no probability is given."""
+    keys = [tuple(row) for row in given]
+    distinct = [dict.fromkeys(names, 1.0) for names in dict.fromkeys(keys)]
+    gaps: NDArray[np.bool_] = columns.matrix(distinct)[:, :-1] == 0
+    return gaps[numbered(keys)]
 
 
 def _said(row: Row, several: bool, name: str) -> dict[str, float]:

@@ -1,5 +1,6 @@
 """The `evalkit` command."""
 
+import gc
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -55,6 +56,8 @@ class _Files:
             protect_inputs(self.report, *self.inputs, self.labels)
         label_set = load_label_set(self.labels)
         corpora = {path: Corpus.load(path, label_set=label_set) for path in dict.fromkeys(self.inputs)}
+        # The rows live to the end, and the collector would scan them again and again.
+        gc.freeze()
         return [corpora[path] for path in self.inputs]
 
     def present(

@@ -2,15 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from truegain.core.contract import Row
+from truegain.core.scores import Floats
 from truegain.core.text import Spelling
+from truegain.evalkit.bootstrap import Ints
 from truegain.evalkit.results import Result
 
 _NEIGHBOURS = 3
-_BLOCK = 2**22
+_BLOCK = 256
+# Stretches in more rows than this pick no candidates, so that a search does not grow with the corpus.
+_COMMON = 1_000
+_CANDIDATES = 30
 
 
 @dataclass(frozen=True)
@@ -32,15 +38,33 @@ def nearest(texts: Sequence[str], rows: Sequence[Row]) -> list[list[Neighbour]]:
     vectorizer = TfidfVectorizer(
         analyzer="char_wb", ngram_range=(4, 4), preprocessor=plain, sublinear_tf=True
     )
-    index = vectorizer.fit_transform(row.text for row in rows).T.tocsr()
+    vectors = vectorizer.fit_transform(row.text for row in rows)
     queries = vectorizer.transform(texts)
+    index = vectors.T.tocsr()
+    index.data[np.repeat(np.diff(index.indptr) > _COMMON, np.diff(index.indptr))] = 0
+    index.eliminate_zeros()
     found = []
-    step, keep = max(1, _BLOCK // len(rows)), min(_NEIGHBOURS, len(rows))
-    for at in range(0, len(texts), step):
-        for cosines in (queries[at : at + step] @ index).toarray():
-            best = sorted(np.argpartition(cosines, -keep)[-keep:], key=lambda i: (-cosines[i], i))
-            found.append([_neighbour(rows[i], cosines[i]) for i in best if cosines[i] > 0])
+    for at in range(0, len(texts), _BLOCK):
+        block = queries[at : at + _BLOCK]
+        rough = block @ index
+        candidates = [_largest(rough.indices[a:b], rough.data[a:b]) for a, b in pairwise(rough.indptr)]
+        sizes = [len(each) for each in candidates]
+        products = block[np.repeat(np.arange(len(sizes)), sizes)].multiply(
+            vectors[np.concatenate(candidates)]
+        )
+        cosines = np.split(np.asarray(products.sum(axis=1)).ravel(), np.cumsum(sizes)[:-1])
+        for numbers, own in zip(candidates, cosines, strict=True):
+            best = np.lexsort((numbers, -own))[:_NEIGHBOURS]
+            found.append([_neighbour(rows[numbers[i]], own[i]) for i in best])
     return found
+
+
+def _largest(numbers: Ints, values: Floats) -> Ints:
+    return (
+        numbers
+        if len(numbers) <= _CANDIDATES
+        else numbers[np.argpartition(-values, _CANDIDATES)[:_CANDIDATES]]
+    )
 
 
 def _neighbour(row: Row, cosine: float) -> Neighbour:

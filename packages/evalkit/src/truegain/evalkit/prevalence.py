@@ -1,7 +1,5 @@
 """The share of each class in groups of a corpus, corrected for the classifier's errors."""
 
-import re
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -14,19 +12,17 @@ from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.scores import Floats, ratio
 from truegain.core.splits import units
-from truegain.core.text import canonical
 from truegain.evalkit.answers import Answers
 from truegain.evalkit.bootstrap import Bootstrap
 from truegain.evalkit.correction import Correction
 from truegain.evalkit.counts import FEW
 from truegain.evalkit.gold import Gold, numbered
+from truegain.evalkit.grouping import group_rows
 from truegain.evalkit.results import Estimate, Result
 from truegain.evalkit.selection import select
 
 MAX_CLASSES = 100
-MAX_GROUPS = 10_000
 _RESAMPLES = 2_000
-_MISSING = "(missing)"
 
 
 @dataclass(frozen=True)
@@ -75,7 +71,7 @@ def shares(
             raise TruegainError(f"{corpus.name} has only synthetic rows. Shares are those of human text.")
     known = Gold.of(chosen.human, gold.label_set, name=gold.name)
     rows, several = predictions.human, known.kind == "multi"
-    groups = _groups(rows, by, predictions.name)
+    groups = group_rows(rows, by, predictions.name)
     tested = Answers.of(known.rows, known.label_set, several=several, name=gold.name)
     said = Answers.of(rows, known.label_set, several=several, name=predictions.name)
     soft = tested.probabilities is not None and said.probabilities is not None
@@ -132,36 +128,6 @@ def _with_rest(on_gold: Floats, on_rows: Floats) -> tuple[Floats, Floats]:
     return ratio(on_gold, on_gold.sum(axis=1, keepdims=True)), ratio(
         on_rows, on_rows.sum(axis=1, keepdims=True)
     )
-
-
-def _groups(rows: Sequence[Row], by: Sequence[str], name: str) -> dict[tuple[str, ...], list[int]]:
-    """The rows of each combination of values, in natural order."""
-    columns = []
-    for field in by:
-        own = field in Row.model_fields
-        values = [getattr(row, field) if own else (row.model_extra or {}).get(field) for row in rows]
-        if all(value is None for value in values):
-            fields = ", ".join(sorted({key for row in rows for key in row.model_extra or {}})) or "none"
-            raise TruegainError(f'{name}: no row has the field "{field}". Its further fields are: {fields}.')
-        columns.append([_MISSING if value is None else _text(value) for value in values])
-    groups: dict[tuple[str, ...], list[int]] = defaultdict(list)
-    for i in range(len(rows)):
-        groups[tuple(column[i] for column in columns)].append(i)
-    if len(groups) > MAX_GROUPS:
-        raise TruegainError(
-            f"{name}: {', '.join(by)} makes {len(groups):,} groups, and the limit is {MAX_GROUPS:,}. "
-            "Choose coarser fields for --by."
-        )
-    return dict(sorted(groups.items(), key=lambda item: [_natural(value) for value in item[0]]))
-
-
-def _text(value: object) -> str:
-    """A year is the same whether it was saved as 2019, 2019.0 or "2019"."""
-    return re.sub(r"^(\d+)\.0$", r"\1", canonical(str(value)).strip()) or _MISSING
-
-
-def _natural(value: str) -> str:
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), value.casefold())
 
 
 def _ungrouped(rows: list[Row]) -> list[Row]:
