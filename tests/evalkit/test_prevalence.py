@@ -64,6 +64,12 @@ def test_repeating_every_row_five_times_does_not_narrow_the_interval():
     assert width(5) == pytest.approx(width(1), rel=0.1)
 
 
+def test_a_sentence_that_ends_every_speech_does_not_make_them_one():
+    speeches = [row | {"group": i % 50} for i, row in enumerate(said(150, 350))]
+    thanks = [{"text": "Vielen Dank.", "prediction": "joy", "group": i} for i in range(50)]
+    assert np.ptp(shares(speeches + thanks).groups[0].shares["fear"].corrected.interval) < 0.4
+
+
 def test_spellings_of_one_value_make_one_group():
     values = [("Grüne", 2019), ("Gru\u0308ne ", 2019.0), ("GRÜNE.", "2019.0"), (None, 2019), (" ", "2019")]
     found = shares([{"prediction": "fear", "Party": p, "year": y} for p, y in values], by=["party", "year"])

@@ -11,9 +11,9 @@ from truegain.core.contract import Row, Split
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.scores import Floats, ratio
-from truegain.core.splits import units
+from truegain.core.text import match_key
 from truegain.evalkit.answers import Answers
-from truegain.evalkit.bootstrap import Bootstrap
+from truegain.evalkit.bootstrap import Bootstrap, Ints
 from truegain.evalkit.correction import Correction
 from truegain.evalkit.counts import FEW
 from truegain.evalkit.gold import Gold, numbered
@@ -88,7 +88,7 @@ def shares(
     results = []
     with progress("Correcting shares", len(groups)) as advance:
         for values, members in groups.items():
-            own = Bootstrap(numbered(units(_ungrouped([rows[i] for i in members]))), resamples, (seed, 1))
+            own = Bootstrap(_units([rows[i] for i in members]), resamples, (seed, 1))
             corrected = {
                 k: share
                 for classes, correction, outputs in problems
@@ -130,13 +130,13 @@ def _with_rest(on_gold: Floats, on_rows: Floats) -> tuple[Floats, Floats]:
     )
 
 
-def _ungrouped(rows: list[Row]) -> list[Row]:
-    """Rows that are all of one group are a sample of that group, and are resampled by sentence."""
-    return (
-        [row.replace(group=None) for row in rows]
-        if {row.group for row in rows} == {rows[0].group} != {None}
-        else rows
-    )
+def _units(rows: Sequence[Row]) -> Ints:
+    """Rows are resampled by their `group`, and by sentence if they have none or all have the same.
+
+    A sentence does not tie groups together here, or "Vielen Dank" would make all speeches one.
+    """
+    grouped = len({row.group for row in rows}) > 1
+    return numbered((row.group,) if grouped and row.group else match_key(row.text) for row in rows)
 
 
 def _class_notes(gold: Gold, measurable: list[bool], name: str) -> list[str]:
