@@ -144,7 +144,8 @@ def _of_labels(corpus: Corpus, sentences: Sequence[Sentence]) -> Iterator[Findin
 
 
 def _slips(sizes: dict[str, int]) -> Iterator[str]:
+    keys = {name: label_key(name) for name in sizes}
     for name, size in sizes.items():
-        frequent = {label_key(other): other for other, n in sizes.items() if 0 < 5 * size <= n}
-        for close in difflib.get_close_matches(label_key(name), frequent, n=1, cutoff=0.8):
+        frequent = {keys[other]: other for other, n in sizes.items() if 0 < 5 * size <= n}
+        for close in difflib.get_close_matches(keys[name], frequent, n=1, cutoff=0.8):
             yield f"{name} / {frequent[close]}"

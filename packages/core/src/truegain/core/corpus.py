@@ -20,6 +20,9 @@ from truegain.core.text import Spelling
 
 Kind = Literal["single", "multi", "votes", "unlabelled"]
 
+# A column of too many labels shows by this row, so a large file need not be read to its end.
+_EARLY_CHECK = 10_000
+
 
 @dataclass(frozen=True)
 class Corpus:
@@ -43,7 +46,7 @@ class Corpus:
         if not rows:
             raise TruegainError(f"{name} has no rows.")
         assign_ids(rows, place=name, position=position)
-        used = Counter(label for row in rows for label in row.votes or row.counts)
+        used = _label_counts(rows)
         label_set = label_set or infer_label_set(used)
         _rename_labels(rows, label_set, used, lambda number: f"{name}, {position(number)}")
         return cls(rows, label_set, name)
@@ -66,6 +69,8 @@ class Corpus:
                     row.origin, row.split = "synthetic", None
                 rows.append(row)
                 numbers.append(number)
+                if len(rows) == _EARLY_CHECK and label_set is None:
+                    infer_label_set(_label_counts(rows))
             return cls.of(
                 rows, label_set=label_set, name=str(path), position=lambda n: f"{unit} {numbers[n - 1]}"
             )
@@ -109,6 +114,10 @@ def load_label_set(path: Path | None) -> LabelSet | None:
     """The label set that `--labels` or `truegain.toml` names. None means: infer it from the corpus."""
     path = path or Project.load().labels
     return LabelSet.load(path) if path else None
+
+
+def _label_counts(rows: Iterable[Row]) -> Counter[str]:
+    return Counter(label for row in rows for label in row.votes or row.counts)
 
 
 def _rename_labels(

@@ -57,5 +57,7 @@ def _rows(sheet: Sheet, layout: Layout, options: Options) -> Iterator[tuple[int,
         except ValueError as error:
             problem = explain(error) if isinstance(error, ValidationError) else error
             raise TruegainError(f"{sheet.path}, {sheet.unit} {number}: {problem}.") from None
+    for note in sorted(sheet.notes):
+        notice(f"{sheet.path}: {note}.")
     for why, count in dropped.items():
         notice(f"{sheet.path}: left out {count:,} {'row' if count == 1 else 'rows'} with {why}.")

@@ -97,7 +97,9 @@ def origin(cell: Any) -> Origin:
 
 def is_structure(cell: Any, kind: type[list[Any] | dict[str, Any]]) -> bool:
     """Whether a cell is a list, or else a mapping, or looks like a printed one."""
-    return isinstance(cell, kind) or str(cell).strip().startswith("[" if kind is list else "{")
+    if not isinstance(cell, str):
+        return isinstance(cell, kind)
+    return cell.strip()[:1] + cell.strip()[-1:] == ("[]" if kind is list else "{}")
 
 
 def structure(cell: Any) -> Any:

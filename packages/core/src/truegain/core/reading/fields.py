@@ -163,8 +163,13 @@ def _predictions(sheet: Sheet, free: Sequence[str], separator: str | None) -> La
     prefixed = {
         match[1]: column
         for column in free
-        if (match := names.PROBABILITY.fullmatch(column)) and fits(sheet, column, cells.number)
+        if (match := names.PROBABILITY.fullmatch(column)) and _has_numbers(sheet, column)
     }
     if layout and len(prefixed) > 1:
         layout["probabilities"] = from_cells(prefixed, cells.number)
     return layout
+
+
+def _has_numbers(sheet: Sheet, column: str) -> bool:
+    """Whether some cell is a number. One that is none is then an error, and does not hide the column."""
+    return any(not cells.is_missing(c) and cells.all_fit(cells.number, [c]) for c in sheet.sample(column))

@@ -34,10 +34,10 @@ def open_sheet(path: Path, options: Options) -> Sheet:
     except (TruegainError, PermissionError, ImportError):
         raise
     except Exception as error:  # A damaged file can fail anywhere in these libraries, with any error.
-        kind = "Hugging Face dataset" if path.is_dir() else f"{suffix} file"
+        kind = "a Hugging Face dataset" if path.is_dir() else suffix
         cause = str(error).partition("\n")[0] or type(error).__name__
         raise TruegainError(
-            f"{path} cannot be read as a {kind} ({cause:.200}). Save it again, without a password."
+            f"{path} cannot be read as {kind} ({cause:.200}). Save it again, without a password."
         ) from None
     return choose_sheet(path, sheets, options)
 

@@ -6,7 +6,6 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from truegain.core.console import notice
 from truegain.core.errors import TruegainError
 from truegain.core.labels import label_key
 from truegain.core.reading import cells, names
@@ -26,8 +25,12 @@ def find_header(top: Sequence[Line], options: Options) -> Line | None:
     texts, labels = set(text_names(options)), {*names.LABEL, *names.LIKELY_LABEL}
     ranked = []
     for line in top[:TOP]:
-        keys = {label_key(str(cell)) for cell in line[1]}
-        several = filled(line[1]) > 1
+        keys = {label_key(str(cell)[:100]) for cell in line[1]}
+        if keys.isdisjoint(texts | labels):
+            continue
+        # In a list of sentences, one with a comma is no header of two columns.
+        below = [len(row) > 1 for number, row in top[:TOP] if number > line[0] and filled(row)]
+        several = filled(line[1]) > 1 and 2 * sum(below) >= len(below)
         rank = (bool(keys & texts) + (several and bool(keys & labels)), several)
         if rank[0]:
             ranked.append((rank, -line[0], line))
@@ -53,7 +56,8 @@ def from_grid(path: Path, unit: str, lines: Callable[[], Iterator[Line]], option
     titles = ["", *header] if numbered and filled([row[-1] for row in below]) else header
     columns = _distinct([str(cell).strip() or f"column_{n}" for n, cell in enumerate(titles, 1)])
     width = len(columns)
-    noticed: set[int] = set()
+    above = any(number < start and filled(row) > 0 for number, row in top)
+    notes = {f"took {unit} {start} as the header, and left out what stands above it"} if above else set()
 
     def records() -> Iterator[tuple[int, Record]]:
         # Each record is held back by one, so that the last can be looked at.
@@ -75,11 +79,10 @@ def from_grid(path: Path, unit: str, lines: Callable[[], Iterator[Line]], option
             )
         if last and not (width > 1 and _is_total(last[1])):
             yield last
-        elif last and last[0] not in noticed:
-            noticed.add(last[0])
-            notice(f"{path}, {unit} {last[0]}: left out this row of totals.")
+        elif last:
+            notes.add(f"left out the totals in {unit} {last[0]}")
 
-    return Sheet(path, unit, columns, records)
+    return Sheet(path, unit, columns, records, notes=notes)
 
 
 def _is_total(record: Record) -> bool:

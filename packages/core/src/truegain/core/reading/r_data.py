@@ -35,4 +35,6 @@ def _plain(cell: Any) -> Any:
     """A list column's cells are arrays, and R keeps most whole numbers as floats."""
     if hasattr(cell, "tolist"):
         return cell.tolist()
-    return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
+    if isinstance(cell, float):
+        return int(cell) if cell.is_integer() else cell
+    return cell if isinstance(cell, (str, int)) else str(cell)

@@ -1,7 +1,7 @@
 """A file of any format as named columns and numbered records."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -34,6 +34,8 @@ class Sheet:
     columns: list[str]
     records: Callable[[], Iterator[tuple[int, Record]]]
     is_json: bool = False
+    notes: set[str] = field(default_factory=set)
+    """What was left out, to be told once the records have been read."""
 
     @cached_property
     def head(self) -> list[Record]:
