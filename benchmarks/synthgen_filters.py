@@ -42,7 +42,8 @@ def report(name: str, texts: list[str], verdicts: list[str | None], show: bool) 
     tally = Counter(filter(None, verdicts))
     other = tally.total() - sum(tally[reason] for reason in COPIES)
     print(f"{name}: {len(texts):,} rows; rejected {dict(tally.most_common())}")
-    print(f"  all: {tally.total() / len(texts):.2%}; other than as a copy: {other / len(texts):.2%}")
+    shares = [f"{n / len(texts):.2%}" for n in (other, other + tally["near copy"], tally.total())]
+    print("  other than as copies: {}; with near copies: {}; with exact ones too: {}".format(*shares))
     for reason in tally if show else ():
         for text in [text for text, found in zip(texts, verdicts, strict=True) if found == reason][:8]:
             print(f"    {reason}: {text[:170]!r}")

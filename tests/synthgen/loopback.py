@@ -64,6 +64,8 @@ class Request:
     body: dict
     headers: dict
     number: int
+    content: str = ""
+    """What it was answered."""
 
     @property
     def prompt(self):
@@ -105,7 +107,9 @@ class Loopback:
     ):
         self.respond, self.latency, self.burst = respond, latency, burst
         self.rng = random.Random(seed)
-        self.requests, self.headers_seen, self.answered_at = [], [], []
+        self.requests, self.headers_seen = [], []
+        self.admitted = []
+        """When each request passed the limits, and what it took of each."""
         self.prompt_tokens = self.completion_tokens = self.limited = self.in_flight = self.most_in_flight = 0
         self.files, self.batches = {}, {}
         self.send_limits = True
@@ -143,19 +147,15 @@ class Loopback:
             allowed, limits = self._admit(request)
             if not allowed:
                 self.limited += 1
-                return (
-                    429,
-                    limits,
-                    json.dumps({"error": {"message": "Rate limit", "code": "rate_limit_exceeded"}}),
-                )
+                error = {"message": "Rate limit reached.", "code": "rate_limit_exceeded"}
+                return 429, limits, json.dumps({"error": error})
             response = (self.respond and self.respond(self, request)) or self._usual(request)
-            text = self._text(request, response)
+            text, request.content = self._text(request, response), response.content or ""
             self.in_flight += 1
             self.most_in_flight = max(self.most_in_flight, self.in_flight)
         self._closing.wait(self.latency + response.delay)
         with self._lock:
             self.in_flight -= 1
-            self.answered_at.append(time.monotonic())
         return response.status, limits | response.headers, text
 
     def finish(self, status="completed", share=1.0):
@@ -220,6 +220,8 @@ class Loopback:
             [(needs[k] - self._levels[k]) * 60 / limit for k, limit in self._limits.items()], default=0
         )
         headers = {"retry-after-ms": f"{wait * 1000:.0f}"} if wait > 0 else {}
+        if wait <= 0:
+            self.admitted.append((now, needs))
         for kind, limit in self._limits.items():
             self._levels[kind] -= needs[kind] if wait <= 0 else 0
             if self.send_limits:

@@ -75,7 +75,7 @@ def test_requests_and_replies_travel_as_files_without_a_key(corpus, server, out,
     assert json.loads(lines.splitlines()[0]).keys() == {"custom_id", "method", "url", "body"}
     with pytest.raises(TruegainError, match="is taken"):
         export_requests(corpus, wanted, out, requests, settings=settings)
-    replies.write_text(server.answer_file(lines), encoding="utf-8-sig", newline="\r\n")
+    replies.write_text(server.answer_file(lines), encoding="utf-16", newline="\r\n")
     with pytest.raises(TruegainError, match="is no request of"):
         import_replies(corpus, wanted, tmp_path / "other.jsonl", replies, settings=settings)
     with pytest.raises(TruegainError, match='line 1: the field "response" is missing'):

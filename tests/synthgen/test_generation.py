@@ -120,6 +120,7 @@ def test_rows_made_from_another_corpus_are_neither_counted_nor_restored(run, ser
     ("content", "message"),
     [
         (b'{"text": "Von Hand geschrieben.", "label": "fear"}\n', "not one to top up"),
+        (b'[{"text": "Als Liste gespeichert.", "origin": "synthetic"}]', "is not JSONL"),
         ('{"text": "Ärger", "origin": "synthetic"}\n'.encode("utf-16"), "Save it as UTF-8"),
         ('{"text": "Ärger", "origin": "synthetic"}\n'.encode("cp1252"), "Save it as UTF-8"),
     ],
@@ -194,7 +195,7 @@ def test_a_users_template_replaces_the_built_in_one(run, server, tmp_path):
     run(1, recipe="paper", templates=template.parent)
     assert server.requests[0].prompt == "Ein Satz über fear."
     template.write_text("{{ lable }}")
-    with pytest.raises(TruegainError, match="'lable' is undefined. Its variables are label"):
+    with pytest.raises(TruegainError, match=r"'lable' is undefined\. Its variables are label"):
         run(2, recipe="paper", templates=template.parent)
 
 

@@ -1,5 +1,6 @@
 """Orders that are answered later: through the Batch API, or as files that the user carries."""
 
+import io
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -11,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 from truegain.core.console import notice
 from truegain.core.errors import TruegainError, explain
 from truegain.core.files import write_text
+from truegain.core.reading.lines import detect_encoding, open_text
 from truegain.synthgen.endpoint import Answer, Endpoint, scrub
 from truegain.synthgen.journal import Failure, Journal, Order, Reply, Submission
 from truegain.synthgen.planning import Planner
@@ -125,7 +127,8 @@ def write_requests(planner: Planner, path: Path) -> None:
 def read_replies(planner: Planner, path: Path) -> None:
     """Use a file of replies in the Batch API's format. Those imported before are passed over."""
     journal = planner.harvest.journal
-    lines = _parse(path.read_text(encoding="utf-8-sig", errors="replace"), str(path))
+    with open_text(path, detect_encoding(path)) as file:
+        lines = _parse(file.read().removeprefix("\ufeff"), str(path))
     for line in lines:
         if line.custom_id not in journal.orders:
             raise TruegainError(
@@ -165,7 +168,7 @@ def _lines(orders: Iterable[Order]) -> str:
 
 def _parse(text: str, place: str) -> list[_Line]:
     lines = []
-    for number, line in enumerate(scrub(text, prose=True).split("\n"), 1):
+    for number, line in enumerate(io.StringIO(scrub(text, prose=True), newline=None), 1):
         try:
             lines += [_Line.model_validate_json(line)] if line.strip() else []
         except ValidationError as error:

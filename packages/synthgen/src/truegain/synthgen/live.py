@@ -66,8 +66,9 @@ class Dispatcher:
         while self._planner.harvest.open_labels:
             timely = self._timely()
             stalled = len(self._flights) - timely
-            # Where half of all requests stall, the server is slow, and more of them would not help.
-            if timely >= self._pacer.window or stalled > max(self._pacer.window, self._pacer.replies):
+            # Where most requests stall, the server is only slow, and more of them would not help.
+            slow = stalled > self._pacer.replies
+            if timely >= self._pacer.window or (slow and stalled > self._pacer.window):
                 return _TICK
             # Replies are read first, since they may show that no more are needed.
             if not self._landed.empty():
@@ -76,7 +77,7 @@ class Dispatcher:
                 return min(pause, _TICK)
             order = self._planner.next()
             if order is None:
-                return _TICK if timely or (stalled and self._planner.capped) else None
+                return _TICK if timely or (slow and self._planner.capped) else None
             self._send(order)
         return None
 

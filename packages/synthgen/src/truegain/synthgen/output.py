@@ -1,5 +1,6 @@
 """The file of accepted rows and the file of rejected ones. Both only ever grow."""
 
+import codecs
 import itertools
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -72,11 +73,15 @@ class Output:
 def _read(path: Path) -> list[Row]:
     if path.suffix.lower() != ".jsonl" or path.is_dir():
         raise TruegainError(f"{path} cannot hold the rows. Give --out a file name that ends in .jsonl.")
-    content = path.read_bytes() if path.exists() else b""
-    if not content.strip():
+    content = path.read_bytes().removeprefix(codecs.BOM_UTF8).strip() if path.exists() else b""
+    if not content:
         return []
     if content.decode(errors="ignore").encode() != content or b"\0" in content:
         raise TruegainError(f"{path} is not in UTF-8, so rows cannot be added to it. Save it as UTF-8.")
+    if not content.splitlines()[0].rstrip().endswith(b"}"):
+        raise TruegainError(
+            f"{path} is not JSONL, a row a line, so rows cannot be added. Choose another --out."
+        )
     rows = list(iter_rows(path))
     for number, row in enumerate(rows, 1):
         if row.origin != "synthetic":

@@ -101,7 +101,9 @@ class Planner:
             self.dialects[order.body["model"]].allow_reasoning(order.body)
         if not order.outbound:
             self._note(order, self.harvest.take_reply(order))
-        elif self.settings.method == "back-translation" and not self._keep_half(order):
+        elif self._translation(order):
+            self._keep_half(order)
+        else:
             self._reject(order, *candidates(body)[0])
 
     def failed(self, order: Order) -> None:
@@ -121,12 +123,11 @@ class Planner:
         if brief:
             self._drafter.steering(order.label).expect(brief)
 
-    def _keep_half(self, first: Order) -> bool:
+    def _keep_half(self, first: Order) -> None:
         """Queue the first half of a back-translation, if this run can finish it."""
-        usable = self.suits(first) and self.harvest.material.has_parents(first.provenance)
-        if usable := usable and bool(self._translation(first)):
+        ours = self.suits(first) and self.harvest.material.has_parents(first.provenance)
+        if ours and self._translation(first):
             self._halfway[first.label].append(first)
-        return usable
 
     def _reject(self, order: Order, text: str, reason: Reason | None) -> None:
         self.harvest.take(self.harvest.row(text, order.label, order.provenance), reason or "broken reply")
