@@ -1,5 +1,6 @@
 """A comparison in plain words: what exceeds the human reference, and what was done to the rows."""
 
+import itertools
 from collections.abc import Iterable, Iterator
 
 from truegain.core.text import Spelling
@@ -25,22 +26,15 @@ def human_range(key: str, measure: Measure) -> str:
 
 
 def findings(matched: Matched) -> Iterator[str]:
-    """A sentence for each measure beyond its range. Labels are named only where the whole is within it."""
-    measures, by_label = matched.measures, matched.by_label
-    for key, definition in MEASURES.items():
-        if key in measures and measures[key].differs:
-            measure = measures[key]
+    """A sentence for each measure beyond its range."""
+    for key, measure in matched.measures.items():
+        if measure.differs:
+            definition = MEASURES[key]
             synthetic, human = definition.format(measure.synthetic), definition.format(measure.human)
             yield (
                 f"{_meaning(key, measure.verdict)}. {definition.name}: {synthetic}, against {human} for "
                 f"human text (human range {human_range(key, measure)})."
             )
-            continue
-        for verdict in ("lower", "higher"):
-            if labels := [
-                name for name, own in by_label.items() if key in own and own[key].verdict == verdict
-            ]:
-                yield f"{_meaning(key, verdict)}, in {_listed(labels)} only ({definition.name})."
     for kind, patterns in matched.overused.items():
         if patterns:
             shown = [
@@ -48,6 +42,18 @@ def findings(matched: Matched) -> Iterator[str]:
                 for each in patterns[:_NAMED_PATTERNS]
             ]
             yield f"It overuses some {PATTERN_NAMES[kind]}: {', '.join(shown)}."
+    yield from _label_findings(matched)
+
+
+def _label_findings(matched: Matched) -> Iterator[str]:
+    """Labels are named only where the whole is within its range."""
+    within = [key for key, measure in matched.measures.items() if not measure.differs]
+    for key, verdict in itertools.product(within, ("lower", "higher")):
+        labels = [
+            name for name, own in matched.by_label.items() if key in own and own[key].verdict == verdict
+        ]
+        if labels:
+            yield f"{_meaning(key, verdict)}, in {_listed(labels)} only ({MEASURES[key].name})."
 
 
 def _meaning(key: str, verdict: str) -> str | None:

@@ -12,7 +12,6 @@ from truegain.lingmetrics.terms import Floats, Integers, Mask
 _CLAUSES = ("advcl", "advcl:relcl", "ccomp", "csubj", "csubjpass", "csubj:pass", "relcl", "acl:relcl")
 _PASSIVE_AUXILIARIES = ("auxpass", "aux:pass")
 _TIGER_ONLY = ("sb", "nk", "mo", "oa", "oc")
-_TIGER_FINITE = ("VVFIN", "VAFIN", "VMFIN")
 
 
 def jsd(first: Integers, second: Integers) -> float:
@@ -83,7 +82,8 @@ def _universal(parses: Parses, heads: Integers) -> tuple[Mask, Mask]:
 def _tiger(parses: Parses, heads: Integers) -> tuple[Mask, Mask]:
     """As `_universal`. TIGER labels neither, so they are read from complementisers and participles."""
     dep, tag = parses.dep, parses.tag
-    embedded = tag.among(*_TIGER_FINITE) & dep.among("oc", "re", "sb", "mo")
+    # A subject marks a finite verb better than its tag: a clause-final plural passes for an infinitive.
+    embedded = _governing(dep.among("sb"), heads) & dep.among("oc", "re", "sb", "mo")
     clauses = dep.among("rc") | embedded | _governing(dep.among("cp"), heads)
     return clauses, tag.among("VVPP") & dep.among("oc") & parses.lemma.among("werden")[heads]
 
