@@ -7,22 +7,37 @@ import pytest
 from truegain import trainer
 from truegain.core.corpus import Corpus
 from truegain.core.project import SAMPLE
+from truegain.core.text import Spelling
 
 
 # A fixture that two conftest.py files import is set up once for each.
 @cache
 def _train(encoder, multi_label):
+    corpus = Corpus.load(SAMPLE)
+    if multi_label:
+        # Such a corpus makes the tokenizer drop capitals and punctuation, which the other model keeps.
+        plain = Spelling(lowercased=True, unpunctuated=True)
+        corpus = Corpus.of(row.replace(text=plain.apply(row.text)) for row in corpus.rows)
     out = encoder.with_name(f"deploy-{'multi' if multi_label else 'single'}")
     settings = trainer.Settings(
-        encoder=encoder, steps=150, epochs=1, learning_rate=2e-3, multi_label=multi_label
+        encoder=encoder,
+        steps=60 if multi_label else 150,
+        epochs=1,
+        learning_rate=2e-3,
+        multi_label=multi_label,
     )
-    trainer.train(Corpus.load(SAMPLE), out, settings=settings, export=False)
+    trainer.train(corpus, out, settings=settings, export=False)
     return out
 
 
 @cache
 def _export(model):
-    return trainer.export(model, out=model.with_name(f"{model.name}-onnx")).folder
+    # The int8 form is the one to test, even if a few labels of so weak a model hang by a thread.
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("truegain.trainer.deploy.fidelity.MIN_AGREEMENT", 0.9)
+        result = trainer.export(model, out=model.with_name(f"{model.name}-onnx"))
+    assert result.form == "int8"
+    return result.folder
 
 
 @pytest.fixture(scope="session")
@@ -38,5 +53,5 @@ def exported(trained):
 
 
 @pytest.fixture(scope="session")
-def multi_label(tiny_encoder):
-    return _export(_train(tiny_encoder, multi_label=True))
+def multi_label(trained):
+    return _export(_train(trained, multi_label=True))

@@ -1,6 +1,8 @@
 """`truegain.json`: what a model folder says about itself, and the rule that turns logits into answers."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -13,6 +15,15 @@ FORMAT = 1
 
 class ModelError(Exception):
     """A model folder that cannot be used. The message gives the cause and the remedy."""
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Name a file that cannot be read. tokenizers and onnxruntime raise nothing narrower than Exception."""
+    try:
+        yield
+    except Exception as error:
+        raise ModelError(f"{path} cannot be read ({error}). Copy the model folder again.") from error
 
 
 @dataclass(frozen=True)
@@ -35,13 +46,14 @@ class Manifest:
         path = folder / MANIFEST
         if not path.is_file():
             raise ModelError(f"{folder} has no {MANIFEST}. Give a folder that `trainer train` wrote.")
-        try:
-            fields = json.loads(path.read_text(encoding="utf-8"))
-            if fields.pop("format") > FORMAT:
-                raise ModelError(f"{folder} was written by a newer truegain. Upgrade to open it.")
-            return cls(**fields)
-        except (ValueError, KeyError, TypeError) as error:
-            raise ModelError(f"{path} is damaged ({error}). Copy the model folder again.") from None
+        with reading(path):
+            fields = json.loads(path.read_text(encoding="utf-8-sig"))
+            if fields.pop("format") <= FORMAT:
+                manifest = cls(**fields)
+                if not len(set(manifest.labels)) == len(manifest.labels) == len(manifest.offsets):
+                    raise ValueError("each label needs a name of its own and one offset")
+                return manifest
+        raise ModelError(f"{folder} was written by a newer truegain. Upgrade to open it.")
 
     def to_json(self) -> str:
         return json.dumps({"format": FORMAT, **asdict(self)}, ensure_ascii=False, indent=2) + "\n"

@@ -8,9 +8,9 @@ from typing import Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from truegain.classifier.manifest import Manifest, ModelError
+from truegain.classifier.manifest import Manifest, ModelError, reading
 from truegain.classifier.network import GRAPH, Network
-from truegain.classifier.windows import TOKENIZER, Windows, pool_windows
+from truegain.classifier.windows import Windows, pool_windows
 
 # Texts are tokenised this many at a time, which bounds memory and still finds many of each length.
 CHUNK_TEXTS = 4096
@@ -46,15 +46,13 @@ class Classifier:
         manifest = Manifest.read(folder)
         if not (folder / GRAPH).is_file():
             raise ModelError(f"{folder} has no {GRAPH.as_posix()}. Write it with `trainer export {folder}`.")
-        # Both libraries raise nothing narrower than Exception.
-        try:
-            windows = Windows.load(folder, manifest.max_length)
-            return cls(manifest, windows, Network(folder / GRAPH, threads=threads))
-        except Exception as error:
-            raise ModelError(
-                f"{folder}: {TOKENIZER} or {GRAPH.as_posix()} cannot be read ({error}). "
-                "Copy the model folder again."
-            ) from error
+        if threads is not None and threads < 1:
+            raise ValueError(f"threads is {threads}. Give at least 1, or None for all cores.")
+        with reading(folder / GRAPH):
+            network = Network(folder / GRAPH, threads=threads)
+        if network.width != len(manifest.labels):
+            raise ModelError(f"{folder} mixes the files of two models. Export it again.")
+        return cls(manifest, Windows.load(folder, manifest.max_length), network)
 
     @property
     def labels(self) -> list[str]:

@@ -31,6 +31,11 @@ class Network:
         self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
         self._threads = threads or _usable_cores()
 
+    @property
+    def width(self) -> int:
+        """The number of logits."""
+        return int(self._session.get_outputs()[0].shape[-1])
+
     def run(self, batch: Sequence[list[int]]) -> list[NDArray[np.float32]]:
         """All of the graph's outputs, for windows of one length."""
         ids = np.array(batch, dtype=np.int64)

@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
+from truegain.classifier.manifest import reading
+
 TOKENIZER = "tokenizer.json"
 
 
@@ -32,7 +34,8 @@ class Windows:
 
     @classmethod
     def load(cls, folder: Path, max_length: int) -> Self:
-        return cls(Tokenizer.from_file(str(folder / TOKENIZER)), max_length)
+        with reading(folder / TOKENIZER):
+            return cls(Tokenizer.from_file(str(folder / TOKENIZER)), max_length)
 
     def split(self, texts: Sequence[str]) -> list[list[list[int]]]:
         """Each text's windows, with special tokens: the fewest that hold it, equal in size."""

@@ -55,8 +55,7 @@ def _embed(graph: Graph, embeddings: Any, ids: str, *, counted: bool) -> str:
         positions = graph.add("Range", 0, graph.add("Gather", graph.add("Shape", ids), 1), 1)
     places = _array(embeddings.position_embeddings.weight + embeddings.token_type_embeddings.weight[0])
     words = graph.add("Gather", _array(embeddings.word_embeddings.weight), ids)
-    total = graph.add("Add", words, graph.add("Gather", places, positions))
-    return _normalise(graph, embeddings.LayerNorm, total)
+    return _normalise_sum(graph, embeddings.LayerNorm, words, graph.add("Gather", places, positions))
 
 
 def _layer(graph: Graph, layer: Any, hidden: str, penalty: str, *, first_only: bool) -> str:
@@ -82,17 +81,17 @@ def _layer(graph: Graph, layer: Any, hidden: str, penalty: str, *, first_only: b
 
 
 def _close_block(graph: Graph, output: Any, value: str, residual: str) -> str:
-    # onnxruntime would fuse an Add into SkipLayerNormalization, which is several times slower than its parts.
-    total = graph.add("Sum", _linear(graph, output.dense, value), residual)
-    return _normalise(graph, output.LayerNorm, total)
+    return _normalise_sum(graph, output.LayerNorm, _linear(graph, output.dense, value), residual)
 
 
 def _linear(graph: Graph, linear: Any, value: str) -> str:
     return graph.add("Add", graph.add("MatMul", value, _array(linear.weight).T), _array(linear.bias))
 
 
-def _normalise(graph: Graph, norm: Any, value: str) -> str:
-    return graph.add("LayerNormalization", value, _array(norm.weight), _array(norm.bias), epsilon=norm.eps)
+def _normalise_sum(graph: Graph, norm: Any, first: str, second: str) -> str:
+    # onnxruntime would fuse an Add into SkipLayerNormalization, which is several times slower than its parts.
+    total = graph.add("Sum", first, second)
+    return graph.add("LayerNormalization", total, _array(norm.weight), _array(norm.bias), epsilon=norm.eps)
 
 
 def _array(tensor: Any) -> NDArray[np.float32]:

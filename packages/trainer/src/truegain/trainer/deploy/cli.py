@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from truegain.core.command import AsJson, Seed, show
+from truegain.core.command import AsJson, Labels, Seed, show
 from truegain.core.report.blocks import Table
+from truegain.trainer.deploy import MAX_UNLABELLED
 
 Model = Annotated[Path, typer.Argument(help="A folder that `trainer train` wrote.")]
 
@@ -28,18 +29,21 @@ def export(
 def predict(
     model: Annotated[Path, typer.Argument(help="An exported model's folder.")],
     file: Annotated[Path, typer.Argument(help="The rows to label.")],
-    out: Annotated[Path, typer.Option(help="The JSONL file to write.")],
+    out: Annotated[Path, typer.Option(help="The file to write: JSONL, or CSV if its name ends in .csv.")],
+    text_column: Annotated[
+        str | None, typer.Option(help="The column to label. Default: found by name.")
+    ] = None,
     threads: Annotated[int | None, typer.Option(min=1, help="Cores to use. Default: all.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Label a file of any size. Run it again to go on after an interruption."""
     from truegain.trainer.deploy import predicting
 
-    result = predicting.predict(model, file, out, threads=threads)
+    result = predicting.predict(model, file, out, text_column=text_column, threads=threads)
     table = Table(
         f"Wrote {result.rows:,} rows to {out}",
         ["Prediction", "Rows", "Share"],
-        [[label, count, count / max(1, result.rows)] for label, count in result.counts.items()],
+        [[label, count, count / result.rows] for label, count in result.counts.items()],
         f"{result.blank:,} rows have no text, and got the model's answer to an empty one."
         * bool(result.blank),
     )
@@ -49,8 +53,47 @@ def predict(
 def distill(
     model: Model,
     out: Annotated[Path, typer.Option(help="The folder to write the student to.")],
+    data: Annotated[
+        Path | None, typer.Option(help="The corpus that MODEL was trained on. Default: the one it records.")
+    ] = None,
+    unlabelled: Annotated[
+        list[Path] | None, typer.Option(help="More text of the same kind, which needs no labels. Repeatable.")
+    ] = None,
+    max_unlabelled: Annotated[
+        int, typer.Option(min=0, help="Use a random sample of at most so many unlabelled rows.")
+    ] = MAX_UNLABELLED,
+    encoder: Annotated[
+        str | None,
+        typer.Option(help="The student's encoder. Default: multilingual MiniLM, or a small MODEL."),
+    ] = None,
+    layers: Annotated[
+        int | None, typer.Option(min=1, help="Layers to keep. Default: for a fifth of MODEL's work.")
+    ] = None,
+    steps: Annotated[
+        int | None, typer.Option(min=1, help="Default: two passes over all text, or four over the corpus.")
+    ] = None,
+    learning_rate: Annotated[
+        float | None, typer.Option(help="The peak rate. Default: chosen for the encoder.")
+    ] = None,
+    labels: Labels = None,
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
-    """Teach a small, fast model to answer as MODEL does."""
-    raise NotImplementedError
+    """Teach a small, fast model to answer as MODEL does. Run it again to resume after an interruption."""
+    from truegain.core.corpus import load_label_set
+    from truegain.trainer.deploy import distilling
+
+    result = distilling.distill(
+        model,
+        out,
+        data=data,
+        label_set=load_label_set(labels),
+        unlabelled=unlabelled or (),
+        max_unlabelled=max_unlabelled,
+        encoder=encoder,
+        layers=layers,
+        steps=steps,
+        learning_rate=learning_rate,
+        seed=seed,
+    )
+    show(result.to_dict(), result.scores, result.summary, result.export.summary, as_json=as_json)

@@ -11,8 +11,6 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from transformers import AutoModelForSequenceClassification
-from transformers.utils import logging
 
 from truegain.classifier.manifest import MANIFEST, Manifest
 from truegain.classifier.network import GRAPH, Network, batches
@@ -21,19 +19,20 @@ from truegain.core.console import notice, progress
 from truegain.core.errors import TruegainError
 from truegain.core.files import exclusive, write_json
 from truegain.core.reading import iter_rows
+from truegain.trainer import pretrained
 from truegain.trainer.deploy.bert import bert_graph, is_bert
 from truegain.trainer.deploy.fidelity import Fidelity
 from truegain.trainer.deploy.folder import model_errors
-from truegain.trainer.deploy.graph import OUTPUT, PROBABILITIES, Graph, weights_file
+from truegain.trainer.deploy.graph import OFFSETS, OUTPUT, PROBABILITIES, Graph, weights_file
 from truegain.trainer.deploy.quantising import observe, quantise_products, quantise_tables, shrink_weights
 from truegain.trainer.deploy.tracing import traced_graph
+from truegain.trainer.folder import VALIDATION
 
-VALIDATION = Path("training", "validation.jsonl")
 CONFIG = "config.json"
 RUNTIME_FILES = (MANIFEST, TOKENIZER, "tokenizer_config.json", CONFIG)
-# The check reads at most about this many tokens of validation text, some 500 sentences.
-CHECKED_TOKENS = 15_000
-OBSERVED_TOKENS = 1_500
+# Some validation texts show the quantiser what values to expect, and the others check its result.
+OBSERVED_TOKENS = 4_000
+CHECKED_TOKENS = 25_000
 
 
 @dataclass(frozen=True)
@@ -70,18 +69,16 @@ def export(model: Path | str, *, out: Path | str | None = None) -> Export:
     with model_errors():
         manifest = Manifest.read(model)
     _check_folders(model, out)
-    windows = _validation_windows(model, manifest)
-    logging.disable_progress_bar()
-    classifier = AutoModelForSequenceClassification.from_pretrained(model, dtype=torch.float32).eval()
+    observed, windows = _validation_windows(model, manifest)
+    classifier = pretrained.load_model(str(model))
     reference = _reference_logits(classifier, windows)
-    graph = bert_graph(classifier) if is_bert(classifier.config) else traced_graph(classifier, windows[0])
-    _add_probabilities(graph, manifest)
+    graph = _graph(classifier, manifest, windows[0])
 
     out.mkdir(parents=True, exist_ok=True)
     with exclusive(out), TemporaryDirectory(prefix=".export-", dir=out) as scratch:
         draft = Path(scratch, GRAPH.name)
         rejected: dict[str, Fidelity] = {}
-        for form, candidate in _forms(graph, windows, draft):
+        for form, candidate in _forms(graph, observed, draft):
             candidate.save(draft)
             fidelity = Fidelity.of(manifest, Network(draft).logits(windows), reference)
             if fidelity.acceptable:
@@ -106,11 +103,17 @@ def _check_folders(model: Path, out: Path) -> None:
             raise TruegainError(f"{out} holds other files than an earlier export. Choose another --out.")
 
 
-def _validation_windows(model: Path, manifest: Manifest) -> list[list[int]]:
+def _validation_windows(model: Path, manifest: Manifest) -> tuple[list[list[int]], list[list[int]]]:
+    """Windows to observe, a quarter at most, and others to check on."""
     texts = list(dict.fromkeys(row.text for row in iter_rows(model / VALIDATION)))
+    if not texts:
+        raise TruegainError(f"{model / VALIDATION} has no rows. Put some texts of the corpus's kind into it.")
     order = np.random.default_rng(0).permutation(len(texts))[: CHECKED_TOKENS // 4]
-    split = Windows.load(model, manifest.max_length).split([texts[index] for index in order])
-    return _first([window for windows in split for window in windows], CHECKED_TOKENS)
+    with model_errors():
+        split = Windows.load(model, manifest.max_length).split([texts[index] for index in order])
+    windows = [window for windows in split for window in windows]
+    observed = _first(windows[: 1 + len(windows) // 4], OBSERVED_TOKENS)
+    return observed, _first(windows[len(observed) :], CHECKED_TOKENS) or observed
 
 
 def _first(windows: list[list[int]], tokens: int) -> list[list[int]]:
@@ -128,15 +131,18 @@ def _reference_logits(classifier: Any, windows: list[list[int]]) -> NDArray[np.f
     return logits
 
 
-def _add_probabilities(graph: Graph, manifest: Manifest) -> None:
-    scores = graph.add("Sub", OUTPUT, np.array(manifest.offsets, dtype=np.float32))
+def _graph(classifier: Any, manifest: Manifest, example: list[int]) -> Graph:
+    graph = bert_graph(classifier) if is_bert(classifier.config) else traced_graph(classifier, example)
+    graph.weights[OFFSETS] = np.array(manifest.offsets, dtype=np.float32)
+    scores = graph.add("Sub", OUTPUT, OFFSETS)
     graph.add("Sigmoid" if manifest.multi_label else "Softmax", scores, output=PROBABILITIES)
+    return graph
 
 
-def _forms(graph: Graph, windows: list[list[int]], scratch: Path) -> Iterator[tuple[str, Graph]]:
+def _forms(graph: Graph, observed: list[list[int]], scratch: Path) -> Iterator[tuple[str, Graph]]:
     """The graph in each form, the fastest first. A form is built only if it is asked for."""
     small = quantise_tables(graph)
-    yield "int8", quantise_products(small, observe(small, _first(windows, OBSERVED_TOKENS), scratch))
+    yield "int8", quantise_products(small, observe(small, observed, scratch))
     yield "int8 weights", shrink_weights(small)
     yield "float32", graph
 

@@ -11,13 +11,18 @@ MIN_AGREEMENT = 0.98
 MAX_DRIFT = 0.01
 
 
-@dataclass(frozen=True)
-class Fidelity:
-    agreement: float
+def agreement(ours: NDArray[np.bool_], theirs: NDArray[np.bool_]) -> float:
     """Of the labels that either model gives, the share that the other gives too (Dice's coefficient).
 
     With one label a text, that is the share of texts with the same label.
     """
+    given = ours.sum() + theirs.sum()
+    return float(2 * (ours & theirs).sum() / given) if given else 1.0
+
+
+@dataclass(frozen=True)
+class Fidelity:
+    agreement: float
     drift: float
     """The mean, over texts, of the largest change in any of a text's probabilities."""
 
@@ -25,16 +30,15 @@ class Fidelity:
     def of(
         cls, manifest: Manifest, logits: NDArray[np.floating], reference: NDArray[np.floating]
     ) -> "Fidelity":
-        ours, theirs = manifest.decide(logits), manifest.decide(reference)
-        given = ours.sum() + theirs.sum()
         change = np.abs(manifest.probabilities(logits) - manifest.probabilities(reference))
-        return cls(
-            float(2 * (ours & theirs).sum() / given) if given else 1.0, float(change.max(axis=1).mean())
-        )
+        same = agreement(manifest.decide(logits), manifest.decide(reference))
+        return cls(same, float(change.max(axis=1).mean()))
 
     @property
     def acceptable(self) -> bool:
         return self.agreement >= MIN_AGREEMENT and self.drift <= MAX_DRIFT
 
     def __str__(self) -> str:
-        return f"{self.agreement:.1%} of labels agree with PyTorch's, and probabilities drift by {self.drift:.4f}"
+        return (
+            f"{self.agreement:.1%} of labels agree with PyTorch's and probabilities drift by {self.drift:.4f}"
+        )

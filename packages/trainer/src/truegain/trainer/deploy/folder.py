@@ -1,9 +1,14 @@
 """Opening a model folder from a command."""
 
+import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from truegain.classifier import ModelError
+from truegain.classifier.manifest import MANIFEST
+from truegain.classifier.network import GRAPH
+from truegain.classifier.windows import TOKENIZER
 from truegain.core.errors import TruegainError
 
 
@@ -14,3 +19,12 @@ def model_errors() -> Iterator[None]:
         yield
     except ModelError as error:
         raise TruegainError(str(error)) from None
+
+
+def model_digest(model: Path) -> str:
+    """A name that changes with anything that an exported model's answers depend on."""
+    digest = hashlib.sha256()
+    for path in [model / MANIFEST, model / TOKENIZER, *sorted((model / GRAPH.parent).glob(f"{GRAPH.name}*"))]:
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()[:16]

@@ -10,16 +10,18 @@ import onnx
 from numpy.typing import ArrayLike, NDArray
 from onnx import TensorProto, helper, numpy_helper
 
-OPSET = 20
+OPSET = 21
 INPUTS = ("input_ids", "attention_mask")
 OUTPUT = "logits"
 PROBABILITIES = "probabilities"
+# The weight that lies between the two outputs, with a value a label.
+OFFSETS = "offsets"
 # The domain of onnxruntime's fused operators, which all of its builds have: Python, Node, web, Java, C#.
 FUSED = "com.microsoft"
 # A protobuf holds 2 GiB. Beyond this many bytes, weights go into a file beside it.
 INLINE_LIMIT = 2_000_000_000
 _SMALL = 4096
-_IR_VERSION = 9
+_IR_VERSION = 10
 
 
 @dataclass
@@ -47,7 +49,9 @@ class Graph:
     def save(self, path: Path, *, probes: Sequence[str] = ()) -> None:
         """Write the graph, without unused weights. With `probes`, it gives those inner values instead."""
         inputs = [helper.make_tensor_value_info(n, TensorProto.INT64, ["batch", "tokens"]) for n in INPUTS]
-        outputs = dict.fromkeys(probes) or dict.fromkeys((OUTPUT, PROBABILITIES), ("batch", "labels"))
+        outputs = dict.fromkeys(probes) or dict.fromkeys(
+            (OUTPUT, PROBABILITIES), ("batch", len(self.weights[OFFSETS]))
+        )
         results = [helper.make_tensor_value_info(n, TensorProto.FLOAT, shape) for n, shape in outputs.items()]
         model = helper.make_model(
             helper.make_graph(self.nodes, "classifier", inputs, results),

@@ -1,10 +1,11 @@
 """Labelling a file of any size, a chunk at a time, so that an interrupted run can go on."""
 
-import hashlib
+import io
 import itertools
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import redirect_stderr
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -12,16 +13,16 @@ from typing import Any, BinaryIO
 from pydantic import ValidationError
 
 from truegain.classifier import Classifier
-from truegain.classifier.manifest import MANIFEST
 from truegain.classifier.model import chunked
-from truegain.classifier.network import GRAPH
-from truegain.classifier.windows import TOKENIZER
 from truegain.core.console import notice, progress
 from truegain.core.contract import Row
 from truegain.core.errors import TruegainError
 from truegain.core.files import exclusive, protect_inputs
-from truegain.core.reading import iter_rows
-from truegain.trainer.deploy.folder import model_errors
+from truegain.core.reading import Options, numbered_rows
+from truegain.trainer.deploy.folder import model_digest, model_errors
+from truegain.trainer.deploy.spreadsheet import write_csv
+
+_OTHER_FORMATS = {".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".rds", ".rdata", ".dta", ".gz", ".zip"}
 
 
 @dataclass
@@ -47,12 +48,17 @@ class Predicted:
 
 
 def predict(
-    model: Path | str, source: Path | str, out: Path | str, *, threads: int | None = None
+    model: Path | str,
+    source: Path | str,
+    out: Path | str,
+    *,
+    text_column: str | None = None,
+    threads: int | None = None,
 ) -> Predicted:
-    """Write the rows of `source` to `out` as JSONL, each with its `prediction` and `probabilities`.
+    """Write the rows of `source` to `out`, each with its `prediction` and `probabilities`.
 
-    Rows collect in a hidden file beside `out`. A later call with the same model keeps those that are still
-    the first rows of `source`.
+    `out` is JSONL, or CSV if it is named so. Rows collect in a hidden file beside it. A later call with the
+    same model keeps those that are still the first rows of `source`.
     """
     model, source, out = Path(model), Path(source), Path(out)
     with model_errors():
@@ -60,12 +66,24 @@ def predict(
     protect_inputs(out, source, *model.rglob("*"))
     if out.is_dir():
         raise TruegainError(f"{out} is a folder. Give the name of a file to write.")
-    rows = iter_rows(source)
+    if out.suffix.lower() in _OTHER_FORMATS:
+        raise TruegainError(f"{out.suffix} files are not written. Give --out a name in .jsonl or .csv.")
+
+    def read() -> Iterator[Row]:
+        return (
+            row for _, row in numbered_rows(source, Options(text_column=text_column), seek_labels=False)[1]
+        )
+
+    # Reading is quick beside predicting. A first pass finds a bad row at once, and gives progress its total.
+    with redirect_stderr(io.StringIO()):
+        total = sum(1 for _ in read())
+    if not total:
+        raise TruegainError(f"{source} has no rows with text.")
     result = Predicted(out, Counter(dict.fromkeys(classifier.labels, 0)))
-    partial = out.with_name(f".{out.name}.{_fingerprint(model)}.partial")
+    partial = out.with_name(f".{out.name}.{model_digest(model)}.partial")
     with exclusive(out):
-        with partial.open("ab+") as file, progress("Predicting") as advance:
-            remaining = _resume(file, rows, result)
+        with partial.open("ab+") as file, progress("Predicting", total) as advance:
+            remaining = _resume(file, read(), result)
             advance(result.resumed)
             for chunk in chunked(remaining, lambda row: len(row.text)):
                 for row in _answered(classifier, chunk):
@@ -74,16 +92,12 @@ def predict(
                 file.flush()
                 advance(len(chunk))
             os.fsync(file.fileno())
-        partial.replace(out)
+        if out.suffix.lower() == ".csv":
+            write_csv(partial, out)
+            partial.unlink()
+        else:
+            partial.replace(out)
     return result
-
-
-def _fingerprint(model: Path) -> str:
-    digest = hashlib.sha256()
-    for path in [model / MANIFEST, model / TOKENIZER, *sorted((model / GRAPH.parent).iterdir())]:
-        with path.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()[:16]
 
 
 def _resume(file: BinaryIO, rows: Iterator[Row], result: Predicted) -> Iterable[Row]:

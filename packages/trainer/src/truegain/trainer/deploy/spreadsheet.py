@@ -1,0 +1,39 @@
+"""Predictions as CSV, for those who go on in a spreadsheet, R or Stata."""
+
+import json
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from truegain.core.files import atomic_path
+from truegain.core.report.blocks import Table
+from truegain.core.report.formats import to_csv
+
+_ROWS_AT_ONCE = 1000
+
+
+def write_csv(source: Path, out: Path) -> None:
+    """Write a JSONL file of predictions as CSV, with a column `p_LABEL` for each probability."""
+    columns = list(dict.fromkeys(column for cells in _records(source) for column in cells))
+    header = to_csv(Table("", columns, []))
+    rows = ([cells.get(column) for column in columns] for cells in _records(source))
+    # Without the byte order mark, Excel would misread every umlaut.
+    with atomic_path(out) as partial, partial.open("w", encoding="utf-8-sig", newline="") as file:
+        file.write(header)
+        while chunk := list(islice(rows, _ROWS_AT_ONCE)):
+            file.write(to_csv(Table("", columns, chunk)).removeprefix(header))
+
+
+def _records(source: Path) -> Iterator[dict[str, Any]]:
+    with source.open("rb") as file:
+        for line in file:
+            fields = json.loads(line)
+            for label, probability in fields.pop("probabilities").items():
+                if (column := f"p_{label}") in fields:
+                    fields[f"own_{column}"] = fields.pop(column)
+                fields[column] = probability
+            yield {
+                name: json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else value
+                for name, value in fields.items()
+            }
