@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
@@ -25,7 +24,7 @@ BYTES_A_SECOND = 5e6
 
 def fingerprint(description: object, *arrays: np.ndarray) -> str:
     """A name that changes with anything that a run's result depends on."""
-    digest = hashlib.blake2b(json.dumps([FORMAT, description]).encode(), digest_size=12)
+    digest = hashlib.blake2b(json.dumps([FORMAT, description], sort_keys=True).encode(), digest_size=12)
     for array in arrays:
         digest.update(np.ascontiguousarray(array).data)
     return digest.hexdigest()
@@ -60,14 +59,8 @@ class Checkpoint:
 
     def progress(self) -> dict[str, Any] | None:
         """The progress that was written last, if any."""
-        text = self._read_progress() if self._hardware.leads else ""
-        device = self._hardware.device
-        size = self._hardware.follow(torch.tensor(len(text), device=device))
-        if not size:
-            return None
-        letters = torch.tensor(list(text.encode().ljust(int(size))), dtype=torch.uint8, device=device)
-        progress: dict[str, Any] = json.loads(bytes(self._hardware.follow(letters).tolist()))
-        return progress
+        text = self._hardware.follow_text(self._read_progress() if self._hardware.leads else "")
+        return json.loads(text) if text else None
 
     def restore(self, tensors: Mapping[str, Tensor]) -> None:
         """Fill these tensors with those of the same names."""

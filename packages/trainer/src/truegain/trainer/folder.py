@@ -33,7 +33,7 @@ def claim(out: Path) -> Iterator[None]:
     """Hold `out` for one run. It must be missing, empty, or a model of ours."""
     if out.is_file():
         raise TruegainError(f"{out} is a file. Give a folder for the model.")
-    if out.exists() and any(out.iterdir()) and not ((out / MANIFEST).exists() or (out / RECORD).exists()):
+    if any(out.glob("[!.]*")) and not ((out / MANIFEST).exists() or (out / RECORD).exists()):
         raise TruegainError(f"{out} holds files and is not a truegain model. Choose a new or empty folder.")
     with exclusive(out):
         try:
@@ -41,6 +41,12 @@ def claim(out: Path) -> Iterator[None]:
         finally:
             with suppress(OSError):
                 workspace(out).rmdir()
+
+
+def saved_record(out: Path) -> str:
+    """The record of the whole model in `out`, or "" if there is none."""
+    whole = all((out / name).is_file() for name in (MANIFEST, RECORD, VALIDATION, pretrained.WEIGHTS))
+    return (out / RECORD).read_text(encoding="utf-8", errors="replace") if whole else ""
 
 
 def save(model: Any, tokenizer: Any, manifest: Manifest, validation: Sequence[Row], run: Training) -> None:

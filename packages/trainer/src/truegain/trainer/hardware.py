@@ -45,6 +45,13 @@ class Hardware:
             distributed.broadcast(tensor, src=0)
         return tensor
 
+    def follow_text(self, text: str) -> str:
+        """The leading process's text. PyTorch's own way to send one would unpickle it."""
+        data = text.encode()
+        size = int(self.follow(torch.tensor(len(data), device=self.device)))
+        letters = torch.tensor(list(data.ljust(size + 1)[: size + 1]), dtype=torch.uint8, device=self.device)
+        return bytes(self.follow(letters).tolist()[:size]).decode()
+
 
 def best_device() -> torch.device:
     if torch.cuda.is_available():

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, dataclass, field
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -21,8 +22,6 @@ from truegain.trainer.tokens import Indices, Tokens
 from truegain.trainer.validation import Round, Validator
 
 PATIENCE = 2
-# Logits that vary less than this from text to text are noise, whatever a fitted rule makes of them.
-_MIN_SPREAD = 0.005
 # A model whose logits vary this much less than they did has forgotten what it learned.
 _FORGOTTEN = 0.05
 
@@ -48,10 +47,16 @@ class Examples:
 
 @dataclass
 class Progress:
+    rate: float
+    """The attempt's peak learning rate."""
     step: int = 0
     round_loss: float = 0.0
     """The sum of the steps' losses since the last validation."""
     rounds: list[Round] = field(default_factory=list)
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any]) -> "Progress":
+        return cls(**saved | {"rounds": [Round(**fields) for fields in saved["rounds"]]})
 
     @property
     def best(self) -> Round:
@@ -70,19 +75,23 @@ class Loop:
     """One attempt at training a network, at one peak learning rate."""
 
     def __init__(
-        self, network: Network, examples: Examples, validator: Validator, settings: Settings, rate: float
+        self,
+        network: Network,
+        examples: Examples,
+        validator: Validator,
+        settings: Settings,
+        progress: Progress,
     ) -> None:
         self._network = network
         self._examples = examples
         self._validator = validator
         self._settings = settings
-        self._rate = rate
         self._round_ends = settings.round_ends(len(examples.tokens))
         self._optimiser = Optimiser(network)
         self._best_weights = torch.empty_like(self._optimiser.weights)
-        self._progress = Progress()
+        self._progress = progress
 
-    def run(self, checkpoint: Checkpoint, advance: Advance) -> Progress:
+    def run(self, checkpoint: Checkpoint, advance: Advance) -> None:
         """Train, and leave the network with the weights of its best round."""
         self._resume(checkpoint)
         progress, budget = self._progress, self._round_ends[-1]
@@ -94,18 +103,17 @@ class Loop:
             start=progress.step,
         )
         while not self._finished:
-            self._step(next(batches), self._rate * schedule(progress.step, budget))
+            self._step(next(batches), progress.rate * schedule(progress.step, budget))
             if validated := progress.step in self._round_ends:
                 self._validate()
             advance(note=f"validation macro-F1 {progress.rounds[-1].macro_f1:.3f}" if validated else None)
             if not self._finished and checkpoint.due(state := self._state()):
                 checkpoint.write(state, asdict(progress))
-        if not progress.best.tells_apart or progress.best.spread < _MIN_SPREAD:
+        if not progress.best.tells_apart:
             raise Collapsed("the model gives every validation text the same answer")
         if progress.best.step < progress.step:
             self._optimiser.weights.copy_(self._best_weights)
         self._optimiser.finish()
-        return progress
 
     @property
     def _finished(self) -> bool:
@@ -141,7 +149,11 @@ class Loop:
             raise Collapsed(f"the logits are not finite after step {progress.step}")
         steps = progress.step - (progress.rounds[-1].step if progress.rounds else 0)
         latest = self._validator.judge(logits, step=progress.step, loss=progress.round_loss / steps)
-        if progress.rounds and latest.spread < _FORGOTTEN * progress.best.spread:
+        if (
+            progress.rounds
+            and progress.best.tells_apart
+            and latest.spread < _FORGOTTEN * progress.best.spread
+        ):
             raise Collapsed(f"the model no longer tells texts apart after step {progress.step}")
         progress.rounds.append(latest)
         progress.round_loss = 0.0
@@ -155,11 +167,9 @@ class Loop:
         return {**self._optimiser.state, **({"best": self._best_weights} if behind else {})}
 
     def _resume(self, checkpoint: Checkpoint) -> None:
-        saved = checkpoint.progress()
-        if saved is None:
+        if not self._progress.step:
             self._network.hardware.follow(self._optimiser.weights)
             return
-        self._progress = Progress(**saved | {"rounds": [Round(**fields) for fields in saved["rounds"]]})
         state = self._state()
         checkpoint.restore(state)
         if "best" not in state:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from truegain.classifier.windows import pool_windows
+from truegain.core.console import notice
 from truegain.core.errors import TruegainError
 from truegain.core.scores import Floats
 from truegain.trainer.batches import micro_batches
@@ -42,7 +43,7 @@ class Network:
         shares = torch.tensor(prior).clamp(_RAREST, 1 - _RAREST)
         random = torch.Generator().manual_seed(seed)
         self.last.weight.copy_(0.02 * torch.randn(self.last.weight.shape, generator=random))
-        self.last.bias.copy_(shares.logit() if self.multi_label else shares.log())
+        self.last.bias.copy_((shares.logit() if self.multi_label else shares.log()).float())
 
     def __call__(self, tokens: Tokens, batch: Indices) -> Tensor:
         """The logits of these windows."""
@@ -72,14 +73,10 @@ class Network:
             try:
                 return work()
             except RuntimeError as error:
-                if not out_of_memory(error):
+                if not out_of_memory(error) or self.max_tokens == 1:
                     raise
-            if self.max_tokens == 1:
-                raise TruegainError(
-                    f"There is not enough memory on the {self.hardware.device.type} for even one text at a "
-                    "time. Free some, or choose a smaller encoder."
-                )
             self.max_tokens //= 2
+            notice(f"Memory ran out. Going on with at most {self.max_tokens:,} tokens at once.")
 
     @torch.no_grad()
     def assemble(self, rule: Rule) -> Any:

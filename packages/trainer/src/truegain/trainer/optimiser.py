@@ -1,7 +1,6 @@
 """The weights that are trained, and AdamW's step on them."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -35,7 +34,7 @@ class Optimiser:
         self._trained = [*body, *network.last.parameters()]
         sizes = [weight.numel() for weight in self._trained]
         self.weights = nn.utils.parameters_to_vector(weight.detach() for weight in self._trained)
-        self.gradient = torch.empty_like(self.weights)
+        self.gradient = torch.zeros_like(self.weights)
         views = zip(self._trained, self.weights.split(sizes), self.gradient.split(sizes), strict=True)
         for weight, values, gradient in views:
             weight.data, weight.grad = values.view_as(weight), gradient.view_as(weight)
@@ -45,7 +44,7 @@ class Optimiser:
 
         parts = [sum(sizes[: len(body)]), sum(sizes[len(body) :])]
         self._groups = self.weights.split(parts)
-        self._adam: Any = torch.optim.AdamW([{"params": [group]} for group in self._groups], fused=True)
+        self._adam = torch.optim.AdamW([{"params": [group]} for group in self._groups], fused=True)
         for group, gradient in zip(self._groups, self.gradient.split(parts), strict=True):
             group.grad = gradient
             self._adam.state[group] = {
@@ -65,8 +64,8 @@ class Optimiser:
         norm = self._hardware.add_up(self.gradient).dot(self.gradient).sqrt()
         if not norm.isfinite():
             return False
-        # The fused step divides by this, as for a GradScaler, so clipping takes no pass of its own.
-        self._adam.grad_scale = (norm / _MAX_GRADIENT_NORM).clamp(min=1)
+        if norm > _MAX_GRADIENT_NORM:
+            self.gradient *= _MAX_GRADIENT_NORM / norm
         for group, boost in zip(self._adam.param_groups, (1, _LAST_LAYER_BOOST), strict=True):
             group["lr"] = rate * boost
         self._adam.step()

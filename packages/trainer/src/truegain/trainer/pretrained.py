@@ -1,6 +1,7 @@
 """Loading and saving Hugging Face folders. No weights are read through pickle, and no remote code runs."""
 
 import json
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,6 +18,7 @@ from truegain.trainer.hardware import Hardware
 
 # Attention grows with the square of the length. Longer texts are read in windows.
 MAX_LENGTH = 512
+WEIGHTS = "model.safetensors"
 
 
 def load_tokenizer(name: str) -> Any:
@@ -61,6 +63,9 @@ def save(model: Any, tokenizer: Any, folder: Path) -> None:
     with _quiet():
         model.save_pretrained(folder)
         tokenizer.save_pretrained(folder)
+    # safetensors leaves a file that only its owner may read, so no service could load it.
+    for weights in folder.glob("*.safetensors"):
+        shutil.copymode(folder / "config.json", weights)
     # A model's own tokenizer class would rebuild the normaliser on loading, and lose the corpus's spelling.
     path = folder / "tokenizer_config.json"
     fields = json.loads(path.read_text(encoding="utf-8"))

@@ -2,10 +2,11 @@
 
 import json
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from truegain.core.project import SAMPLE
 from truegain.core.report.blocks import Table, format_cell
 from truegain.trainer.settings import Settings
 
@@ -48,7 +49,19 @@ class Training:
     validation_vote_macro_f1: float | None
     validation_f1: dict[str, float | None]
     rounds: list[dict[str, float]]
+    fingerprint: str
+    """Changes with the data, the encoder and the settings."""
     export: "Export | None" = None
+
+    @classmethod
+    def from_json(cls, text: str, model: Path) -> "Training | None":
+        """The run that a record describes, or None if it is no record of this format."""
+        try:
+            saved = json.loads(text)
+            known = {field.name: saved[field.name] for field in fields(cls)}
+            return cls(**known | {"model": model, "settings": Settings(**saved["settings"]), "export": None})
+        except (ValueError, KeyError, TypeError):
+            return None
 
     @property
     def synthetic_share(self) -> float:
@@ -70,7 +83,7 @@ class Training:
             rows.append(("macro-F1 by votes", self.validation_vote_macro_f1))
         chosen = "The round was" if self.settings.recipe == "paper" else "The round and decision rule were"
         return Table(
-            f"F1 on {self.validation_sentences:,} human validation sentences",
+            f"F1 on {self.validation_sentences:,} original validation sentences",
             ["Label", "F1"],
             rows,
             f"{chosen} chosen on these sentences. Report scores on test rows instead.",
@@ -79,10 +92,15 @@ class Training:
     @property
     def facts(self) -> list[str]:
         """The data and the run, a sentence each."""
+        is_sample = self.corpus.startswith(str(SAMPLE.resolve()))
         return [
-            f"Trained on {self.human_sentences:,} human and {self.synthetic_sentences:,} synthetic sentences "
-            f"({self.synthetic_share:.1%} synthetic).",
-            *(f"Left out {count:,} rows that {_REASONS[reason]}." for reason, count in self.dropped.items()),
+            f"Trained on {self.human_sentences:,} original and {self.synthetic_sentences:,} synthetic "
+            f"sentences ({self.synthetic_share:.1%} synthetic).",
+            *["The corpus is the bundled sample, which is model-written and model-labelled."] * is_sample,
+            *(
+                f"Rows left out because they {_REASONS[reason]}: {count:,}."
+                for reason, count in self.dropped.items()
+            ),
             f"The corpus is {self.spelling}, and the tokenizer reads every text so.",
             f"Kept the weights after step {self.best_step:,} of {self.steps:,}, "
             f"which took {self.seconds:,.0f} s ({self.hardware}).",
@@ -99,6 +117,7 @@ class Training:
             ("Synthetic rows", self.synthetic and Path(self.synthetic).name),
             ("Labels a text", "any number" if self.multi_label else "one"),
             ("Recipe", settings.recipe),
+            ("Steps", self.steps),
             ("Batch size", settings.batch_size),
             ("Peak learning rate", f"{self.learning_rate:.2g}"),
             ("Seed", str(settings.seed)),
@@ -148,6 +167,6 @@ The decision rule is part of the last layer: the highest score wins or, with sev
 score above 0.5. For calibrated probabilities, take the `offsets` in `truegain.json` off the logits, as
 `truegain.classifier.Classifier` does.
 
-`training/validation.jsonl` holds the validation texts. Remove it before you publish this folder if they
-are not public.
+`training/` holds the validation texts and the corpus's path. Remove it before you publish this folder if
+they are not public.
 """

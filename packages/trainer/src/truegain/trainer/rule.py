@@ -10,13 +10,13 @@ from scipy.optimize import minimize
 from torch import Tensor
 from torch.nn import functional
 
-from truegain.core.scores import Floats, f1
+from truegain.core.scores import Floats, f1, ratio
 
 # F1 is fitted through decisions that are this soft, in logits, so that no offset hinges on a single row.
-_SOFTNESS = 0.2
+_SOFTNESS = 0.35
 # A class's own offset of 1 must gain this many sentences' worth of F1: much for a handful, little for many.
-_OWN_OFFSET_COST = 3.0
-_SHARED_OFFSET_COST = 0.5
+_OWN_OFFSET_COST = 6.0
+_SHARED_OFFSET_COST = 10.0
 # Normal priors of the calibration, as 1 / variance.
 _BIAS_PRECISION = 2.0
 _SCALE_PRECISION = 2.0
@@ -71,19 +71,22 @@ def loss(logits: Tensor, targets: Tensor, *, multi_label: bool) -> Tensor:
 
 
 def fit_rule(logits: NDArray[np.floating], gold: Gold, taught: NDArray[np.bool_]) -> Rule:
-    """Fit calibration and offsets on validation sentences. A label that was not `taught` gets no offset."""
+    """Fit calibration and offsets on validation sentences. A label that was not `taught` is left alone."""
     raw = torch.tensor(logits, dtype=torch.float64)
-    scale, bias = _calibrate(raw, gold)
-    return Rule(float(scale), bias.numpy(), _fit_offsets(scale * raw + bias, gold, taught).numpy())
+    shares = ratio(gold.votes, gold.counted(gold.votes))
+    bias = raw.new_zeros(len(taught))
+    # The logit of a label that was never taught is far off, and would flatten all others.
+    scale, bias[taught] = _calibrate(raw[:, taught], torch.tensor(shares[:, taught]), gold.multi_label)
+    offsets = _fit_offsets(scale * raw + bias, gold, torch.tensor(shares.sum(axis=0)), taught)
+    return Rule(float(scale), bias.numpy(), offsets.numpy())
 
 
-def _calibrate(logits: Tensor, gold: Gold) -> tuple[Tensor, Tensor]:
-    """Bias-corrected temperature scaling (Alexandari, Kundaje and Shrikumar, 2020), with normal priors."""
-    targets = torch.tensor(gold.votes / gold.counted(gold.votes))
+def _calibrate(logits: Tensor, targets: Tensor, multi_label: bool) -> tuple[Tensor, Tensor]:
+    """Bias-corrected temperature scaling, with normal priors around changing nothing."""
 
     def cost(point: Tensor) -> Tensor:
         log_scale, bias = point[0], point[1:]
-        misfit = loss(log_scale.exp() * logits + bias, targets, multi_label=gold.multi_label).sum()
+        misfit = loss(log_scale.exp() * logits + bias, targets, multi_label=multi_label).sum()
         doubt = _SCALE_PRECISION * log_scale.square() + _BIAS_PRECISION * bias.square().sum()
         return (misfit + doubt / 2) / len(logits)
 
@@ -91,7 +94,7 @@ def _calibrate(logits: Tensor, gold: Gold) -> tuple[Tensor, Tensor]:
     return point[0].exp(), point[1:]
 
 
-def _fit_offsets(logits: Tensor, gold: Gold, taught: NDArray[np.bool_]) -> Tensor:
+def _fit_offsets(logits: Tensor, gold: Gold, sizes: Tensor, taught: NDArray[np.bool_]) -> Tensor:
     """The offsets with the best soft macro-F1, by plurality and by votes together.
 
     Each is a shared shift, plus a shared multiple of its class's rarity, plus a part of its own. The last is
@@ -101,7 +104,6 @@ def _fit_offsets(logits: Tensor, gold: Gold, taught: NDArray[np.bool_]) -> Tenso
     def squash(scores: Tensor) -> Tensor:
         return scores.sigmoid() if gold.multi_label else scores.softmax(dim=1)
 
-    sizes = torch.tensor((gold.votes / gold.counted(gold.votes)).sum(axis=0))
     known = torch.tensor(taught)
     rarity = -squash(logits).mean(dim=0).clamp(min=1 / len(logits)).log()
     if not gold.multi_label:

@@ -58,7 +58,8 @@ def compile_spelling(tokenizer: Tokenizer, spelling: Spelling) -> None:
     """
     steps: list[normalizers.Normalizer] = [normalizers.NFC()]
     if spelling.lowercased:
-        steps.append(normalizers.Lowercase())
+        # Unlike Python, `Lowercase` does not know that a Greek word ends in a sigma of its own.
+        steps += [normalizers.Replace(Regex(r"(?<=\p{L})Σ(?!\p{L})"), "ς"), normalizers.Lowercase()]
     if spelling.unpunctuated:
         spaces = normalizers.Replace(Regex(r"\s+"), " ")
         steps += [normalizers.Replace(Regex(PUNCTUATION), ""), spaces, normalizers.Strip()]

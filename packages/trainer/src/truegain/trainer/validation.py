@@ -9,6 +9,9 @@ from truegain.classifier import Manifest
 from truegain.trainer.rule import Gold, Rule, fit_rule
 from truegain.trainer.tokens import Tokens
 
+# Logits that vary less than this from text to text are noise, whatever a fitted rule makes of them.
+_MIN_SPREAD = 0.005
+
 
 @dataclass(frozen=True)
 class Round:
@@ -25,7 +28,7 @@ class Round:
     spread: float
     """The standard deviation of the logits from text to text."""
     tells_apart: bool
-    """False if every text gets the same answer, though their labels differ."""
+    """False if every text gets the same answer, or one by chance, though their labels differ."""
     scale: float
     bias: list[float]
     offsets: list[float]
@@ -53,14 +56,16 @@ class Validator:
         gold = self.gold
         rule = fit_rule(logits, gold, self.taught) if self.fits_rule else Rule.plain(len(self.taught))
         chosen = self.manifest.decide(rule.scores(logits))
+        spread = float(logits.std(axis=0).max())
+        labels_differ = _differ(gold.present[gold.counted(gold.present)[:, 0] > 0])
         return Round(
             step=step,
             loss=loss,
             macro_f1=gold.macro_f1(chosen, gold.present),
             vote_macro_f1=gold.macro_f1(chosen, gold.votes),
             class_f1=[None if np.isnan(f1) else float(f1) for f1 in gold.class_f1(chosen, gold.present)],
-            spread=float(logits.std(axis=0).max()),
-            tells_apart=_differ(chosen) or not _differ(gold.present[gold.counted(gold.present)[:, 0] > 0]),
+            spread=spread,
+            tells_apart=(_differ(chosen) and spread >= _MIN_SPREAD) or not labels_differ,
             scale=rule.scale,
             bias=rule.bias.tolist(),
             offsets=rule.offsets.tolist(),

@@ -1,0 +1,55 @@
+from itertools import islice
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from truegain.core.errors import TruegainError
+from truegain.trainer import Settings
+from truegain.trainer.batches import micro_batches, shuffled_batches
+
+LENGTHS = st.lists(st.integers(2, 512), min_size=1, max_size=80).map(np.array)
+
+
+@given(LENGTHS, st.integers(1, 20), st.integers(0, 40))
+def test_an_epoch_holds_every_example_once_and_can_be_entered_at_any_step(lengths, size, start):
+    epoch = -(-len(lengths) // size)
+    batches = [batch.tolist() for batch in islice(shuffled_batches(lengths, size, seed=1), 2 * epoch + 45)]
+    assert sorted(np.concatenate(batches[epoch : 2 * epoch])) == list(range(len(lengths)))
+    resumed = islice(shuffled_batches(lengths, size, seed=1, start=start), 5)
+    assert [batch.tolist() for batch in resumed] == batches[start : start + 5]
+
+
+@given(LENGTHS, st.integers(1, 2000))
+def test_micro_batches_cover_a_batch_within_their_limit(lengths, limit):
+    parts = list(micro_batches(np.arange(len(lengths)), lengths, limit))
+    assert sorted(np.concatenate(parts)) == list(range(len(lengths)))
+    assert all(len(part) == 1 or len(part) * lengths[part].max() <= limit for part in parts)
+
+
+@pytest.mark.parametrize(
+    ("settings", "examples", "ends"),
+    [
+        (Settings(), 1600, [100, 200, 300, 400]),
+        (Settings(), 100, [50, 100, 150, 200]),
+        (Settings(epochs=2), 100, [7, 14]),
+        (Settings(steps=120, epochs=3), 100_000, [40, 80, 120]),
+        (Settings(steps=2), 100, [1, 2]),
+    ],
+)
+def test_the_budget_is_cut_into_rounds(settings, examples, ends):
+    assert settings.round_ends(examples) == ends
+
+
+def test_the_papers_recipe_trains_xlm_r_at_the_papers_rate():
+    assert Settings().peak_rate(768) == 3e-5
+    assert Settings(recipe="paper").peak_rate(768) == 2e-5
+
+
+@pytest.mark.parametrize(
+    "wrong", [{"recipe": "best"}, {"steps": 0}, {"learning_rate": float("nan")}, {"seed": 2**64}]
+)
+def test_a_wrong_setting_is_named(wrong):
+    with pytest.raises(TruegainError, match=next(iter(wrong))):
+        Settings(**wrong)
