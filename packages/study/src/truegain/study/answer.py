@@ -19,8 +19,7 @@ def answer(results: Results) -> list[str]:
     ours, paper = results.vs_control, results.vs_model_1
     winner = results.winner
     return [
-        f"{_HEADLINES[ours.effect.macro.verdict]}: against the best model trained without it, "
-        f"macro-F1 changes by {_true_effect(ours)}.",
+        headline(results),
         *([SAMPLE_WARNING] if results.is_sample else []),
         f"The best model with synthetic rows is “{ours.augmented}”, with a macro-F1 of "
         f"{results.arms[ours.augmented].test_macro_f1:.3f} on the human test rows. The best without them is "
@@ -30,6 +29,16 @@ def answer(results: Results) -> list[str]:
         f"{_true_effect(paper)}. {_apparent_effect(paper)}".strip(),
         f"The exported model is “{winner.arm.name}”: {winner.arm.description}. {_seeds(results)}",
     ]
+
+
+def headline(results: Results) -> str:
+    opening, ours = _HEADLINES[results.verdict], results.vs_control
+    if results.verdict != ours.effect.macro.verdict and (other := results.unbeaten):
+        return (
+            f"{opening}: macro-F1 changes by {_true_effect(ours)} against “{ours.baseline}”, but by "
+            f"{_true_effect(other)} against “{other.baseline}”, which has no synthetic rows either."
+        )
+    return f"{opening}: against the best model trained without it, macro-F1 changes by {_true_effect(ours)}."
 
 
 def _seeds(results: Results) -> str:
@@ -57,4 +66,5 @@ def _apparent_effect(contrast: Contrast) -> str:
         return f"{seems}."
     if true <= 0:
         return f"{seems}; none of that gain shows on human text."
-    return f"{seems}; about {true / apparent:.0%} of that gain shows on human text."
+    chance = ", and that much could be chance" * (contrast.effect.macro.verdict != "helps")
+    return f"{seems}; about {true / apparent:.0%} of that gain shows on human text{chance}."

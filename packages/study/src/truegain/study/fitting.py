@@ -10,6 +10,7 @@ from truegain import evalkit, trainer
 from truegain.core.contract import Row, Split
 from truegain.core.corpus import Corpus
 from truegain.core.jsonl import write_rows
+from truegain.core.reading import iter_rows
 from truegain.core.votes import pool
 from truegain.study.arms import Arm
 from truegain.study.folder import StudyFolder, fingerprint
@@ -73,7 +74,7 @@ def fit(
     home = folder.arms / arm.slug / f"seed-{settings.seed}"
     settings = replace(settings, recipe=arm.recipe)
     held_out = [row for row in corpus.human if row.split != "train"]
-    data = Corpus([*arm.train, *held_out], corpus.label_set, f"{corpus.name} ({arm.name})")
+    data = Corpus([*arm.train, *held_out], corpus.label_set, str(folder.split))
     inputs = fingerprint(asdict(settings), corpus.label_set.names, rows=data.rows)
     model = home / "model"
     training = folder.step(
@@ -90,7 +91,7 @@ def fit(
             return {}
 
         folder.step(path, fingerprint(trained, rows=rows), predict)
-        return Corpus.load(path, label_set=corpus.label_set)
+        return Corpus.of(iter_rows(path), label_set=corpus.label_set, name=folder.name_of(path))
 
     test = predictions("test", synthetic_test if arm.uses_synthetic else ())
     return Run(

@@ -59,9 +59,13 @@ class StudyFolder:
         self._save()
         write_rows(self.split, corpus.rows)
 
+    def name_of(self, path: Path) -> str:
+        """A file's name within the folder, which stays right when the folder is moved."""
+        return path.relative_to(self.path).as_posix()
+
     def step(self, output: Path, inputs: str, work: Callable[[], dict[str, Any]]) -> dict[str, Any]:
         """The result of `work`, which writes `output`. It is skipped if it has finished on these inputs."""
-        name = output.relative_to(self.path).as_posix()
+        name = self.name_of(output)
         if self._steps.get(name, {}).get("inputs") != inputs or not output.exists():
             # Forget the old result first: after a crash it must not vouch for a half-new output.
             self._steps.pop(name, None)

@@ -31,7 +31,10 @@ def write_report(path: Path, results: Results) -> None:
     control = evalkit.effect_tables(ours.effect, baseline_name=ours.baseline, augmented_name=ours.augmented)
     sections = [
         Section("The models", [tables.overview(results), _method(results)]),
-        Section("Against the best model without synthetic rows", [*_verdict(ours), control["Effects"]]),
+        Section(
+            "Against models without synthetic rows",
+            [tables.controls(results), *_verdict(ours), control["Effects"]],
+        ),
         Section("The data", [_synthetic_rows(results), *numbered("Table", 1, 2, 3)]),
         Section("Scores", [*_which_runs(results), *numbered("Table", 4, 5)]),
         Section(
@@ -56,10 +59,8 @@ def write_report(path: Path, results: Results) -> None:
 
 
 def _verdict(contrast: Contrast) -> list[str]:
-    return [
-        f"“{contrast.augmented}” against “{contrast.baseline}”. {contrast.effect.summary}",
-        *contrast.effect.notes,
-    ]
+    first, *rest = contrast.effect.findings
+    return [f"“{contrast.augmented}” against “{contrast.baseline}”. {first}", *rest, *contrast.effect.notes]
 
 
 def _which_runs(results: Results) -> list[str]:

@@ -53,8 +53,23 @@ class Results:
     """Arms that gave no usable model, with the reason."""
     vs_model_1: Contrast
     vs_control: Contrast
+    """The best arm with synthetic rows against the best without, both chosen on validation rows."""
+    vs_each_control: list[Contrast]
+    """The same arm against every arm without synthetic rows."""
     winner: Fitted
     export: dict[str, Any]
+
+    @property
+    def unbeaten(self) -> Contrast | None:
+        """The strongest control that the synthetic rows do not clearly beat, if there is one."""
+        open_ones = [each for each in self.vs_each_control if each.effect.macro.verdict != "helps"]
+        return min(open_ones, key=lambda each: each.effect.macro.true, default=None)
+
+    @property
+    def verdict(self) -> str:
+        """Against the best control. Validation rows can pick a weak one, so "helps" must hold for all."""
+        found = self.vs_control.effect.macro.verdict
+        return "cannot tell" if found == "helps" and self.unbeaten else found
 
     @property
     def sentences(self) -> dict[str, Counter[str | None]]:
@@ -87,7 +102,14 @@ class Results:
             "lingmetrics": self.linguistics.to_dict(),
             "arms": {name: fitted.to_dict() for name, fitted in self.arms.items()},
             "collapsed": self.collapsed,
-            "effects": {"vs_model_1": self.vs_model_1.to_dict(), "vs_control": self.vs_control.to_dict()},
+            "verdict": self.verdict,
+            "effects": {
+                "vs_model_1": self.vs_model_1.to_dict(),
+                "vs_control": self.vs_control.to_dict(),
+                "vs_each_control": {
+                    each.baseline: each.effect.macro.to_dict() for each in self.vs_each_control
+                },
+            },
             "winner": {"arm": self.winner.arm.name, "seed": self.winner.best_run.seed},
             "export": self.export,
         }

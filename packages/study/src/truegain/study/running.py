@@ -69,7 +69,7 @@ def _run(corpus: Corpus, given: Sequence[Row], folder: StudyFolder, settings: Se
     allocation, generation = _synthetic_rows(corpus, given, folder, settings)
     notice("Comparing the synthetic text with the corpus.")
     linguistics = lingmetrics.compare(
-        corpus,
+        replace(corpus, name="the corpus"),
         Corpus(allocation.usable, corpus.label_set, "the synthetic rows"),
         seed=seed,
         spacy_model=settings.spacy_model,
@@ -85,8 +85,9 @@ def _run(corpus: Corpus, given: Sequence[Row], folder: StudyFolder, settings: Se
     export = folder.step(
         folder.model, run.inputs, lambda: trainer.export(run.model, out=folder.model).to_dict()
     )
-    control = best(fitted for fitted in arms.values() if not fitted.arm.uses_synthetic)
+    controls = [fitted for fitted in arms.values() if not fitted.arm.uses_synthetic]
     challenger = best(fitted for fitted in arms.values() if fitted.arm.uses_synthetic)
+    contrasts = {each.arm.name: Contrast.between(each, challenger, seed=seed) for each in controls}
     return Results(
         corpus=corpus,
         is_sample=same_corpus(corpus.rows, iter_rows(SAMPLE)),
@@ -97,7 +98,8 @@ def _run(corpus: Corpus, given: Sequence[Row], folder: StudyFolder, settings: Se
         arms=arms,
         collapsed=collapsed,
         vs_model_1=Contrast.between(arms[MODEL_1], arms[MODEL_2B], seed=seed),
-        vs_control=Contrast.between(control, challenger, seed=seed),
+        vs_control=contrasts[best(controls).arm.name],
+        vs_each_control=list(contrasts.values()),
         winner=winner,
         export=export,
     )

@@ -4,6 +4,7 @@ from collections import Counter
 
 from truegain.core.contract import SPLITS
 from truegain.core.report.blocks import Cell, Table
+from truegain.core.report.formats import IntervalCell
 from truegain.study.results import Results
 
 _TIED = "(tied votes)"
@@ -25,6 +26,20 @@ def overview(results: Results) -> Table:
         ["Model", "Trained on", "Validation", "Test"],
         rows,
         note=note,
+    )
+
+
+def controls(results: Results) -> Table:
+    rows: list[list[Cell]] = []
+    for contrast in results.vs_each_control:
+        macro = contrast.effect.macro
+        effect = IntervalCell(macro.true, *macro.true_interval, signed=True)
+        rows.append([contrast.baseline, macro.baseline, effect, macro.verdict])
+    return Table(
+        f"“{results.vs_control.augmented}” against each model without synthetic rows",
+        ["Against", "Its macro-F1", "True effect", "Verdict"],
+        rows,
+        note="Synthetic data is said to help only if it beats every one. 95% intervals in brackets.",
     )
 
 

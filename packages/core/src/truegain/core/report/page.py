@@ -9,6 +9,7 @@ import jinja2
 from truegain.core.files import write_text
 from truegain.core.report.blocks import Figure, Section, Table, format_cell
 from truegain.core.report.drawing import render
+from truegain.core.report.formats import IntervalCell
 
 
 def write_page(path: Path, title: str, sections: Sequence[Section], *, lead: Sequence[str] = ()) -> None:
@@ -21,7 +22,9 @@ def write_page(path: Path, title: str, sections: Sequence[Section], *, lead: Seq
         lstrip_blocks=True,
     )
     environment.filters.update(cell=format_cell, svg=_svg_address)
-    environment.tests.update(table=lambda block: isinstance(block, Table))
+    environment.tests.update(
+        table=lambda block: isinstance(block, Table), interval=lambda cell: isinstance(cell, IntervalCell)
+    )
     write_text(path, environment.get_template("page.html").render(title=title, lead=lead, sections=sections))
 
 
