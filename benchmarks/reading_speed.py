@@ -15,13 +15,8 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-
-import openpyxl
-import polars as pl
-
-from truegain.core.labels import emotions
-from truegain.core.reading import iter_rows
 
 TABLE_1 = [1056, 3168, 3337, 3542, 4275, 5434, 7763, 29357, 62285]
 EXCEL_ROWS = 1_048_575
@@ -57,7 +52,15 @@ atexit.register(lambda: print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 """
 
 
-def write_files(folder: Path, texts: list[str], rows: int, kinds: list[str]) -> None:
+def write_files(folder: Path, source: Path, rows: int, kinds: list[str]) -> None:
+    """This runs in a process of its own, since a child's peak memory starts at its parent's."""
+    import openpyxl
+    import polars as pl
+
+    from truegain.core.labels import emotions
+    from truegain.core.reading import iter_rows
+
+    texts = [row.text for row in iter_rows(source)]
     generator = random.Random(0)
     pairs = zip(generator.choices(texts, k=rows), generator.choices(texts, k=rows), strict=True)
     joined = [first[: len(first) // 2] + second[len(second) // 2 :] for first, second in pairs]
@@ -112,12 +115,12 @@ def main() -> None:
     parser.add_argument("--readers", nargs="*", choices=READERS, default=list(READERS))
     parser.add_argument("--commands", nargs="*", choices=COMMANDS, default=list(COMMANDS))
     options = parser.parse_args()
-    texts = [row.text for row in iter_rows(options.texts)]
     print("| Rows | What | Seconds | Peak MB |\n|---:|---|---:|---:|")
     for rows in options.rows:
         kinds = [kind for kind in options.kinds if kind != "xlsx" or rows <= EXCEL_ROWS]
         with tempfile.TemporaryDirectory() as name:
-            write_files(Path(name), texts, rows, kinds)
+            with ProcessPoolExecutor(1) as writer:
+                writer.submit(write_files, Path(name), options.texts, rows, kinds).result()
             for line in time_readers(Path(name), rows, kinds, options.readers):
                 print(line, flush=True)
             for line in time_commands(Path(name), rows, options.commands):

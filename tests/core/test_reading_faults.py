@@ -40,6 +40,7 @@ BAD = {
     "split.csv": ("text,label,split\nJa,joy,train\nOh,fear,tset", 'line 3: "split" is "tset"'),
     "formula.csv": ("text,label\nJa,#BEZUG!", "a formula failed"),
     "share.csv": ("text,pred,p_a,p_b\nJa,a,0.6,0.4\nOh,a,ca. 1,0", 'line 3: "p_a" is "ca. 1"'),
+    "one-hot.jsonl": ('{"text": "Ja", "labels": [0, 1, 0]}', "a list of 0 and 1"),
     "cut.jsonl": ('{"text": "Ja"}\n{"text": "Ne', "line 2: this is not JSON"),
     "number.jsonl": ('{"text": "Ja"}\n7\n', "line 2: a row is an object"),
     "textless.jsonl": ('{"text": "Ja"}\n{"label": "joy"}', 'line 2: the field "text" is missing'),

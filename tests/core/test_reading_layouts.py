@@ -84,6 +84,18 @@ def test_a_row_a_vote_keeps_its_rows_and_pools_to_the_same_shares():
 
 def test_classes_that_pandas_saved_as_floats_are_whole_numbers():
     assert field("label", "text,label\nJa,1.0\nNein,0.0\nOffen,") == ["1", "0", None]
+    row = load('{"text": "Ja", "label": 1.0, "id": 7.0}', name="a.jsonl").rows[0]
+    assert (row.label, row.id) == ("1", "7")
+
+
+def test_a_split_under_another_name_is_kept():
+    assert field("split", "text,label,Set\nJa,joy,Training\nOh,fear,test") == ["train", "test"]
+    assert field("split", "text,label,Set\nJa,joy,A\nOh,fear,test") == [None, None]
+
+
+def test_a_short_line_is_told(capsys):
+    load("text,label\nDas ist\nein Satz,fear")
+    assert "line 2 has fewer cells" in capsys.readouterr().err
 
 
 def test_a_gap_in_json_is_no_class():

@@ -102,6 +102,8 @@ def _draw(members: dict[str, list[Row]], wanted: set[str], seed: int) -> dict[st
 
 def _stratum(unit: list[Row], frequency: Counter[str]) -> str | None:
     """A unit's plurality label. With several labels a row or a group, the rarest is the one to spread."""
+    if len(unit) == 1 and unit[0].label:
+        return unit[0].label
     votes: dict[str, float] = defaultdict(float)
     for row in unit:
         for label, count in row.counts.items():

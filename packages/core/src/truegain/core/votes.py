@@ -14,6 +14,8 @@ _PRESENT_AMONG_ROWS = 0.5
 
 def plurality(votes: Mapping[str, float]) -> str | None:
     """The label with the most votes, or None for a tie or no votes."""
+    if len(votes) == 1:
+        return next(iter(votes))
     most = max(votes.values(), default=0)
     leaders = [label for label, count in votes.items() if count == most]
     return leaders[0] if len(leaders) == 1 else None

@@ -36,7 +36,7 @@ def numbered_rows(
     if options.preset == "goemotions" or (not options.header and is_goemotions(path)):
         options = replace(options, preset="goemotions", header=GOEMOTIONS_HEADER)
     sheet = open_sheet(path, options)
-    if not sheet.head:
+    if not (sheet.head and sheet.columns):
         return sheet.unit, iter(())
     options = replace(options, preset=options.preset or recognise(sheet))
     return sheet.unit, _rows(sheet, find_layout(sheet, options, seek_labels=seek_labels), options)

@@ -135,6 +135,10 @@ def _plain_fields(sheet: Sheet, free: Sequence[str]) -> Layout:
             layout[field] = from_cell(column, cells.structure)
         elif field == "id" and _is_unique(sheet, column):
             layout[field] = from_cell(column, cells.name)
+    likely = [column for column in sheet.named(*names.LIKELY_SPLIT) if column in free and not sheet.is_json]
+    for column in likely:
+        if fits(sheet, column, cells.split):
+            layout.setdefault("split", from_cell(column, cells.split))
     return layout
 
 

@@ -52,7 +52,7 @@ def from_grid(path: Path, unit: str, lines: Callable[[], Iterator[Line]], option
     start, header = find_header(top, options) or fullest(top)
     below = [row for number, row in top if number > start and filled(row)]
     # R's write.table numbers the rows, and gives that column no header cell.
-    numbered = below and all(len(row) == len(header) + 1 and str(row[0]).isdigit() for row in below)
+    numbered = len(below) > 1 and all(len(row) == len(header) + 1 and str(row[0]).isdigit() for row in below)
     titles = ["", *header] if numbered and filled([row[-1] for row in below]) else header
     columns = _distinct([str(cell).strip() or f"column_{n}" for n, cell in enumerate(titles, 1)])
     width = len(columns)
@@ -62,6 +62,7 @@ def from_grid(path: Path, unit: str, lines: Callable[[], Iterator[Line]], option
     def records() -> Iterator[tuple[int, Record]]:
         # Each record is held back by one, so that the last can be looked at.
         last: tuple[int, Record] | None = None
+        short = False
         for number, row in lines():
             if number <= start or row == header or not (str(row[0] if row else "").strip() or filled(row)):
                 continue
@@ -70,6 +71,9 @@ def from_grid(path: Path, unit: str, lines: Callable[[], Iterator[Line]], option
                     f"{path}, {unit} {number}: there are {len(row)} cells for {width} columns. "
                     "Put a cell that contains the separator in double quotes."
                 )
+            if len(row) < width and not short:
+                short = True
+                notes.add(f"{unit} {number} has fewer cells than the header; check it for a stray line break")
             if last:
                 yield last
             record = dict(zip(columns, row, strict=False))

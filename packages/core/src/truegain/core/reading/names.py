@@ -12,6 +12,7 @@ LIKELY_LABEL = (
     *("emotion", "emotions", "category", "class", "target", "sentiment", "stance", "gold", "gold label"),
     *("true label", "y true", "emotionen", "gefühl", "kategorie", "klasse", "kodierung", "codierung"),
 )
+LIKELY_SPLIT = ("set", "subset", "partition", "dataset", "datensatz")
 PREDICTION = ("prediction", "predictions", "predicted", "predicted label", "pred", "y pred")
 # What pandas and R call a row-number column when they have read it from a file, and save it again.
 ROW_NUMBER = ("column 1", "unnamed: 0", "index level 0", "...1", "x")

@@ -12,6 +12,7 @@ from truegain.core.reading.sheet import Record
 
 # `Row.model_validate` adds a third to the time that a row takes.
 _validate: Callable[[Record], Row] = Row.__pydantic_validator__.validate_python
+_NAMES = ("label", "id", "text", "group", "prediction")
 _OPTIONAL = Row.model_fields.keys() - {"text"}
 _PARSERS: dict[str, Callable[[Any], Any]] = {
     "split": cells.split,
@@ -23,15 +24,18 @@ _PARSERS: dict[str, Callable[[Any], Any]] = {
 
 
 def to_row(record: Record) -> Row:
-    try:
-        row = _validate(record)
-        # As text, a gap that pandas wrote as NaN would be a class, or one group of all such rows.
-        named = (row.label, row.id, row.text, row.group, row.prediction)
-        if "nan" not in named and not (row.label and row.label.isspace()):
-            return row
-    except ValidationError:
-        pass
-    return _validate(_tidied(record))
+    row = None
+    # Where a column has gaps, pandas writes them as NaN and the class 1 as 1.0. Neither is a name.
+    if float not in map(type, map(record.get, _NAMES)):
+        try:  # noqa: SIM105 (`suppress` would add a tenth to the time)
+            row = _validate(record)
+        except ValidationError:
+            pass
+    if row is None or (row.label and row.label.isspace()):
+        row = _validate(_tidied(record))
+    if row.labels and len(row.labels) > 2 and {"0", "1", "0.0", "1.0"}.issuperset(row.labels):
+        raise ValueError("the labels are a list of 0 and 1. Give their names, or a column for each label")
+    return row
 
 
 def _tidied(record: Record) -> Record:
@@ -41,6 +45,7 @@ def _tidied(record: Record) -> Record:
     if isinstance(text, str) and len(text) > MAX_TEXT_LENGTH:
         raise ValueError(f"the text has {len(text):,} characters, and the limit is {MAX_TEXT_LENGTH:,}")
     tidy = {name: value for name, value in record.items() if name not in _OPTIONAL or not _is_gap(value)}
+    tidy |= {field: cells.name(tidy[field]) for field in _NAMES if isinstance(tidy.get(field), float)}
     for field in _PARSERS.keys() & tidy.keys():
         tidy[field] = parse_cell(field, tidy[field], _PARSERS[field])
     given = [field for field in ("label", "labels") if field in tidy]

@@ -35,7 +35,7 @@ class Sheet:
     records: Callable[[], Iterator[tuple[int, Record]]]
     is_json: bool = False
     notes: set[str] = field(default_factory=set)
-    """What was left out, to be told once the records have been read."""
+    """What is odd or was left out, to be told once the records have been read."""
 
     @cached_property
     def head(self) -> list[Record]:

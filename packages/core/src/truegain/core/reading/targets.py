@@ -60,7 +60,7 @@ def last_resort(sheet: Sheet, spare: Sequence[str], separator: str | None) -> La
         return _one_column(sheet, spare[0], separator)
     notice(
         f"{sheet.path}: found no labels. If they are in one of {quoted(spare)}, "
-        "name it with `corpus import --label-column NAME`."
+        "name it with `corpus import --label-column NAME`, or each coder's with `--coder-column NAME`."
     )
     return {}
 
