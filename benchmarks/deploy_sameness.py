@@ -27,7 +27,8 @@ SIMULATED = """
 import json, sys, numpy, onnxruntime
 from truegain.classifier import Classifier
 given = json.load(sys.stdin)
-control = onnxruntime.InferenceSession(bytes(given["control"])).run(None, {"x": numpy.full((8, 64), 255, "u1")})
+session = onnxruntime.InferenceSession(bytes(given["control"]))
+control = session.run(None, {"x": numpy.full((8, 64), 255, "u1")})
 answers = Classifier.load(sys.argv[1], threads=1).predict(given["texts"])
 print(json.dumps([int(control[0].max()), [[a.labels, a.probabilities] for a in answers]]))
 """

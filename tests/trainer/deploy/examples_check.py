@@ -31,10 +31,14 @@ def service(exported):
     environment = os.environ | {"MODEL": str(exported)}
     with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as server:
         try:
-            address = next(found[0] for line in server.stderr if (found := re.search(r"http://\S+", line)))
+            log = ""
+            while not (found := re.search(r"running on (http://\S+)", log)):
+                line = server.stderr.readline()
+                assert line, log
+                log += line
             with requests.Session() as session:
                 session.trust_env = False
-                yield lambda body: session.post(f"{address}/predict", json=body, timeout=30)
+                yield lambda body: session.post(f"{found[1]}/predict", json=body, timeout=30)
         finally:
             server.terminate()
 

@@ -47,7 +47,7 @@ def _likely(pieces: dict[int, str], used: set[int], texts: Sequence[str]) -> lis
     """The pieces that other texts of the language may need, the likeliest first.
 
     Single characters lead, so that any word of the texts' scripts, and any emoji, can still be spelled.
-    Longer pieces are ranked by the share of their runs of four letters that the texts lack, then by frequency.
+    Longer pieces follow, by the share of their runs of four letters that the texts lack, then by frequency.
     """
     words = {word for text in texts for word in text.lower().split()}
     runs = {run for word in words for run in _runs(word, 4) + _runs(word, 3) + _runs(word, 2)}
