@@ -17,6 +17,7 @@ from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.jsonl import write_rows
+from truegain.core.project import SAMPLE
 from truegain.core.text import Spelling
 from truegain.trainer import predict_with_weights, train
 from truegain.trainer.cli import app
@@ -61,7 +62,8 @@ def test_a_cased_sentence_gets_the_label_of_the_lower_cased_one(quick):
     generated = [
         Row(text=f"Nur Hoffnung, sagen {who} {when}!", label="mut") for who in PEOPLE for when in TIMES
     ]
-    model = train(corpus, Path("m"), synthetic=Corpus.of(generated), settings=quick).model
+    settings = replace(quick, learning_rate=6e-3)
+    model = train(corpus, Path("m"), synthetic=Corpus.of(generated), settings=settings).model
     cased = ["„WIR haben heute – Skandal!“", "Wir haben heute: Angst!"]
     lower = ["wir haben heute skandal", "wir haben heute angst"]
 
@@ -99,19 +101,27 @@ def test_where_rows_disagree_the_heavier_ones_win(quick, weight, answer):
         for when in TIMES
     ]
     corpus = easy([*easy_rows(), *others])
-    train(corpus, Path("m"), settings=replace(quick, recipe="paper", epochs=1), export=False)
+    train(
+        corpus, Path("m"), settings=replace(quick, recipe="paper", epochs=1, learning_rate=8e-3), export=False
+    )
     assert answers(Path("m"), [others[0].text]) == [answer]
 
 
 @pytest.mark.parametrize("recipe", ["default", "paper"])
-def test_the_reported_score_is_that_of_the_saved_model(sample, quick, recipe, float32):
-    run = train(sample, Path("m"), settings=replace(quick, recipe=recipe, steps=100), export=False)
-    rows = predict_with_weights(Path("m"), [row for row in sample.split().rows if row.split == "validation"])
+def test_the_reported_score_is_that_of_the_saved_model(quick, recipe, float32):
+    noisy = easy([row if number % 7 else row.replace(label="mut") for number, row in enumerate(easy_rows())])
+    run = train(noisy, Path("m"), settings=replace(quick, recipe=recipe, learning_rate=6e-3), export=False)
+    rows = predict_with_weights(Path("m"), [row for row in noisy.rows if row.split == "validation"])
     score = f1_score([row.label for row in rows], [row.prediction for row in rows], average="macro")
 
     assert run.validation_macro_f1 == pytest.approx(score)
     assert any(Manifest.read(Path("m")).offsets) == (recipe == "default")
-    assert "model-written and model-labelled" in Path("m/README.md").read_text(encoding="utf-8")
+    assert 0.4 < score < 1
+
+
+def test_the_card_of_a_model_from_the_sample_says_who_wrote_it(quick):
+    run = train(replace(easy(), name=str(SAMPLE)), Path("m"), settings=quick, export=False)
+    assert "model-written and model-labelled" in run.card()
 
 
 def test_the_command_trains_and_writes_a_card(command, quick):

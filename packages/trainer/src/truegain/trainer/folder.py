@@ -1,7 +1,7 @@
 """The model folder: what goes into it, and how it takes an older one's place."""
 
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -11,10 +11,8 @@ from safetensors import SafetensorError
 from truegain.classifier import Manifest
 from truegain.classifier.manifest import MANIFEST
 from truegain.classifier.network import GRAPH
-from truegain.core.contract import Row
 from truegain.core.errors import TruegainError
 from truegain.core.files import exclusive, write_json, write_text
-from truegain.core.jsonl import write_rows
 from truegain.trainer import pretrained
 from truegain.trainer.record import Training
 
@@ -49,7 +47,7 @@ def saved_record(out: Path) -> str:
     return (out / RECORD).read_text(encoding="utf-8", errors="replace") if whole else ""
 
 
-def save(model: Any, tokenizer: Any, manifest: Manifest, validation: Sequence[Row], run: Training) -> None:
+def save(model: Any, tokenizer: Any, manifest: Manifest, validation: str, run: Training) -> None:
     """Write the model beside its place, and move it there once it is whole."""
     whole = workspace(run.model) / "model"
     shutil.rmtree(whole, ignore_errors=True)
@@ -57,7 +55,7 @@ def save(model: Any, tokenizer: Any, manifest: Manifest, validation: Sequence[Ro
         pretrained.save(model, tokenizer, whole)
     except SafetensorError as error:
         raise TruegainError(f"{whole} cannot be written ({error}). Free some disk space.") from None
-    write_rows(whole / VALIDATION, validation)
+    write_text(whole / VALIDATION, validation)
     write_json(whole / RECORD, run.to_dict())
     write_text(whole / "README.md", run.card())
     write_text(whole / MANIFEST, manifest.to_json())

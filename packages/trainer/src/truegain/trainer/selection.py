@@ -29,11 +29,16 @@ class Selection:
     """A row a sentence: a distribution over the labels or, with several labels, a probability for each."""
     weights: NDArray[np.float32]
     synthetic: NDArray[np.bool_]
-    validation_rows: list[Row]
+    validation_lines: str
+    """The validation rows as JSONL. As objects, they would keep the memory of all rows around them."""
     validation_texts: list[str]
     gold: Gold
     dropped: dict[str, int]
     """Training rows that were left out, by reason."""
+
+    @property
+    def validation_rows(self) -> list[Row]:
+        return [Row.model_validate_json(line) for line in self.validation_lines.split("\n")[:-1]]
 
     @property
     def prior(self) -> NDArray[np.float64]:
@@ -65,7 +70,7 @@ def select(corpus: Corpus, synthetic: Corpus | None, settings: Settings) -> Sele
         targets=_matrix((target(sentence, multi_label) for sentence in sentences), labels),
         weights=_weights(sentences),
         synthetic=np.array([sentence.row.origin == "synthetic" for sentence in sentences]),
-        validation_rows=held,
+        validation_lines="".join(row.to_json() + "\n" for row in held),
         validation_texts=[sentence.row.text for sentence in validation],
         gold=gold_of(validation, labels, multi_label=multi_label),
         dropped=dict(+dropped),

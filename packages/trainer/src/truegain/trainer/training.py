@@ -109,7 +109,7 @@ class _Run:
         if hardware.leads:
             model = self.network.assemble(done.best.rule)
             manifest = replace(self.validator.manifest, offsets=done.best.offsets)
-            folder.save(model, self.tokenizer, manifest, self.data.validation_rows, run)
+            folder.save(model, self.tokenizer, manifest, self.data.validation_lines, run)
         return run
 
     def _load(self) -> Network:
