@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from collections import Counter
@@ -148,3 +149,11 @@ def test_help_imports_nothing_heavy():
         "import sys, truegain.core.cli; print(*{'pydantic', 'numpy', 'polars', 'regex'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
+
+
+def test_a_label_that_the_output_cannot_encode_is_escaped(scripts):
+    write_rows(Path("a.jsonl"), [Row(text="Wald", label="Ökologie")])
+    arguments = [scripts / "corpus", "import", "a.jsonl", "--out", "b.jsonl"]
+    assert rb"\xd6kologie" in subprocess.check_output(
+        arguments, env=os.environ | {"PYTHONIOENCODING": "ascii"}
+    )

@@ -125,6 +125,7 @@ def test_the_only_other_column_is_the_labels_and_one_of_several_is_not(capsys):
         ("text,text,label\nHello,Hallo,joy", r"text may be in any of"),
         ("Oh weh und ach,fear\nHurra und juchhu,joy", r"--header NAMES"),
         ("text,Emotion,Kategorie\nHurra,joy,Sport", r'any of "Emotion", "Kategorie".*--label-column'),
+        ("text,fear,joy,awe\nOh,1,0,0\nJa,0,1,0\nAh,0,0,1?", r'"fear", "joy", "awe" may be labels'),
         ("text,fear,joy\nOh weh,3,0", r"counts of votes.*--vote-column"),
         ("text,label\n" + "Hurra,joy\n" * 1200 + "Nanu,fear/joy", r"line 1202.*several labels"),
         ("text,coder1,coder2\nNanu,joy,fear+joy", r"line 2.*several labels"),

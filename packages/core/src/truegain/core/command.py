@@ -1,5 +1,6 @@
 """What all commands share: options, error handling and printing. Light to import, for `--help`."""
 
+import io
 import json
 import sys
 from pathlib import Path
@@ -34,6 +35,9 @@ class App(typer.Typer):
         )
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        # A label need not exist in the output's encoding, which on Windows is a pipe's code page.
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             return super().__call__(*args, **kwargs)
         except TruegainError as error:

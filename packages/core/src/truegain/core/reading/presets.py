@@ -39,7 +39,7 @@ def recognise(sheet: Sheet) -> Preset | None:
         return "parrot"
     if all(map(sheet.named, ["id", "text", *_BRIGHTER_EMOTIONS])):
         ticks = [column for column in sheet.columns if fits(sheet, column, cells.tick)]
-        return "brighter" if ticks == sheet.named(*_BRIGHTER_EMOTIONS) else None
+        return "brighter" if set(ticks) <= set(sheet.named(*_BRIGHTER_EMOTIONS)) else None
     return None
 
 

@@ -70,15 +70,23 @@ def _find_ticks(sheet: Sheet, free: Sequence[str]) -> Layout:
     ticks = [column for column in free if fits(sheet, column, cells.tick)]
     known = [column for column in free if emotions().find(column)]
     others = [column for column in free if column not in ticks and sheet.sample(column)]
-    if len(ticks) > 1 and (not others or set(ticks) == {c for c in known if sheet.sample(c)}):
+    # One slip in a label's column must not make it an ordinary column.
+    doubtful = [column for column in others if _mostly_ticks(sheet.sample(column))]
+    emotional = set(ticks) == {column for column in known if sheet.sample(column)}
+    if len(ticks) > 1 and (not others or (emotional and not doubtful)):
         return _one_hot_or_ticked(sheet, [column for column in free if column in ticks or column in known])
     if len(known) > 1:
         raise Ambiguous(
             sheet.path,
-            f"{quoted(dict.fromkeys([*known, *ticks]))} may be labels (0 or 1), counts of votes, or neither",
+            f"{quoted(dict.fromkeys([*known, *ticks, *doubtful]))} may be labels (0 or 1), counts of votes, or neither",
             "--label-column NAME ...`, `--vote-column NAME ...` or `--unlabelled",
         )
     return {}
+
+
+def _mostly_ticks(sample: Sequence[Any]) -> bool:
+    values = [cell for cell in sample if not cells.is_missing(cell)]
+    return 2 * sum(cells.all_fit(cells.tick, [cell]) for cell in values) > len(values)
 
 
 def _one_column(sheet: Sheet, column: str, separator: str | None) -> Layout:
