@@ -3,7 +3,8 @@
 python benchmarks/lingmetrics_speed.py peer SENTENCES.csv.gz     20,000 against 10,000, beside a plain script
 python benchmarks/lingmetrics_speed.py paper SENTENCES.csv.gz    the paper's 120,000 against 25,766
 
-Each run is a fresh process. Memory is the peak sum over the command and its workers.
+Each run is a fresh process. Memory is the peak sum over the command and its workers. The empty cache
+holds the spaCy model and nothing else.
 """
 
 import argparse
@@ -11,6 +12,7 @@ import contextlib
 import json
 import os
 import random
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -43,7 +45,7 @@ def write_corpora(sentences: Path, sizes: tuple[int, int], folder: Path) -> list
     return paths
 
 
-def run(name: str, command: list[Any], cache: Path) -> tuple[float, dict[str, Any]]:
+def run(name: str, command: list[Any], cache: Path) -> float:
     start, peak = time.perf_counter(), 0
     with tempfile.TemporaryFile() as output:
         process = psutil.Popen(command, stdout=output, env=os.environ | {"TRUEGAIN_CACHE": str(cache)})
@@ -59,20 +61,25 @@ def run(name: str, command: list[Any], cache: Path) -> tuple[float, dict[str, An
         result = json.load(output)
     figures = [*result["ttr"].values(), *result["pos_jsd"].values(), result["ted"]["mean"]]
     print(f"{name}: {seconds:.1f} s, {peak / 1e9:.2f} GB; TTR, JSD and TED", *(f"{f:.5f}" for f in figures))
-    return seconds, result
+    return seconds
 
 
 def main(part: str, sentences: Path, folder: Path) -> None:
-    model = ensure_model("de").source
+    model = ensure_model("de")
+    if model.folder.parent.name == "models":
+        shutil.copytree(model.folder, folder / "models" / model.folder.name)
     paths = write_corpora(sentences, SIZES[part], folder)
     ours = [Path(sys.executable).with_name("lingmetrics"), "compare", *paths, "--pairs", PAIRS, "--json"]
-    ours += ["--spacy-model", model]
-    first, _ = run("lingmetrics, empty cache", ours, folder)
-    cached = sorted(run("lingmetrics, cached", ours, folder)[0] for _ in range(3 if part == "peer" else 1))
+    seconds = {
+        "empty cache": run("empty cache", ours, folder),
+        "parses cached, another seed": run("parses cached, another seed", [*ours, "--seed", "1"], folder),
+        "the same command again": run("the same command again", ours, folder),
+    }
     if part == "peer":
         script = Path(__file__).with_name("lingmetrics_plain.py")
-        plain, _ = run("plain script", [sys.executable, script, model, *paths, PAIRS], folder)
-        print(f"{plain / first:.1f} times as fast, and {plain / cached[1]:.1f} times when cached (median)")
+        plain = run("plain script", [sys.executable, script, model.source, *paths, PAIRS], folder)
+        for name, taken in seconds.items():
+            print(f"{name}: {plain / taken:.1f} times as fast as the plain script")
 
 
 if __name__ == "__main__":

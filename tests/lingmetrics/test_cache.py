@@ -1,9 +1,11 @@
 import shutil
+from dataclasses import replace
 
 import pytest
 
+from truegain.core.contract import Provenance
 from truegain.core.errors import TruegainError
-from truegain.lingmetrics import compare, ensure_model, parsing
+from truegain.lingmetrics import cache, compare, comparison, ensure_model, parsing
 from truegain.lingmetrics.cache import Cache
 
 
@@ -27,6 +29,25 @@ def test_a_text_is_parsed_once_unless_the_cache_is_off_or_the_model_changes(
     next(retrained.rglob("parser/model")).write_bytes(b"other weights")
     with pytest.raises(RuntimeError, match="parsing 1500"):
         compare(*halves, spacy_model=str(retrained))
+
+
+def test_a_comparison_is_made_again_whenever_anything_that_it_depends_on_changes(halves, alike, monkeypatch):
+    def refuse(*arguments, **options):
+        raise RuntimeError("comparing")
+
+    monkeypatch.setattr(comparison, "_compare", refuse)
+    human, synthetic = halves
+    assert compare(human, synthetic, pairs=2000) == alike
+    for change in ({"text": "Anders."}, {"label": None}, {"provenance": Provenance(request="1")}):
+        edited = replace(synthetic, rows=[synthetic.rows[0].replace(**change), *synthetic.rows[1:]])
+        with pytest.raises(RuntimeError):
+            compare(human, edited, pairs=2000)
+    for options in ({"pairs": 2001}, {"pairs": 2000, "seed": 99}):
+        with pytest.raises(RuntimeError):
+            compare(human, synthetic, **options)
+    monkeypatch.setattr(cache, "_code_version", lambda: b"a later release")
+    with pytest.raises(RuntimeError):
+        compare(human, synthetic, pairs=2000)
 
 
 def test_a_cache_that_is_off_writes_nothing(empty_cache):

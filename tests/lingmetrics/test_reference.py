@@ -107,6 +107,17 @@ def test_repeats_near_duplicates_and_copies_are_counted(halves, alike):
     assert {"repeated_rows", "near_duplicates"} <= differing(result).keys()
 
 
+def test_a_copy_of_the_human_corpus_is_different(halves, alike):
+    result = compare(halves[0], halves[0], pairs=200)
+    assert (differing(result), result.copies.rows) == ({"copied_rows": "higher"}, 900)
+
+
+def test_rewrites_share_too_many_words_and_trees_with_human_text(halves, alike):
+    human = Corpus.of(halves[0].rows[:200])
+    result = compare(human, Corpus.of(r.replace(text=f"{r.text} Ja!") for r in human.rows), pairs=200)
+    assert differing(result).items() >= {"jaccard": "higher", "nearest_ted": "lower"}.items()
+
+
 def test_many_rows_of_one_sentence_are_different_not_too_few(halves, alike):
     text = halves[1].rows[0].text
     result = compare(halves[0], Corpus.of(Row(text=text) for _ in range(100)), pairs=10)
@@ -122,5 +133,7 @@ def test_repeating_human_rows_as_votes_moves_no_sentence_measure(halves, alike):
 
 
 def test_the_seed_decides_everything(halves, alike):
-    assert compare(*halves, pairs=2000).to_dict() == alike.to_dict()
+    # Under another name, the comparison is made afresh.
+    again = compare(halves[0], Corpus.of(halves[1].rows, name="renamed"), pairs=2000)
+    assert (again.whole, again.matched) == (alike.whole, alike.matched)
     assert compare(*halves, pairs=2000, seed=1).whole.ted != alike.whole.ted

@@ -3,7 +3,7 @@ import pytest
 
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
-from truegain.lingmetrics.material import Material
+from truegain.lingmetrics.material import Material, model_for
 
 # A sentence, its subordinate clauses and its passives.
 GERMAN = [
@@ -34,7 +34,8 @@ ENGLISH = [
 def test_clauses_and_passives_are_counted_in_each_languages_own_labels(cases, model, monkeypatch):
     # The user's own cache keeps the English model between runs.
     monkeypatch.undo()
-    material = Material.of([Corpus.of(Row(text=case[0]) for case in cases)], spacy_model=None, cache=False)
+    corpora = [Corpus.of(Row(text=case[0]) for case in cases)]
+    material = Material.of(corpora, model_for(corpora, None, cache=False), cache=False)
     rates = [material.structure[key] for key in ("subordination", "passives")]
     found = [(case[0], *(rate.over(np.array([n])) for rate in rates)) for n, case in enumerate(cases)]
     assert material.model.name == model

@@ -3,12 +3,15 @@
 import hashlib
 import os
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from functools import cache
 from pathlib import Path
 
 import platformdirs
+from pydantic_core import to_json
 
+from truegain import core
 from truegain.core.console import notice
 
 FORMAT_VERSION = 1
@@ -59,6 +62,23 @@ class Cache:
         except (sqlite3.Error, OSError) as error:
             self._enabled = False
             notice(f"Going on without the cache {self._path}: {error}. It is safe to delete.")
+
+
+def remembered(inputs: object, compute: Callable[[], bytes], *, enabled: bool) -> bytes:
+    """What `compute` gave for these inputs before, unless truegain's code has changed since."""
+    store = Cache("results", enabled=enabled)
+    key = hashlib.sha256(_code_version() + to_json(inputs, fallback=repr)).hexdigest()
+    [found] = store.get([key])
+    if found is None:
+        found = compute()
+        store.put({key: found})
+    return found
+
+
+@cache
+def _code_version() -> bytes:
+    sources = sorted(path for file in (__file__, core.__file__) for path in Path(file).parent.rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()
 
 
 def _key(text: str) -> bytes:

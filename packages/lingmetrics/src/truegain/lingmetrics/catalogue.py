@@ -34,7 +34,12 @@ MEASURES = {
     "ttr": _variety("TTR at equal token counts", "Its vocabulary is"),
     "mattr": _variety("MATTR", "Within 100 words, its vocabulary is"),
     "mtld": Definition("MTLD", "It repeats words sooner", "It repeats words later", ".1f"),
-    "jaccard": Definition("Jaccard at equal token counts", "It uses other words than human text", None),
+    "jaccard": Definition(
+        "Jaccard at equal token counts",
+        "It uses other words than human text",
+        "It shares more words with human text than human samples do, as rewrites and copies do",
+        ceiling=1,
+    ),
     "pos_jsd_bigram": Definition("POS bigram JSD", None, "Its pairs of parts of speech differ", ".4f"),
     "pos_jsd_trigram": Definition("POS trigram JSD", None, "Its triples of parts of speech differ", ".4f"),
     "repeated_rows": _excess("Rows repeated within a sample", "It repeats whole sentences"),
@@ -67,7 +72,7 @@ MEASURES = {
     ),
     "nearest_ted": Definition(
         "TED to the nearest human tree",
-        "Its trees find closer human counterparts, as short or plain ones do",
+        "Its trees find closer human counterparts, as rewrites and short or plain sentences do",
         "Its trees find no close human counterparts",
         ".2f",
     ),

@@ -4,14 +4,17 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.lingmetrics import findings, repetition, trees
+from truegain.lingmetrics.cache import remembered
 from truegain.lingmetrics.catalogue import DEFAULT_PAIRS, MAX_PAIRS
 from truegain.lingmetrics.literal import Contrast, Distances, commonest_ngrams, contrasts
 from truegain.lingmetrics.matched import Matched, measure_matched
-from truegain.lingmetrics.material import Material
+from truegain.lingmetrics.material import Material, model_for
+from truegain.lingmetrics.models import Model
 from truegain.lingmetrics.reference import Measure
 
 _LISTED_PAIRS = 3
@@ -129,20 +132,39 @@ def compare(
     """Measure how `synthetic` differs from `original`, and how two samples of `original` differ.
 
     `pairs` is the number of random pairs for the tree edit distance. `spacy_model` is a name or a folder;
-    German and English need none. With `cache`, a text is parsed only the first time that it is seen.
+    German and English need none. With `cache`, no text is parsed twice and no comparison is made twice.
     """
     if not 1 <= pairs <= MAX_PAIRS:
         raise TruegainError(f"The number of pairs is {pairs:,}. Give one from 1 to {MAX_PAIRS:,}.")
+    model, form = model_for([original, synthetic], spacy_model, cache=cache), TypeAdapter(Comparison)
+    stored = remembered(
+        [
+            "comparison",
+            [(c.name, c.label_set, c.rows) for c in (original, synthetic)],
+            model.fingerprint,
+            pairs,
+            seed,
+        ],
+        lambda: form.dump_json(_compare(original, synthetic, model, pairs=pairs, seed=seed, cache=cache)),
+        enabled=cache,
+    )
+    return form.validate_json(stored)
+
+
+def _compare(
+    original: Corpus, synthetic: Corpus, model: Model, *, pairs: int, seed: int, cache: bool
+) -> Comparison:
     human = Corpus(original.human or original.rows, original.label_set, original.name)
-    material = Material.of([human, synthetic], spacy_model=spacy_model, cache=cache)
+    material = Material.of([human, synthetic], model, cache=cache)
     near = repetition.near_pairs(material, material.sides[1].distinct_texts, cache=cache)
     for_literal, for_matched = np.random.default_rng(seed).spawn(2)
     whole, labels = contrasts(material, pairs, for_literal)
     matched = measure_matched(material, near, pairs=pairs, random=for_matched, cache=cache)
     copies = repetition.copies(material)
     notes = list(findings.notes(material, matched, copies))
+    names = {key: side.name for key, side in zip(_SIDES, material.sides, strict=True)}
     if mixed_in := len(original.rows) - len(human.rows):
-        notes.append(f"{mixed_in:,} of the rows of {original.name} are synthetic, and were left out.")
+        notes.append(f"{mixed_in:,} of the rows of {names['original']} are synthetic, and were left out.")
     return Comparison(
         whole=whole,
         labels=labels,
@@ -152,5 +174,5 @@ def compare(
         copies=copies,
         rewrites=trees.rewrites(material),
         notes=notes,
-        settings={"original": original.name, "synthetic": synthetic.name, **material.settings, "seed": seed},
+        settings={**names, **material.settings, "seed": seed},
     )

@@ -8,7 +8,7 @@ from truegain.core.text import Spelling
 from truegain.lingmetrics import repetition
 from truegain.lingmetrics.description import Description, describe_labels
 from truegain.lingmetrics.literal import commonest_ngrams
-from truegain.lingmetrics.material import Material
+from truegain.lingmetrics.material import Material, model_for
 
 _CONTENT_WORDS = ("NOUN", "PROPN", "VERB", "ADJ")
 
@@ -33,7 +33,7 @@ class Profile:
 
 def profile(corpus: Corpus, *, cache: bool = True, spacy_model: str | None = None) -> Profile:
     """Describe `corpus` in its own spelling. `cache` and `spacy_model` are as in `compare`."""
-    material = Material.of([corpus], spacy_model=spacy_model, cache=cache)
+    material = Material.of([corpus], model_for([corpus], spacy_model, cache=cache), cache=cache)
     [side], parses = material.sides, material.parses
     content_words = parses.lemma.where(parses.is_word & parses.pos.among(*_CONTENT_WORDS))
     kinds = repetition.pattern_kinds(material) | {"words": content_words}
@@ -51,5 +51,5 @@ def profile(corpus: Corpus, *, cache: bool = True, spacy_model: str | None = Non
         duplicates=repetition.duplicates(material, side, near),
         commonest={kind: repetition.commonest(material, t, side.distinct_texts) for kind, t in kinds.items()},
         notes=notes,
-        settings={"corpus": corpus.name, **material.settings},
+        settings={"corpus": side.name, **material.settings},
     )

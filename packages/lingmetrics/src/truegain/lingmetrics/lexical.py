@@ -5,7 +5,7 @@ import math
 import numba
 import numpy as np
 
-from truegain.lingmetrics.terms import Integers
+from truegain.lingmetrics.terms import Integers, tally
 
 MATTR_WINDOW = 100
 MTLD_THRESHOLD = 0.72
@@ -13,15 +13,17 @@ MTLD_THRESHOLD = 0.72
 
 def ttr(tokens: Integers) -> float:
     """Type-token ratio: distinct terms over all terms, from 0 to 1. It falls as a text grows."""
-    return int(np.count_nonzero(np.bincount(tokens))) / len(tokens) if len(tokens) else math.nan
+    return (
+        int(np.count_nonzero(tally(tokens, int(tokens.max()) + 1))) / len(tokens) if len(tokens) else math.nan
+    )
 
 
 def jaccard(first: Integers, second: Integers) -> float:
     """Types in both texts over types in either, from 0 to 1 (Jaccard 1912)."""
     if not len(first) + len(second):
         return math.nan
-    seen = np.zeros((2, 1 + max(first.max(initial=0), second.max(initial=0))), dtype=bool)
-    seen[0][first] = seen[1][second] = True
+    size = 1 + int(max(first.max(initial=0), second.max(initial=0)))
+    seen = [tally(tokens, size) > 0 for tokens in (first, second)]
     return int(np.count_nonzero(seen[0] & seen[1])) / int(np.count_nonzero(seen[0] | seen[1]))
 
 

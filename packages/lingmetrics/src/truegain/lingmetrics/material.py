@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property, reduce
 from operator import or_
+from pathlib import PurePath
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from truegain.core.errors import TruegainError
 from truegain.core.labels import LabelSet
 from truegain.core.text import Spelling, match_key
 from truegain.core.votes import plurality
+from truegain.lingmetrics.cache import remembered
 from truegain.lingmetrics.models import Model, ensure_model
 from truegain.lingmetrics.parsing import Parses, parse
 from truegain.lingmetrics.spelling import respelled, tidy
@@ -75,15 +77,12 @@ class Material:
     model: Model
 
     @classmethod
-    def of(cls, corpora: Sequence[Corpus], *, spacy_model: str | None, cache: bool) -> "Material":
-        """The first corpus decides the language, and the names of the labels."""
-        for corpus in corpora:
-            _check(corpus)
-        model = ensure_model("" if spacy_model else corpora[0].language, spacy_model)
+    def of(cls, corpora: Sequence[Corpus], model: Model, *, cache: bool) -> "Material":
+        """The first corpus decides the names of the labels."""
         spelling = reduce(or_, (corpus.spelling for corpus in corpora))
         numbering = _Numbering(spelling, model.language)
         names = [_label_names(corpus.label_set, corpora[0].label_set) for corpus in corpora]
-        sides = [_side(corpus, numbering, own) for corpus, own in zip(corpora, names, strict=True)]
+        sides = [_side(*each, numbering) for each in zip(corpora, _titles(corpora), names, strict=True)]
         labels = list(dict.fromkeys(name for own in names for name in own.values()))
         used = [label for label in labels if any(label in side.by_label for side in sides)]
         parses = parse(list(numbering.texts), model, cache=cache)
@@ -107,11 +106,11 @@ class Material:
         """For each synthetic row, the human text that it rewrites, or -1."""
         human, synthetic = self.sides
         wanted = [row.provenance.source if row.provenance else None for row in synthetic.rows]
-        known: dict[str | None, int] = {}
+        known: dict[str, int] = {}
         if any(wanted):
             rows = list(zip(human.rows, human.text.tolist(), strict=True))
             known = {derived_id(row.text): text for row, text in rows} | {row.id: text for row, text in rows}
-        return np.array([known.get(source, -1) for source in wanted])
+        return np.array([known.get(source, -1) if source else -1 for source in wanted])
 
     @cached_property
     def family_of(self) -> Integers:
@@ -124,6 +123,17 @@ class Material:
             elif row.provenance and (request := row.provenance.source or row.provenance.request):
                 families[text] = requests.setdefault(request, len(families) + len(requests))
         return families
+
+
+def model_for(corpora: Sequence[Corpus], spacy_model: str | None, *, cache: bool) -> Model:
+    """The model named, else that of the first corpus's language. Corpora that none can parse are refused."""
+    for corpus in corpora:
+        _check(corpus)
+    if spacy_model:
+        return ensure_model("", spacy_model)
+    first = corpora[0]
+    inputs = ["language", first.label_set.language, [row.text for row in first.human or first.rows]]
+    return ensure_model(remembered(inputs, lambda: first.language.encode(), enabled=cache).decode())
 
 
 def _check(corpus: Corpus) -> None:
@@ -167,7 +177,13 @@ def _label_names(own: LabelSet, leading: LabelSet) -> dict[str, str]:
     return {name: direct.get(name) or through_alias.get(name, name) for name in own.names}
 
 
-def _side(corpus: Corpus, numbering: _Numbering, names: dict[str, str]) -> Side:
+def _titles(corpora: Sequence[Corpus]) -> list[str]:
+    """The files' names. Reports are passed on, so folders are shown only where they tell two files apart."""
+    short = [PurePath(corpus.name).name for corpus in corpora]
+    return short if len(set(short)) == len(short) else [corpus.name for corpus in corpora]
+
+
+def _side(corpus: Corpus, title: str, names: dict[str, str], numbering: _Numbering) -> Side:
     rows = corpus.rows
     texts = [numbering.number(row.text) for row in rows]
     sentences = [numbering.sentences[text] for text in texts]
@@ -183,4 +199,4 @@ def _side(corpus: Corpus, numbering: _Numbering, names: dict[str, str]) -> Side:
         pooled[sentence] if row.votes else tuple(names[label] for label in row.counts)
         for sentence, row in zip(sentences, rows, strict=True)
     ]
-    return Side(corpus.name, rows, np.array(texts), np.array(sentences), labels, pooled)
+    return Side(title, rows, np.array(texts), np.array(sentences, dtype=np.int32), labels, pooled)

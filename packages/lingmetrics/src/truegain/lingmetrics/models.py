@@ -7,6 +7,7 @@ import json
 import re
 import tempfile
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from truegain.core.console import notice
@@ -39,6 +40,7 @@ class Model:
         extended = bool(meta.get("requirements")) or "transformer" in str(meta.get("pipeline"))
         return cls(source or str(folder), folder, name, version, meta["lang"], extended)
 
+    @cached_property
     def fingerprint(self) -> str:
         """A hash of spaCy's version and the model's files, since a retrained model may keep its version."""
         digest = hashlib.sha256(importlib.metadata.version("spacy").encode())

@@ -61,7 +61,7 @@ class Parses:
 
 def parse(texts: Sequence[str], model: Model, *, cache: bool) -> Parses:
     """Parse the texts that the cache lacks, and keep each chunk as it arrives."""
-    store = Cache(f"parses-{model.fingerprint()}", enabled=cache)
+    store = Cache(f"parses-{model.fingerprint}", enabled=cache)
     records = {text: record for text, record in zip(texts, store.get(texts), strict=True) if record}
     if missing := [text for text in texts if text not in records]:
         with progress("Parsing", len(missing)) as advance:

@@ -10,8 +10,8 @@ from scipy.sparse.csgraph import connected_components
 from scipy.special import bdtrc
 
 from truegain.core.console import progress
-from truegain.core.near_copies import NEAR, CopyIndex
-from truegain.lingmetrics.cache import Cache
+from truegain.core.near_copies import CopyIndex
+from truegain.lingmetrics.cache import remembered
 from truegain.lingmetrics.material import Material, Side
 from truegain.lingmetrics.reference import FALSE_ALARMS, Estimate
 from truegain.lingmetrics.sampling import Draw, Strata
@@ -61,18 +61,18 @@ class Pattern:
 def near_pairs(material: Material, texts: Integers, *, cache: bool) -> Integers:
     """Pairs of these distinct sentences that are near copies of each other, as an array of two columns."""
     written = [material.written[text] for text in texts]
-    store, key = Cache(f"near-copies-{NEAR}", enabled=cache), "\0".join(written)
-    [found] = store.get([key])
-    if found is None:
+
+    def search() -> bytes:
         pairs = []
         with progress("Finding near-duplicates", len(written)) as advance:
             index = CopyIndex(written)
             for own, text in enumerate(written):
                 pairs += [(own, match.index) for match in index.matches(text) if match.index != own]
                 advance()
-        found = np.array(pairs, dtype="<i4").tobytes()
-        store.put({key: found})
-    return texts[np.frombuffer(found, dtype="<i4").reshape(-1, 2)]
+        return np.array(pairs, dtype="<i4").tobytes()
+
+    found = remembered(["near pairs", written], search, enabled=cache)
+    return texts.take(np.frombuffer(found, dtype="<i4")).reshape(-1, 2)
 
 
 def duplicates(material: Material, side: Side, pairs: Integers) -> Duplicates:
@@ -158,8 +158,8 @@ def overused(material: Material, terms: Terms, sentences: Strata) -> list[Patter
     order = np.lexsort((-observed[excess], chance))
     tests = len(pattern_kinds(material)) * np.count_nonzero(total > 1)
     texts = np.concatenate([synthetic for _, synthetic in sentences.groups.values()])
-    own, shares = terms.select(texts), np.array([observed, at_human_rates]) / len(texts)
+    own, shares, human_shares = terms.select(texts), observed / len(texts), at_human_rates / len(texts)
     return [
-        Pattern(terms.name(term), *shares[:, term].tolist(), examples(material, own, term, texts))
+        Pattern(terms.name(term), shares[term], human_shares[term], examples(material, own, term, texts))
         for term in excess[order[chance[order] * tests < FALSE_ALARMS]][:LISTED]
     ]

@@ -12,7 +12,7 @@ from truegain.lingmetrics.material import Material
 from truegain.lingmetrics.reference import MIN_SAMPLE, Estimate
 from truegain.lingmetrics.sampling import Draw, Strata, row_strata
 from truegain.lingmetrics.syntax import jsd
-from truegain.lingmetrics.terms import Integers, Terms
+from truegain.lingmetrics.terms import Integers, Terms, tally
 
 DRAWS = 40
 # Counts that can be zero in all of a small human corpus.
@@ -83,7 +83,7 @@ def _main_measures(material: Material, draw: Draw) -> Values:
         "row_length": [material.structure["row_length"].over(texts) for texts in draw],
     }
     for name, ngrams in material.parses.pos_ngrams.items():
-        anchor, *others = (np.bincount(s, minlength=ngrams.size) for s in _equally_long(ngrams, draw))
+        anchor, *others = (tally(s, ngrams.size) for s in _equally_long(ngrams, draw))
         values[f"pos_jsd_{name}"] = [jsd(anchor, other) for other in others]
     return values
 

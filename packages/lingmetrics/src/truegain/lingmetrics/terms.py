@@ -19,6 +19,12 @@ def offsets_of(lengths: Integers) -> Integers:
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
 
 
+def tally(values: Integers, size: int) -> Integers:
+    """`np.bincount` for values below `size`, but quicker, and in parallel when threads call it."""
+    counts: Integers = _tally(values, size)
+    return counts
+
+
 @dataclass(frozen=True)
 class Terms:
     """Text `i` has the terms `values[offsets[i] : offsets[i + 1]]`, each a number below `size`."""
@@ -43,7 +49,7 @@ class Terms:
 
     def counts(self, texts: Integers) -> Integers:
         """How often each term stands in these texts."""
-        return np.bincount(self.take(texts), minlength=self.size)
+        return tally(self.take(texts), self.size)
 
     def among(self, *names: str) -> Mask:
         """For each value, whether its term is one of `names`."""
@@ -96,3 +102,11 @@ def _gather(values: Integers, offsets: Integers, texts: Integers) -> Integers:
             joined[end] = value
             end += 1
     return joined
+
+
+@numba.njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+def _tally(values: Integers, size: int) -> Integers:
+    counts = np.zeros(size, np.int32)
+    for value in values:
+        counts[numba.uint32(value)] += 1
+    return counts
