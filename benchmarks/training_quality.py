@@ -88,7 +88,7 @@ def full(corpus: Corpus, held_out: HeldOut, settings: trainer.Settings, work: Pa
         optimiser.zero_grad()
         if step in ends:
             validation = logits("validation")
-            rule = fit_rule(validation, data.gold, data.prior > 0)
+            rule = fit_rule(validation, data.gold, data.prior)
             chosen = [data.labels[index] for index in rule.scores(validation).argmax(axis=1)]
             if (merit := sum(score(held_out["validation"], chosen))) > best:
                 test = [data.labels[index] for index in rule.scores(logits("test")).argmax(axis=1)]

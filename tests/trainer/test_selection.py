@@ -56,6 +56,17 @@ def test_weights_count_in_the_prior_and_rows_without_use_are_counted():
     assert selection.dropped == {"weightless": 1, "unlabelled": 1}
 
 
+def test_oversampling_repeats_a_small_class_evenly_up_to_the_largest():
+    rows = easy_rows()[:-18]
+    selection = select(easy(rows), None, Settings(oversample=True))
+    # Nine training sentences make 24.
+    assert selection.repeats[:48].tolist() == [1] * 48
+    assert sorted(selection.repeats[48:]) == [2] * 3 + [3] * 6
+    assert selection.prior == pytest.approx([1 / 3] * 3)
+    with pytest.raises(TruegainError, match="one label a text"):
+        chosen(oversample=True, multi_label=True)
+
+
 @pytest.mark.parametrize("split", ["validation", "test"])
 def test_whatever_derives_from_a_held_out_row_is_dropped_and_counted(split):
     synthetic = [

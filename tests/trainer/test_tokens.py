@@ -29,11 +29,11 @@ def test_a_saved_tokenizer_spells_as_the_corpus_does(spelling, text):
 def test_a_long_text_is_taught_whole_and_weighs_as_much_as_a_short_one(quick):
     texts = ["Angst", "Wir haben Angst " * 40, ""]
     tokens = Tokens.of(texts, Windows.load(Path(quick.encoder), 32))
-    examples = Examples.of(tokens, csr_array(np.eye(3)), np.ones(3, dtype=np.float32))
+    examples = Examples.of(tokens, csr_array(np.eye(3)), np.ones(3, dtype=np.float32), np.array([1, 1, 2]))
     whole = Tokenizer.from_file(str(Path(quick.encoder, "tokenizer.json"))).encode(texts[1]).ids[1:-1]
 
     windows = np.split(tokens.ids, tokens.starts[1:])[1:-1]
     assert np.concatenate([window[1:-1] for window in windows]).tolist() == whole
     assert len(windows) > 3
     assert tokens.lengths.max() <= 32
-    assert examples.weights @ examples.targets == pytest.approx([len(tokens) / 3] * 3)
+    assert examples.weights @ examples.targets == pytest.approx(np.array([1, 1, 2]) * (len(tokens) + 1) / 4)

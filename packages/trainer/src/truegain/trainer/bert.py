@@ -43,7 +43,8 @@ class Projection(nn.Module):
 
     def __init__(self, dtype: torch.dtype, *linears: nn.Linear) -> None:
         super().__init__()
-        self.weight = nn.Parameter(torch.cat([linear.weight.detach() for linear in linears]))
+        weights = [linear.weight.detach() for linear in linears]
+        self.weight = nn.Parameter(torch.cat(weights) if len(weights) > 1 else weights[0])
         self.bias = nn.Parameter(torch.cat([linear.bias.detach() for linear in linears]))
         self.overwrites = True
         """Whether the next gradient replaces the one that is there, which spares clearing it."""

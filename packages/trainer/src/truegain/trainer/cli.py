@@ -28,6 +28,10 @@ def train(
     multi_label: Annotated[
         bool, typer.Option("--multi-label", help="Decide each label on its own, as for rows with `labels`.")
     ] = False,
+    oversample: Annotated[
+        bool,
+        typer.Option("--oversample", help="Repeat the sentences of small classes, up to the paper's size."),
+    ] = False,
     epochs: Annotated[
         int | None, typer.Option(min=1, help="Passes over the data. Default: 4, or more to make 200 steps.")
     ] = None,
@@ -56,6 +60,7 @@ def train(
         batch_size=batch_size,
         learning_rate=learning_rate,
         multi_label=multi_label,
+        oversample=oversample,
         seed=seed,
     )
     corpus = Corpus.load(corpus_path(file), label_set=load_label_set(labels))

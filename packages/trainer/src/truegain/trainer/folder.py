@@ -1,7 +1,7 @@
 """The model folder: what goes into it, and how it takes an older one's place."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -47,14 +47,16 @@ def saved_record(out: Path) -> str:
     return (out / RECORD).read_text(encoding="utf-8", errors="replace") if whole else ""
 
 
-def save(model: Any, tokenizer: Any, manifest: Manifest, validation: str, run: Training) -> None:
-    """Write the model beside its place, and move it there once it is whole."""
+def save(model: Any, files: Mapping[str, str], manifest: Manifest, validation: str, run: Training) -> None:
+    """Write the model and the tokenizer's `files` beside their place, and move them there once whole."""
     whole = workspace(run.model) / "model"
     shutil.rmtree(whole, ignore_errors=True)
     try:
-        pretrained.save(model, tokenizer, whole)
+        pretrained.save_model(model, whole)
     except SafetensorError as error:
         raise TruegainError(f"{whole} cannot be written ({error}). Free some disk space.") from None
+    for name, text in files.items():
+        write_text(whole / name, text)
     write_text(whole / VALIDATION, validation)
     write_json(whole / RECORD, run.to_dict())
     write_text(whole / "README.md", run.card())

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor, distributed
 
@@ -32,6 +33,10 @@ class Hardware:
     @property
     def tokens_at_once(self) -> int:
         return _CPU_TOKENS if self.device.type == "cpu" else _GPU_TOKENS
+
+    def zeros(self, size: int) -> Tensor:
+        """A long vector. NumPy asks the system for huge pages, which fill several times faster."""
+        return torch.from_numpy(np.zeros(size, dtype=np.float32)).to(self.device)
 
     def add_up(self, tensor: Tensor) -> Tensor:
         """Replace the tensor, in every process, by its sum over all of them."""

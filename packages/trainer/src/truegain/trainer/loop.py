@@ -39,10 +39,15 @@ class Examples:
     weights: NDArray[np.float32]
 
     @classmethod
-    def of(cls, tokens: Tokens, targets: csr_array, weights: NDArray[np.float32]) -> "Examples":
-        """From a target and a weight for each text. The windows of a long text share its weight."""
-        shared = (weights / np.bincount(tokens.owners))[tokens.owners]
-        return cls(tokens, targets[tokens.owners], (shared / shared.mean()).astype(np.float32))
+    def of(
+        cls, tokens: Tokens, targets: csr_array, weights: NDArray[np.float32], repeats: Indices
+    ) -> "Examples":
+        """From a target, a weight and a count for each text. The windows of a long text share its weight."""
+        shared = weights / np.bincount(tokens.owners)
+        windows = np.arange(len(tokens)).repeat(repeats[tokens.owners])
+        owners = tokens.owners[windows]
+        repeated = Tokens(tokens.ids, tokens.starts[windows], tokens.lengths[windows], owners)
+        return cls(repeated, targets[owners], (shared[owners] / shared[owners].mean()).astype(np.float32))
 
 
 @dataclass
@@ -88,7 +93,7 @@ class Loop:
         self._settings = settings
         self._round_ends = settings.round_ends(len(examples.tokens))
         self._optimiser = Optimiser(network)
-        self._best_weights = torch.empty_like(self._optimiser.weights)
+        self._best_weights = network.hardware.zeros(len(self._optimiser.weights))
         self._progress = progress
 
     def run(self, checkpoint: Checkpoint, advance: Advance) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from truegain.trainer.network import Network
 
@@ -33,11 +33,11 @@ class Optimiser:
         body = dict.fromkeys([*matrices, *(w for w in network.encoder.parameters() if w.requires_grad)])
         self._trained = [*body, *network.last.parameters()]
         sizes = [weight.numel() for weight in self._trained]
-        self.weights = nn.utils.parameters_to_vector(weight.detach() for weight in self._trained)
-        self.gradient = torch.zeros_like(self.weights)
+        zeros = network.hardware.zeros
+        self.weights, self.gradient = zeros(sum(sizes)), zeros(sum(sizes))
         views = zip(self._trained, self.weights.split(sizes), self.gradient.split(sizes), strict=True)
         for weight, values, gradient in views:
-            weight.data, weight.grad = values.view_as(weight), gradient.view_as(weight)
+            weight.data, weight.grad = values.view_as(weight).copy_(weight.data), gradient.view_as(weight)
         for projection in network.projections:
             projection.share()
         self._accumulated = self.gradient[sum(sizes[: len(matrices)]) :]
@@ -49,8 +49,8 @@ class Optimiser:
             group.grad = gradient
             self._adam.state[group] = {
                 "step": group.new_zeros(()),
-                "exp_avg": torch.zeros_like(group),
-                "exp_avg_sq": torch.zeros_like(group),
+                "exp_avg": zeros(len(group)),
+                "exp_avg_sq": zeros(len(group)),
             }
 
     def clear(self, *, overwritten: bool) -> None:

@@ -12,8 +12,9 @@ from safetensors import SafetensorError
 from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
 from transformers.utils import logging
 
+from truegain.classifier.windows import TOKENIZER
 from truegain.core.errors import TruegainError
-from truegain.core.files import write_json
+from truegain.core.files import write_text
 from truegain.trainer.hardware import Hardware
 
 # Attention grows with the square of the length. Longer texts are read in windows.
@@ -30,11 +31,16 @@ def load_tokenizer(name: str) -> Any:
     return tokenizer
 
 
+def load_config(name: str) -> Any:
+    with _loading(name):
+        return AutoConfig.from_pretrained(name, trust_remote_code=False)
+
+
 def load_encoder(name: str, labels: Sequence[str], *, multi_label: bool, seed: int, on: Hardware) -> Any:
     """The encoder as a classifier of `labels`, whichever labels it had before."""
-    with _loading(name), torch.random.fork_rng(devices=[]):
+    with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+        config = load_config(name)
         config.id2label = dict(enumerate(labels))
         config.label2id = {label: index for index, label in enumerate(labels)}
         config.problem_type = f"{'multi' if multi_label else 'single'}_label_classification"
@@ -59,19 +65,33 @@ def max_length(model: Any, tokenizer: Any) -> int:
     return int(min(MAX_LENGTH, tokenizer.model_max_length, positions))
 
 
-def save(model: Any, tokenizer: Any, folder: Path) -> None:
+def tokenizer_files(tokenizer: Any) -> dict[str, str]:
+    """The names and texts of a tokenizer's files, which take a twentieth of its memory."""
+    config = {
+        # A model's own tokenizer class would rebuild the normaliser on loading, and lose the spelling.
+        "tokenizer_class": "PreTrainedTokenizerFast",
+        "model_input_names": ["input_ids", "attention_mask"],
+        "model_max_length": tokenizer.model_max_length,
+        **tokenizer.special_tokens_map,
+    }
+    return {
+        TOKENIZER: tokenizer.backend_tokenizer.to_str(),
+        "tokenizer_config.json": json.dumps(config, indent=2) + "\n",
+    }
+
+
+def save_model(model: Any, folder: Path) -> None:
     with _quiet():
         model.save_pretrained(folder)
-        tokenizer.save_pretrained(folder)
     # safetensors leaves a file that only its owner may read, so no service could load it.
     for weights in folder.glob("*.safetensors"):
         shutil.copymode(folder / "config.json", weights)
-    # A model's own tokenizer class would rebuild the normaliser on loading, and lose the corpus's spelling.
-    path = folder / "tokenizer_config.json"
-    fields = json.loads(path.read_text(encoding="utf-8"))
-    kept = {name: fields[name] for name in (*tokenizer.special_tokens_map, "model_max_length")}
-    inputs = ["input_ids", "attention_mask"]
-    write_json(path, {"tokenizer_class": "PreTrainedTokenizerFast", "model_input_names": inputs, **kept})
+
+
+def save(model: Any, tokenizer: Any, folder: Path) -> None:
+    save_model(model, folder)
+    for name, text in tokenizer_files(tokenizer).items():
+        write_text(folder / name, text)
 
 
 @contextmanager

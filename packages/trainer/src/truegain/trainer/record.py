@@ -117,6 +117,7 @@ class Training:
             ("Synthetic rows", self.synthetic and Path(self.synthetic).name),
             ("Labels a text", "any number" if self.multi_label else "one"),
             ("Recipe", settings.recipe),
+            ("Small classes repeated", "yes" if settings.oversample else "no"),
             ("Steps", self.steps),
             ("Batch size", settings.batch_size),
             ("Peak learning rate", f"{self.learning_rate:.2g}"),

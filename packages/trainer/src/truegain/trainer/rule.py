@@ -18,8 +18,8 @@ _SOFTNESS = 0.35
 _OWN_OFFSET_COST = 6.0
 _SHARED_OFFSET_COST = 10.0
 # Normal priors of the calibration, as 1 / variance.
-_BIAS_PRECISION = 2.0
-_SCALE_PRECISION = 2.0
+_SHARED_PRECISION = 1.0
+_OWN_PRECISION = 4.0
 
 
 @dataclass(frozen=True)
@@ -70,28 +70,41 @@ def loss(logits: Tensor, targets: Tensor, *, multi_label: bool) -> Tensor:
     return functional.cross_entropy(logits, targets, reduction="none")
 
 
-def fit_rule(logits: NDArray[np.floating], gold: Gold, taught: NDArray[np.bool_]) -> Rule:
-    """Fit calibration and offsets on validation sentences. A label that was not `taught` is left alone."""
+def fit_rule(logits: NDArray[np.floating], gold: Gold, prior: Floats) -> Rule:
+    """Fit calibration and offsets on validation sentences.
+
+    `prior` is each label's share of what was taught. A label that was not taught is left alone.
+    """
     raw = torch.tensor(logits, dtype=torch.float64)
-    shares = ratio(gold.votes, gold.counted(gold.votes))
-    bias = raw.new_zeros(len(taught))
+    shares = torch.tensor(ratio(gold.votes, gold.counted(gold.votes)))
+    taught = prior > 0
+    bias = raw.new_zeros(len(prior))
     # The logit of a label that was never taught is far off, and would flatten all others.
-    scale, bias[taught] = _calibrate(raw[:, taught], torch.tensor(shares[:, taught]), gold.multi_label)
-    offsets = _fit_offsets(scale * raw + bias, gold, torch.tensor(shares.sum(axis=0)), taught)
+    scale, bias[taught] = _calibrate(raw[:, taught], shares[:, taught], prior[taught], gold.multi_label)
+    offsets = _fit_offsets(scale * raw + bias, gold, shares.sum(dim=0), taught)
     return Rule(float(scale), bias.numpy(), offsets.numpy())
 
 
-def _calibrate(logits: Tensor, targets: Tensor, multi_label: bool) -> tuple[Tensor, Tensor]:
-    """Bias-corrected temperature scaling, with normal priors around changing nothing."""
+def _calibrate(logits: Tensor, targets: Tensor, prior: Floats, multi_label: bool) -> tuple[Tensor, Tensor]:
+    """The scale and biases with the least cross-entropy, under normal priors around changing nothing.
+
+    A label with few rows can say little about its own bias, so the labels share most of it: multiples of how
+    common each is in training and among these rows. That undoes what the scale does to a label's base rate,
+    and what synthetic rows or oversampling did to it.
+    """
+    rates = torch.stack([torch.tensor(prior), (targets.sum(dim=0) + 1) / (len(targets) + 2)])
+    shared = rates.logit(eps=1e-6) if multi_label else rates.log() - rates.log().mean(dim=1, keepdim=True)
+
+    def bias(point: Tensor) -> Tensor:
+        return point[1:3] @ shared + point[3:]
 
     def cost(point: Tensor) -> Tensor:
-        log_scale, bias = point[0], point[1:]
-        misfit = loss(log_scale.exp() * logits + bias, targets, multi_label=multi_label).sum()
-        doubt = _SCALE_PRECISION * log_scale.square() + _BIAS_PRECISION * bias.square().sum()
+        misfit = loss(point[0].exp() * logits + bias(point), targets, multi_label=multi_label).sum()
+        doubt = _SHARED_PRECISION * point[:3].square().sum() + _OWN_PRECISION * point[3:].square().sum()
         return (misfit + doubt / 2) / len(logits)
 
-    point = _minimum(cost, np.zeros(1 + logits.shape[1]))
-    return point[0].exp(), point[1:]
+    point = _minimum(cost, np.zeros(3 + len(prior)))
+    return point[0].exp(), bias(point)
 
 
 def _fit_offsets(logits: Tensor, gold: Gold, sizes: Tensor, taught: NDArray[np.bool_]) -> Tensor:

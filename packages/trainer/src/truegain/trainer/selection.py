@@ -13,6 +13,7 @@ from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.near_copies import CopyIndex
 from truegain.core.provenance import HeldOut, parents
+from truegain.core.variants import target_size
 from truegain.core.votes import Sentence, pool
 from truegain.trainer.rule import Gold
 from truegain.trainer.settings import Settings
@@ -28,6 +29,8 @@ class Selection:
     targets: csr_array
     """A row a sentence: a distribution over the labels or, with several labels, a probability for each."""
     weights: NDArray[np.float32]
+    repeats: NDArray[np.intp]
+    """How often an epoch holds each sentence."""
     synthetic: NDArray[np.bool_]
     validation_lines: str
     """The validation rows as JSONL. As objects, they would keep the memory of all rows around them."""
@@ -43,7 +46,7 @@ class Selection:
     @property
     def prior(self) -> NDArray[np.float64]:
         """Each label's share of what is taught. It is 0 for a label with no training row."""
-        weights = self.weights.astype(np.float64)
+        weights = self.weights.astype(np.float64) * self.repeats
         return np.asarray(weights @ self.targets / weights.sum())
 
 
@@ -52,6 +55,8 @@ def select(corpus: Corpus, synthetic: Corpus | None, settings: Settings) -> Sele
     rows = corpus.split(need_validation=True).rows
     labels = corpus.label_set.names
     multi_label = settings.multi_label or corpus.kind == "multi"
+    if settings.oversample and multi_label:
+        raise TruegainError("Oversampling needs one label a text. Train without it, or give rows weights.")
     offered = [row for row in rows if row.split == "train"] + _as_training_rows(synthetic, corpus)
     reasons = list(map(_reason_to_drop, offered, _leaks(offered, rows)))
     dropped = Counter(filter(None, reasons))
@@ -69,6 +74,9 @@ def select(corpus: Corpus, synthetic: Corpus | None, settings: Settings) -> Sele
         texts=[sentence.row.text for sentence in sentences],
         targets=_matrix((target(sentence, multi_label) for sentence in sentences), labels),
         weights=_weights(sentences),
+        repeats=_repeats(sentences, settings.seed)
+        if settings.oversample
+        else np.ones(len(sentences), np.intp),
         synthetic=np.array([sentence.row.origin == "synthetic" for sentence in sentences]),
         validation_lines="".join(row.to_json() + "\n" for row in held),
         validation_texts=[sentence.row.text for sentence in validation],
@@ -144,6 +152,20 @@ def _weights(sentences: Sequence[Sentence]) -> NDArray[np.float32]:
     """Only their ratios matter, so the largest is brought to 1, where none can overflow."""
     weights = np.array([sentence.weight for sentence in sentences])
     return np.asarray(weights / weights.max(initial=0), dtype=np.float32)
+
+
+def _repeats(sentences: Sequence[Sentence], seed: int) -> NDArray[np.intp]:
+    """Every human sentence of a small class is repeated equally often, and a random few once more."""
+    classes = defaultdict(list)
+    for index, sentence in enumerate(sentences):
+        if sentence.label and sentence.row.origin == "original":
+            classes[sentence.label].append(index)
+    repeats = np.ones(len(sentences), np.intp)
+    random = np.random.default_rng(seed)
+    size = target_size({label: len(members) for label, members in classes.items()})
+    for members in classes.values():
+        np.add.at(repeats, np.resize(random.permutation(members), max(0, size - len(members))), 1)
+    return repeats
 
 
 def _matrix(rows: Iterable[Mapping[str, float]], labels: Sequence[str]) -> csr_array:

@@ -35,6 +35,8 @@ class Settings:
     """The peak rate. Default: chosen from the encoder's width."""
     multi_label: bool = False
     """Decide each label on its own. A corpus whose rows have `labels` is always trained so."""
+    oversample: bool = False
+    """Repeat the human sentences of each small class, up to the size that the paper's variants fill it to."""
     seed: int = 0
 
     def __post_init__(self) -> None:

@@ -79,19 +79,19 @@ class _Run:
         self.sources = (_whereabouts(corpus), _whereabouts(synthetic) if synthetic else None)
         self.spelling = corpus.spelling
         self.data = data = select(corpus, synthetic, settings)
-        taught = data.prior > 0
-        if untaught := ", ".join(compress(data.labels, ~taught)):
+        if untaught := ", ".join(compress(data.labels, data.prior == 0)):
             self._tell(f"No training row has these labels, so the model will not learn them: {untaught}.")
 
-        self.tokenizer = pretrained.load_tokenizer(settings.encoder)
-        compile_spelling(self.tokenizer.backend_tokenizer, self.spelling)
+        tokenizer = pretrained.load_tokenizer(settings.encoder)
+        compile_spelling(tokenizer.backend_tokenizer, self.spelling)
         self.network = self._load()
-        self.tokenizer.model_max_length = longest = pretrained.max_length(self.network.model, self.tokenizer)
-        windows = Windows(self.tokenizer.backend_tokenizer, longest)
-        self.examples = Examples.of(Tokens.of(data.texts, windows), data.targets, data.weights)
+        tokenizer.model_max_length = longest = pretrained.max_length(self.network.model, tokenizer)
+        windows = Windows(tokenizer.backend_tokenizer, longest)
+        self.tokenizer_files = pretrained.tokenizer_files(tokenizer)
+        self.examples = Examples.of(Tokens.of(data.texts, windows), data.targets, data.weights, data.repeats)
         manifest = Manifest(data.labels, data.multi_label, [0.0] * len(data.labels), longest)
         validation = Tokens.of(data.validation_texts, windows)
-        self.validator = Validator(validation, data.gold, manifest, taught, settings.recipe == "default")
+        self.validator = Validator(validation, data.gold, manifest, data.prior, settings.recipe == "default")
         self.fingerprint = self._fingerprint()
 
     def finish(self) -> Training:
@@ -109,7 +109,7 @@ class _Run:
         if hardware.leads:
             model = self.network.assemble(done.best.rule)
             manifest = replace(self.validator.manifest, offsets=done.best.offsets)
-            folder.save(model, self.tokenizer, manifest, self.data.validation_lines, run)
+            folder.save(model, self.tokenizer_files, manifest, self.data.validation_lines, run)
         return run
 
     def _load(self) -> Network:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truegain.classifier import Manifest
+from truegain.core.scores import Floats
 from truegain.trainer.rule import Gold, Rule, fit_rule
 from truegain.trainer.tokens import Tokens
 
@@ -48,13 +49,13 @@ class Validator:
     tokens: Tokens
     gold: Gold
     manifest: Manifest
-    taught: NDArray[np.bool_]
-    """Which labels have training rows."""
+    prior: Floats
+    """Each label's share of what is taught."""
     fits_rule: bool
 
     def judge(self, logits: NDArray[np.floating], *, step: int, loss: float) -> Round:
         gold = self.gold
-        rule = fit_rule(logits, gold, self.taught) if self.fits_rule else Rule.plain(len(self.taught))
+        rule = fit_rule(logits, gold, self.prior) if self.fits_rule else Rule.plain(len(self.prior))
         chosen = self.manifest.decide(rule.scores(logits))
         spread = float(logits.std(axis=0).max())
         labels_differ = _differ(gold.present[gold.counted(gold.present)[:, 0] > 0])
