@@ -42,6 +42,10 @@ def test_the_range_is_a_t_interval_for_all_tests_at_once():
     assert (measure.synthetic, measure.human, measure.verdict) == (25, 11, "higher")
 
 
+def test_a_range_that_nothing_could_leave_gives_no_verdict():
+    assert judge({"detector_auc": Estimate(0.99, 0.5, 0.2, 20, centre=0.5)}, tests=21) == {}
+
+
 def test_size_alone_moves_the_papers_ttr_but_not_the_one_at_equal_token_counts(halves, alike):
     result = compare(halves[0], Corpus.of(halves[1].rows[:80]), pairs=200)
     assert result.whole.synthetic.ttr > 1.5 * result.whole.original.ttr
@@ -110,6 +114,7 @@ def test_repeats_near_duplicates_and_copies_are_counted(halves, alike):
 def test_a_copy_of_the_human_corpus_is_different(halves, alike):
     result = compare(halves[0], halves[0], pairs=200)
     assert (differing(result), result.copies.rows) == ({"copied_rows": "higher"}, 900)
+    assert result.findings[0].endswith("In the whole file: 900 of 900 rows.")
 
 
 def test_rewrites_share_too_many_words_and_trees_with_human_text(halves, alike):

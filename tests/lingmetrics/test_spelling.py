@@ -39,6 +39,10 @@ def test_other_colons_and_slashes_stay(text):
     assert parsed_as(text) == text
 
 
+def test_an_emojis_invisible_parts_are_no_words():
+    assert parsed_as("Super ❤\ufe0f 🤷\U0001f3fd\u200d♀\ufe0f") == "Super ❤ 🤷♀"
+
+
 def test_gender_marks_are_german_only():
     assert parsed_as("Log:in now", "en") == "Log:in now"
 

@@ -42,7 +42,14 @@ class Comparison:
     @property
     def findings(self) -> list[str]:
         """A plain sentence for each difference that exceeds the human reference."""
-        return list(findings.findings(self.matched))
+        rows, sentences = self.whole.synthetic.rows, self.whole.synthetic.sentences
+        # A sample misses the repeats whose other row was not drawn.
+        in_whole_file = {
+            "repeated_rows": f"{self.duplicates.repeated_rows:,} of {rows:,} rows",
+            "copied_rows": f"{self.copies.rows:,} of {rows:,} rows",
+            "near_duplicates": f"{self.duplicates.near_duplicates:,} of {sentences:,} distinct sentences",
+        }
+        return list(findings.findings(self.matched, in_whole_file))
 
     @property
     def different(self) -> bool | None:
@@ -98,7 +105,8 @@ class Comparison:
 
 def extremes(pairs: list[trees.TreePair]) -> list[trees.TreePair]:
     """The nearest few and the farthest few of sorted pairs."""
-    return pairs[:_LISTED_PAIRS] + pairs[_LISTED_PAIRS:][-_LISTED_PAIRS:]
+    distinct = list(dict.fromkeys(pairs))
+    return distinct[:_LISTED_PAIRS] + distinct[_LISTED_PAIRS:][-_LISTED_PAIRS:]
 
 
 def _contrast(contrast: Contrast) -> dict[str, Any]:

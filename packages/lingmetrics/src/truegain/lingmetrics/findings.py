@@ -1,7 +1,7 @@
 """A comparison in plain words: what exceeds the human reference, and what was done to the rows."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from truegain.core.text import Spelling
 from truegain.lingmetrics.catalogue import MEASURES
@@ -25,8 +25,8 @@ def human_range(key: str, measure: Measure) -> str:
     return f"{low} – {high}" if low and high else f"≥ {low}" if low else f"≤ {high}"
 
 
-def findings(matched: Matched) -> Iterator[str]:
-    """A sentence for each measure beyond its range."""
+def findings(matched: Matched, in_whole_file: Mapping[str, str]) -> Iterator[str]:
+    """A sentence for each measure beyond its range, with its count in the whole file where that is given."""
     for key, measure in matched.measures.items():
         if measure.differs:
             definition = MEASURES[key]
@@ -34,7 +34,7 @@ def findings(matched: Matched) -> Iterator[str]:
             yield (
                 f"{_meaning(key, measure.verdict)}. {definition.name}: {synthetic}, against {human} for "
                 f"human text (human range {human_range(key, measure)})."
-            )
+            ) + (f" In the whole file: {in_whole_file[key]}." if key in in_whole_file else "")
     for kind, patterns in matched.overused.items():
         if patterns:
             shown = [
@@ -98,6 +98,11 @@ def notes(material: Material, matched: Matched, copies: Copies) -> Iterator[str]
         yield (
             f"A human reference needs at least {MIN_SAMPLE} distinct synthetic sentences, and twice as many "
             "human ones with the same labels."
+        )
+    elif small := [label for label in shared_labels(material) if label not in matched.by_label]:
+        yield (
+            "These labels have too few sentences for a reference of their own, and weigh little in the "
+            f"verdict: {_listed(small)}."
         )
 
 

@@ -67,6 +67,6 @@ def measure_matched(
         measures,
         {label: judge(own, tests=label_tests) for label, own in by_label.items()},
         {kind: overused(material, terms, sentences) for kind, terms in pattern_kinds(material).items()},
-        giveaways if measures["detector_auc"].differs else [],
+        giveaways if "detector_auc" in measures and measures["detector_auc"].differs else [],
         nearest,
     )

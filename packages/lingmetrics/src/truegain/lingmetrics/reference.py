@@ -83,12 +83,16 @@ class Measure:
 
 
 def judge(estimates: Mapping[str, Estimate], *, tests: int) -> dict[str, Measure]:
-    """Give each defined estimate a range that is wide enough for `tests` ranges to hold at once."""
-    return {
+    """Give each defined estimate a range that is wide enough for `tests` ranges to hold at once.
+
+    A measure is left out where the rows are so few that no value could leave its range.
+    """
+    measures = {
         key: _measure(key, estimate, tests)
         for key in MEASURES
         if (estimate := estimates.get(key)) and math.isfinite(estimate.synthetic + estimate.error)
     }
+    return {key: m for key, m in measures.items() if m.low or m.high not in (None, MEASURES[key].ceiling)}
 
 
 def _measure(key: str, estimate: Estimate, tests: int) -> Measure:

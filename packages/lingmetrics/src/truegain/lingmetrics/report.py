@@ -124,4 +124,6 @@ def write_report(result: Comparison | Profile, path: Path | str) -> None:
         _write(Path(path), "Profile of a corpus", lead, _profile_contents(result))
     else:
         lead = [result.verdict, *result.findings]
+        if result.duplicates.clusters:
+            lead.append(duplicates_in_words(result.duplicates, result.whole.synthetic, "synthetic rows"))
         _write(Path(path), "Synthetic text against human text", lead, _comparison_contents(result))

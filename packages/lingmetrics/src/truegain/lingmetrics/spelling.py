@@ -6,6 +6,10 @@ from truegain.core.text import Spelling, canonical
 
 # Soft hyphens, zero-width spaces, direction marks and byte order marks come with pasted text.
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff]")
+# spaCy would make words of an emoji's variation selector, skin tone and joiners.
+_EMOJI_PARTS = re.compile(
+    r"[\ufe0e\ufe0f\U0001f3fb-\U0001f3ff]|\u200d(?=[\u2600-\u2bff\U0001f000-\U0001faff])"
+)
 _GENDER_SUFFIX = re.compile(
     r"(?:[*:_·∗](?<=[a-zäöüß].)(?=[iI]nnen|(?:[iI]n|e[mnrs]?|[mnr])\b)|/(?<=[a-zäöüß].)-?(?=innen|in\b))(.)"
 )
@@ -26,4 +30,5 @@ def without_gender_marks(text: str) -> str:
 
 def respelled(tidied: str, spelling: Spelling, language: str) -> str:
     """The text as the parser gets it."""
-    return spelling.apply(without_gender_marks(tidied) if language == "de" else tidied)
+    text = " ".join(_EMOJI_PARTS.sub("", tidied).split())
+    return spelling.apply(without_gender_marks(text) if language == "de" else text)

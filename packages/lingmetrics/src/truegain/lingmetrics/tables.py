@@ -186,4 +186,9 @@ def giveaway_table(comparison: Comparison) -> Table:
         for g in comparison.matched.giveaways
     ]
     columns = ["Feature", "Kind", "Points to", "Synthetic", "Human", "Example"]
-    return Table("What gives the rows away", columns, rows, "The share of sentences that have each feature.")
+    return Table(
+        "The features that the detector leans on most",
+        columns,
+        rows,
+        "The share of sentences that have each feature.",
+    )
