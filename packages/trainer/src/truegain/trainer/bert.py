@@ -63,7 +63,7 @@ class Projection(nn.Module):
         weight = self.weight.data if self._rounded is None else self._rounded.copy_(self.weight.data)
         rows = inputs.to(weight.dtype).flatten(0, -2)
         product: Tensor = _Product.apply(rows, self.bias.to(weight.dtype), weight, self)
-        return product.unflatten(0, inputs.shape[:-1])
+        return product.view(*inputs.shape[:-1], -1)
 
     def add_gradient(self, outputs: Tensor, inputs: Tensor) -> None:
         gradient = self.weight.grad

@@ -1,6 +1,6 @@
 """The training loop: steps, a validation after each round, early stopping, and checkpoints."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -61,7 +61,7 @@ class Progress:
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Progress":
-        return cls(**saved | {"rounds": [Round(**fields) for fields in saved["rounds"]]})
+        return replace(cls(**saved), rounds=[Round(**fields) for fields in saved["rounds"]])
 
     @property
     def best(self) -> Round:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -58,8 +58,8 @@ class Training:
         """The run that a record describes, or None if it is no record of this format."""
         try:
             saved = json.loads(text)
-            known = {field.name: saved[field.name] for field in fields(cls)}
-            return cls(**known | {"model": model, "settings": Settings(**saved["settings"]), "export": None})
+            run = cls(**{field.name: saved[field.name] for field in fields(cls)})
+            return replace(run, model=model, settings=Settings(**saved["settings"]), export=None)
         except (ValueError, KeyError, TypeError):
             return None
 

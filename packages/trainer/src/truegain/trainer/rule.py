@@ -77,10 +77,10 @@ def fit_rule(logits: NDArray[np.floating], gold: Gold, prior: Floats) -> Rule:
     """
     raw = torch.tensor(logits, dtype=torch.float64)
     shares = torch.tensor(ratio(gold.votes, gold.counted(gold.votes)))
-    taught = prior > 0
+    taught = torch.tensor(prior > 0)
     bias = raw.new_zeros(len(prior))
     # The logit of a label that was never taught is far off, and would flatten all others.
-    scale, bias[taught] = _calibrate(raw[:, taught], shares[:, taught], prior[taught], gold.multi_label)
+    scale, bias[taught] = _calibrate(raw[:, taught], shares[:, taught], prior[prior > 0], gold.multi_label)
     offsets = _fit_offsets(scale * raw + bias, gold, shares.sum(dim=0), taught)
     return Rule(float(scale), bias.numpy(), offsets.numpy())
 
@@ -107,7 +107,7 @@ def _calibrate(logits: Tensor, targets: Tensor, prior: Floats, multi_label: bool
     return point[0].exp(), bias(point)
 
 
-def _fit_offsets(logits: Tensor, gold: Gold, sizes: Tensor, taught: NDArray[np.bool_]) -> Tensor:
+def _fit_offsets(logits: Tensor, gold: Gold, sizes: Tensor, taught: Tensor) -> Tensor:
     """The offsets with the best soft macro-F1, by plurality and by votes together.
 
     Each is a shared shift, plus a shared multiple of its class's rarity, plus a part of its own. The last is
@@ -117,7 +117,6 @@ def _fit_offsets(logits: Tensor, gold: Gold, sizes: Tensor, taught: NDArray[np.b
     def squash(scores: Tensor) -> Tensor:
         return scores.sigmoid() if gold.multi_label else scores.softmax(dim=1)
 
-    known = torch.tensor(taught)
     rarity = -squash(logits).mean(dim=0).clamp(min=1 / len(logits)).log()
     if not gold.multi_label:
         rarity -= rarity.min()
@@ -126,7 +125,7 @@ def _fit_offsets(logits: Tensor, gold: Gold, sizes: Tensor, taught: NDArray[np.b
     start = np.concatenate([[0.0, 0.25 if gold.multi_label else 0.5], np.zeros(len(taught))])
 
     def offsets(point: Tensor) -> Tensor:
-        return (point[0] * gold.multi_label + point[1] * rarity + point[2:]) * known
+        return (point[0] * gold.multi_label + point[1] * rarity + point[2:]) * taught
 
     def cost(point: Tensor) -> Tensor:
         chosen = squash((logits + offsets(point)) / _SOFTNESS)
