@@ -9,7 +9,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 from sklearn.metrics import f1_score
-from transformers import AutoTokenizer, pipeline
+from transformers import AutoTokenizer, DistilBertConfig, DistilBertModel, pipeline
 
 from tests.trainer.corpora import PEOPLE, TIMES, WORDS, easy, easy_rows
 from truegain.classifier import Classifier, Manifest
@@ -166,3 +166,28 @@ def test_pickled_weights_are_refused(quick):
     Path("old/model.safetensors").unlink()
     with pytest.raises(TruegainError, match="safetensors"):
         train(easy(), Path("m"), settings=replace(quick, encoder="old"))
+
+
+@pytest.mark.parametrize("change", [{"num_hidden_layers": 3}, {"intermediate_size": 48}])
+def test_an_encoder_that_lacks_weights_is_not_filled_in_at_random(quick, change):
+    config = Path(shutil.copytree(quick.encoder, "broken"), "config.json")
+    config.write_text(json.dumps(json.loads(config.read_text()) | change))
+    with pytest.raises(TruegainError, match=r"no weights of the right size for roberta\.encoder"):
+        train(easy(), Path("m"), settings=replace(quick, encoder="broken"))
+
+
+def test_a_path_that_is_no_encoder_is_named(quick):
+    with pytest.raises(TruegainError, match=r"\./missing cannot be loaded: it is no folder"):
+        train(easy(), Path("m"), settings=replace(quick, encoder="./missing"))
+
+
+def test_an_encoder_of_another_family_is_trained_and_saved(quick):
+    tokenizer = AutoTokenizer.from_pretrained(quick.encoder)
+    sizes = {"dim": 32, "n_layers": 2, "n_heads": 2, "hidden_dim": 64, "initializer_range": 0.1}
+    torch.manual_seed(0)
+    DistilBertModel(DistilBertConfig(vocab_size=len(tokenizer), pad_token_id=1, **sizes)).save_pretrained(
+        "other"
+    )
+    tokenizer.save_pretrained("other")
+    train(easy(), Path("m"), settings=replace(quick, encoder="other", learning_rate=5e-3), export=False)
+    assert [best["label"] for best in pipeline("text-classification", model="m")(TEXTS)] == list(WORDS)

@@ -138,11 +138,12 @@ class Loop:
         network, examples = self._network, self._examples
         self._optimiser.clear(overwritten=len(batch) > 0)
         total = torch.zeros((), device=network.hardware.device)
+        size = min(self._settings.batch_size, len(examples.tokens))
         for part in micro_batches(batch, examples.tokens.lengths, network.max_tokens):
             logits = network(examples.tokens, part)
             targets = logits.new_tensor(examples.targets[part].toarray())
             losses = loss(logits, targets, multi_label=network.multi_label)
-            part_loss = losses @ logits.new_tensor(examples.weights[part]) / self._settings.batch_size
+            part_loss = losses @ logits.new_tensor(examples.weights[part]) / size
             part_loss.backward()
             total += part_loss.detach()
         return total

@@ -19,6 +19,7 @@ from truegain.trainer.hardware import Hardware
 
 # Attention grows with the square of the length. Longer texts are read in windows.
 MAX_LENGTH = 512
+CONFIG = "config.json"
 WEIGHTS = "model.safetensors"
 
 
@@ -52,9 +53,19 @@ def load_encoder(name: str, labels: Sequence[str], *, multi_label: bool, seed: i
 def load_model(name: str, **options: Any) -> Any:
     """A classifier in float32, with dropout off."""
     with _loading(name):
-        return AutoModelForSequenceClassification.from_pretrained(
-            name, dtype=torch.float32, use_safetensors=True, trust_remote_code=False, **options
-        ).eval()
+        model, found = AutoModelForSequenceClassification.from_pretrained(
+            name,
+            dtype=torch.float32,
+            use_safetensors=True,
+            trust_remote_code=False,
+            output_loading_info=True,
+            **options,
+        )
+        # transformers fills in at random whatever it does not find, which is right only for the head.
+        lacking = [*found["missing_keys"], *(key for key, *_ in found["mismatched_keys"])]
+        if body := [k for k in lacking if k.startswith(f"{model.base_model_prefix}.") and "pooler" not in k]:
+            raise ValueError(f"it has no weights of the right size for {min(body)}")
+    return model.eval()
 
 
 def max_length(model: Any, tokenizer: Any) -> int:
@@ -85,7 +96,7 @@ def save_model(model: Any, folder: Path) -> None:
         model.save_pretrained(folder)
     # safetensors leaves a file that only its owner may read, so no service could load it.
     for weights in folder.glob("*.safetensors"):
-        shutil.copymode(folder / "config.json", weights)
+        shutil.copymode(folder / CONFIG, weights)
 
 
 def save(model: Any, tokenizer: Any, folder: Path) -> None:
@@ -97,6 +108,10 @@ def save(model: Any, tokenizer: Any, folder: Path) -> None:
 @contextmanager
 def _loading(name: str) -> Iterator[None]:
     try:
+        if (name.startswith(".") or Path(name).anchor or Path(name).exists()) and not Path(
+            name, CONFIG
+        ).exists():
+            raise ValueError(f"it is no folder with a {CONFIG}")
         with _quiet():
             yield
     except (OSError, ValueError, SafetensorError) as error:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from truegain.core.project import SAMPLE
 from truegain.core.report.blocks import Table, format_cell
+from truegain.core.text import Spelling
 from truegain.trainer.settings import Settings
 
 if TYPE_CHECKING:
@@ -92,6 +93,7 @@ class Training:
     @property
     def facts(self) -> list[str]:
         """The data and the run, a sentence each."""
+        is_reduced = self.spelling != str(Spelling())
         is_sample = self.corpus.startswith(str(SAMPLE.resolve()))
         return [
             f"Trained on {self.human_sentences:,} original and {self.synthetic_sentences:,} synthetic "
@@ -101,7 +103,7 @@ class Training:
                 f"Rows left out because they {_REASONS[reason]}: {count:,}."
                 for reason, count in self.dropped.items()
             ),
-            f"The corpus is {self.spelling}, and the tokenizer reads every text so.",
+            *[f"The corpus is {self.spelling}, and the tokenizer reads every text so."] * is_reduced,
             f"Kept the weights after step {self.best_step:,} of {self.steps:,}, "
             f"which took {self.seconds:,.0f} s ({self.hardware}).",
         ]

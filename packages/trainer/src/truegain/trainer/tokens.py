@@ -67,10 +67,10 @@ def compile_spelling(tokenizer: Tokenizer, spelling: Spelling) -> None:
     # Tokens may be matched after normalising, where "<mask>" would turn into the first letters of "maske".
     for token in tokenizer.get_added_tokens_decoder().values():
         if token.normalized and ours.normalize_str(token.content) != token.content:
-            token.normalized = False
+            token.normalized = False  # type: ignore[misc]
             tokenizer.add_tokens([token])
     own = tokenizer.normalizer
     if own is not None:
         # A sequence within a sequence does not survive saving.
-        steps += list(own) if isinstance(own, normalizers.Sequence) else [own]
+        steps += list(own) if isinstance(own, normalizers.Sequence) else [own]  # type: ignore[call-overload]
     tokenizer.normalizer = normalizers.Sequence(steps)
