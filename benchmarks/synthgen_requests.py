@@ -25,7 +25,7 @@ from truegain.synthgen import Settings, estimate, generate
 
 PEER = Path(__file__).resolve().with_name("synthgen_curator.py")
 CHAT_MARKUP = 7
-PATIENCE = 45
+PATIENCE = 35
 ROWS = 800
 # Each server's options, and whether it states its limits in headers.
 SERVERS = {
@@ -78,19 +78,17 @@ def tokens(data: Path, python: Path) -> None:
 
 
 def sustained(server: Loopback, options: dict[str, int]) -> str:
-    """The share of the limit that was used, from when the bucket's first fill and 100 more were through."""
-    kind, limit = (
-        ("tokens", options.get("tokens_per_minute"))
-        if "per_minute" not in options
-        else ("requests", options["per_minute"])
-    )
-    if not limit:
+    """The share of the limit that was used, from when the server's bucket was first nearly empty."""
+    if not options:
         return ""
-    steady = server.admitted[100 + round(limit / 60 * options.get("burst", 0)) :]
-    if len(steady) < 20:
-        return ", too few to tell a rate"
-    rate = sum(needs[kind] for _, needs in steady[1:]) / (steady[-1][0] - steady[0][0])
-    return f", {rate / (limit / 60):.1%} of the limit, {server.limited:,} refused"
+    kind = "requests" if "per_minute" in options else "tokens"
+    per_second = (options.get("per_minute") or options["tokens_per_minute"]) / 60
+    drained = (n for n, (_, needs, held) in enumerate(server.admitted) if held[kind] < 3 * needs[kind])
+    steady = server.admitted[next(drained, 0) :]
+    if len(steady) < 2:
+        return ""
+    rate = sum(needs[kind] for _, needs, _ in steady[1:]) / (steady[-1][0] - steady[0][0])
+    return f", {rate / per_second:.1%} of the limit, {server.limited:,} refused"
 
 
 def limits(python: Path, tools: list[str]) -> None:

@@ -109,7 +109,7 @@ class Loopback:
         self.rng = random.Random(seed)
         self.requests, self.headers_seen = [], []
         self.admitted = []
-        """When each request passed the limits, and what it took of each."""
+        """When each request passed the limits, what it took of each, and what their buckets held."""
         self.prompt_tokens = self.completion_tokens = self.limited = self.in_flight = self.most_in_flight = 0
         self.files, self.batches = {}, {}
         self.send_limits = True
@@ -221,7 +221,7 @@ class Loopback:
         )
         headers = {"retry-after-ms": f"{wait * 1000:.0f}"} if wait > 0 else {}
         if wait <= 0:
-            self.admitted.append((now, needs))
+            self.admitted.append((now, needs, dict(self._levels)))
         for kind, limit in self._limits.items():
             self._levels[kind] -= needs[kind] if wait <= 0 else 0
             if self.send_limits:

@@ -1,5 +1,6 @@
 """A real model behind a real OpenAI-compatible server. The first run downloads the model, 270 MB."""
 
+import os
 import socket
 import subprocess
 import time
@@ -31,15 +32,18 @@ def served(scripts, tmp_path):
         port = probe.getsockname()[1]
     log = tmp_path / "server.log"
     command = [scripts / "transformers", "serve", folder, "--host", "127.0.0.1", "--port", str(port)]
-    with log.open("wb") as output, subprocess.Popen(command, stdout=output, stderr=output) as server:
+    # One thread: on a busy machine, several spend their time waiting for each other.
+    environment = os.environ | {"OMP_NUM_THREADS": "1", "HF_HUB_OFFLINE": "1"}
+    with (
+        log.open("wb") as output,
+        subprocess.Popen(command, stdout=output, stderr=output, env=environment) as server,
+    ):
         try:
             deadline = time.monotonic() + 300
             while not listening(port):
                 assert server.poll() is None and time.monotonic() < deadline, log.read_text()
                 time.sleep(0.2)
-            yield Settings(
-                base_url=f"http://127.0.0.1:{port}", models=(folder,), per_request=2, concurrency=1
-            )
+            yield {"base_url": f"http://127.0.0.1:{port}", "models": (folder,)}
         finally:
             server.kill()
 
@@ -49,9 +53,13 @@ def listening(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def test_a_small_model_that_ignores_the_schema_still_yields_rows(served, out):
+def test_a_small_model_that_ignores_the_schema_still_yields_rows(served, out, tmp_path):
+    # The built-in prompt is more than a model of this size can follow.
+    prompt = "Write one short sentence about your {{ label }} of the {{ topics[0] }}."
+    (tmp_path / "diverse.j2").write_text(prompt)
+    settings = Settings(**served, templates=tmp_path, per_request=2, concurrency=1)
     corpus = Corpus.of(Row(text=text, label="fear") for text in FEARS)
-    result = generate(corpus, {"fear": 2}, out, settings=served)
+    result = generate(corpus, {"fear": 2}, out, settings=settings)
     assert result.counts == {"fear": 2}, result
     replies = Journal(journal_path(out)).replies
     for row in result.rows:

@@ -35,7 +35,8 @@ def test_rewrites_change_what_their_provenance_says_and_keep_cues(corpus, out, k
 def test_without_a_key_it_is_the_default_and_says_when_its_sources_run_dry(
     keyless, command, corpus, tmp_path
 ):
-    few = [row for row in corpus.rows if row.label == "fear" and row.split == "train"][:3]
+    training = [row for row in corpus.rows if row.label == "fear" and row.split == "train"]
+    few = sorted(training, key=lambda row: len(row.text))[:3]
     rows = few + [row for row in corpus.rows if row.label != "fear"]
     (tmp_path / "few.jsonl").write_text("\n".join(row.to_json() for row in rows), encoding="utf-8")
     arguments = ("--emotion", "Angst", "--n", 4595, "--data", "few.jsonl", "--mask-model", keyless.mask_model)

@@ -166,14 +166,14 @@ def test_stated_limits_are_kept_without_running_into_them(corpus, out):
 
 def test_a_stray_error_keeps_the_window_and_a_rate_limit_narrows_it():
     pacer = Pacer(64, timeout=600)
-    for _ in range(19):
+    for _ in range(13):
         pacer.succeeded(pacer.start(1), {}, latency=1)
-    pacer.failed(pacer.start(1), {}, limited=False)
-    assert (pacer.window, pacer.wait()) == (20, 0)
+    pacer.failed(pacer.start(1), {}, limited=False, in_flight=39)
+    assert (pacer.window, pacer.wait()) == (40, 0)
     together = [pacer.start(1) for _ in range(5)]
     for ticket in together:
-        pacer.failed(ticket, {"retry-after": "7"}, limited=True)
-    assert (pacer.window, pacer.wait()) == (14, pytest.approx(7, abs=1))
+        pacer.failed(ticket, {"retry-after": "7"}, limited=True, in_flight=39)
+    assert (pacer.window, pacer.wait()) == (38, pytest.approx(7, abs=1))
 
 
 def test_durations_are_read_as_servers_write_them():

@@ -130,7 +130,9 @@ class Dispatcher:
         if refused or "too large" in answer.body:
             adapted = self._planner.dialects[model].adapt(order.body, order.count, answer.body)
             return None if adapted else f'Check that it serves "{model}" (--model), and takes these options.'
-        self._pacer.failed(flight.ticket, answer.headers, limited=answer.status == 429)
+        self._pacer.failed(
+            flight.ticket, answer.headers, limited=answer.status == 429, in_flight=len(self._flights)
+        )
         if (pause := retry_after(answer.headers) or 0) > _LONGEST_PAUSE:
             return f"It asks for a pause of {pause / 60:,.0f} minutes. Run the same command after that."
         if not (answer.sent or self._pacer.replies) and self._pacer.setbacks >= _MAX_UNREACHED:

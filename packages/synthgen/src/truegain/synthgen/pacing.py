@@ -9,10 +9,11 @@ from dataclasses import dataclass
 
 _DURATION = re.compile(r"(\d+(?:\.\d+)?)(ms|s|m|h|$)")
 _SECONDS = {"ms": 0.001, "s": 1, "": 1, "m": 60, "h": 3600}
-_CUT = 0.7
+_CUT_FOR_LIMIT, _CUT_FOR_ERRORS = 0.95, 0.7
 _FIRST_BACKOFF, _MAX_BACKOFF = 0.1, 30.0
 _FIRST_PATIENCE, _MIN_PATIENCE = 60.0, 5.0
 _STRAINED_SHARE = 0.4
+_QUEUEING = 1.5
 
 
 @dataclass(frozen=True)
@@ -104,17 +105,18 @@ class Pacer:
         self._failures.append(False)
         self._latencies.append(latency)
         self._observe(headers, ticket)
+        # Stated limits set the pace, so the window need not feel its way.
+        stated = any(allowance.known for allowance in self._allowances.values())
+        # A server that works through a queue gets slower with each further request, up to the timeout.
         if latency > self._timeout / 4:
-            # A server that works through a queue gets slower with each further request, up to the timeout.
             step = -1.0
-        elif any(allowance.known for allowance in self._allowances.values()):
-            # Stated limits set the pace, so the window need not feel its way.
-            step = 1 if self._cut_at else 3
+        elif self._cut_at:
+            step = 1 if stated else 2 / self._window
         else:
-            step = 2 / self._window if self._cut_at else 1
+            step = 3 if stated or latency < _QUEUEING * min(self._latencies) else 1
         self._window = min(max(1.0, self._window + step), self._most)
 
-    def failed(self, ticket: Ticket, headers: Mapping[str, str], *, limited: bool) -> None:
+    def failed(self, ticket: Ticket, headers: Mapping[str, str], *, limited: bool, in_flight: int) -> None:
         """Slow down for a rate limit or for frequent errors. A stray error says nothing about the load."""
         now = time.monotonic()
         self._observe(headers, ticket)
@@ -124,7 +126,9 @@ class Pacer:
         # Requests that were already out when the window was cut tell nothing new.
         if strained and ticket.at >= self._cut_at:
             backoff = min(_MAX_BACKOFF, _FIRST_BACKOFF * 2**self.setbacks)
-            self._window, self._cut_at = max(1.0, self._window * _CUT), now
+            # What is in flight when a limit is met is about what the server allows.
+            allowed = min(self._window, in_flight + 1) * _CUT_FOR_LIMIT
+            self._window, self._cut_at = max(1.0, allowed if limited else self._window * _CUT_FOR_ERRORS), now
             self.setbacks += 1
         asked = retry_after(headers)
         pause = backoff if asked is None else max(asked, backoff if self.setbacks > 3 else 0)

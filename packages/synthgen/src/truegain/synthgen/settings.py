@@ -68,7 +68,8 @@ class Settings:
         endpoint = Project.load().endpoint
         models = (endpoint.model,) if endpoint.model else None
         stored = {"base_url": endpoint.base_url, "models": models, "max_cost": endpoint.max_cost}
-        return cls(**{name: v for name, v in [*stored.items(), *given.items()] if v is not None})
+        chosen: dict[str, Any] = {name: v for name, v in [*stored.items(), *given.items()] if v is not None}
+        return cls(**chosen)
 
     @property
     def chat_models(self) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from truegain.synthgen.output import rejects_path
 def of_generation(result: Generation) -> list[Table | str]:
     if not result.wanted:
         return ["No class is below the target size, so there is nothing to generate."]
-    rows = [[label, n, result.counts[label], result.added[label]] for label, n in result.wanted.items()]
+    rows = [(label, n, result.counts[label], result.added[label]) for label, n in result.wanted.items()]
     blocks: list[Table | str] = [Table(str(result.out), ["Label", "Wanted", "In the file", "New"], rows)]
     if result.made_by:
         blocks.append(f"Made by: {', '.join(f'{maker} {n:,}' for maker, n in result.made_by.items())}.")
