@@ -11,13 +11,16 @@ from scipy.spatial.distance import jensenshannon
 
 from truegain.core.contract import Provenance, Row
 from truegain.core.corpus import Corpus
+from truegain.core.text import Spelling
 from truegain.lingmetrics import compare, ensure_model
-from truegain.lingmetrics.spelling import without_gender_marks
+from truegain.lingmetrics.spelling import respelled
 
 
 @pytest.fixture(scope="module")
 def corpora(halves):
-    plain = ([row for row in half.rows if without_gender_marks(row.text) == row.text] for half in halves)
+    plain = (
+        [row for row in half.rows if respelled(row.text, Spelling(), "de") == row.text] for half in halves
+    )
     human, synthetic = plain
     rewritten = [
         row.replace(provenance=Provenance(source=source.id))

@@ -43,6 +43,10 @@ def test_an_emojis_invisible_parts_are_no_words():
     assert parsed_as("Super ❤\ufe0f 🤷\U0001f3fd\u200d♀\ufe0f") == "Super ❤ 🤷♀"
 
 
+def test_typeset_signs_are_read_as_typed_ones():
+    assert parsed_as("„Geht’s noch“ – na ja …") == '"Geht\'s noch" - na ja ...'
+
+
 def test_gender_marks_are_german_only():
     assert parsed_as("Log:in now", "en") == "Log:in now"
 

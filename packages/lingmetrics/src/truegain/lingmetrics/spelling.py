@@ -10,6 +10,10 @@ _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff]")
 _EMOJI_PARTS = re.compile(
     r"[\ufe0e\ufe0f\U0001f3fb-\U0001f3ff]|\u200d(?=[\u2600-\u2bff\U0001f000-\U0001faff])"
 )
+# What a word processor makes of typed signs. The em dash stays: it is a writer's choice.
+_TYPED = {"„": '"', "“": '"', "”": '"', "«": '"', "»": '"', "‚": "'", "‘": "'", "’": "'", "…": "..."}
+_TYPED |= dict.fromkeys("–\u2010\u2011", "-")
+_TYPESET = re.compile(f"[{''.join(_TYPED)}]")
 _GENDER_SUFFIX = re.compile(
     r"(?:[*:_·∗](?<=[a-zäöüß].)(?=[iI]nnen|(?:[iI]n|e[mnrs]?|[mnr])\b)|/(?<=[a-zäöüß].)-?(?=innen|in\b))(.)"
 )
@@ -31,4 +35,5 @@ def without_gender_marks(text: str) -> str:
 def respelled(tidied: str, spelling: Spelling, language: str) -> str:
     """The text as the parser gets it."""
     text = " ".join(_EMOJI_PARTS.sub("", tidied).split())
+    text = _TYPESET.sub(lambda sign: _TYPED[sign[0]], text)
     return spelling.apply(without_gender_marks(text) if language == "de" else text)
