@@ -29,7 +29,8 @@ from truegain.classifier import Classifier
 given = json.load(sys.stdin)
 session = onnxruntime.InferenceSession(bytes(given["control"]))
 control = session.run(None, {"x": numpy.full((8, 64), 255, "u1")})
-answers = Classifier.load(sys.argv[1], threads=1).predict(given["texts"])
+classifier, texts = Classifier.load(sys.argv[1], threads=1), given["texts"]
+answers = classifier.predict(texts) + [classifier.predict([text])[0] for text in texts]
 print(json.dumps([int(control[0].max()), [[a.labels, a.probabilities] for a in answers]]))
 """
 
@@ -74,8 +75,8 @@ def main():
     classifier = Classifier.load(given.model)
     alone = pairs(classifier.predict([text])[0] for text in texts)
 
-    def compare(name, answers):
-        both = list(zip(answers, alone, strict=False))
+    def compare(name, answers, reference=alone):
+        both = list(zip(answers, reference, strict=False))
         change = max(abs(p[label] - q[label]) for (_, p), (_, q) in both for label in p)
         same = sum(ours == theirs for (ours, _), (theirs, _) in both)
         print(f"{name}: {same} of {len(both)} labels as alone, largest change {change:.1e}", flush=True)
@@ -91,7 +92,9 @@ def main():
         command = ["valgrind", "--quiet", "--tool=none", sys.executable, "-c", SIMULATED, given.model]
         control, answers = json.loads(subprocess.check_output(command, input=json.dumps(job).encode()))
         print(f"There, unguarded int8 weights give {control:,} for {64 * 255 * 127:,}.")
-        compare("without VNNI", answers)
+        together, singly = answers[: given.valgrind], answers[given.valgrind :]
+        compare("without VNNI, against this processor", singly)
+        compare("without VNNI, in one call", together, singly)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import AutoConfig, PreTrainedTokenizerFast
+from transformers import PreTrainedTokenizerFast
 
 from truegain.core.errors import TruegainError
 from truegain.trainer import pretrained
@@ -28,11 +28,11 @@ class Student:
 
 def plan_student(teacher: Path, encoder: str | None, layers: int | None) -> Student:
     """The student's encoder and depth. A teacher that is small already gives its own first layers."""
-    large = _config(str(teacher))
+    large = pretrained.load_config(str(teacher))
     if encoder is None:
         own = large.hidden_size <= _SMALL_WIDTH and any(teacher.glob("*.safetensors"))
         encoder = str(teacher) if own else SMALL_ENCODER
-    small = _config(encoder)
+    small = pretrained.load_config(encoder)
     if layers is None:
         affordable = math.ceil(_WORK * large.num_hidden_layers * (large.hidden_size / small.hidden_size) ** 2)
         layers = min(small.num_hidden_layers, affordable)
@@ -43,7 +43,7 @@ def plan_student(teacher: Path, encoder: str | None, layers: int | None) -> Stud
 
 def write_student(student: Student, texts: Sequence[str], folder: Path, *, seed: int) -> Student:
     """Save the untrained student in `folder`, with the pieces that the language of `texts` needs."""
-    config = _config(student.encoder)
+    config = pretrained.load_config(student.encoder)
     config.num_hidden_layers = student.layers
     if getattr(config, "layer_types", None):
         config.layer_types = config.layer_types[: student.layers]
@@ -67,8 +67,3 @@ def _keep_words(model: Any, kept: list[int]) -> None:
     table = model.get_input_embeddings()
     table.weight.data = table.weight.data[kept]
     table.num_embeddings = model.config.vocab_size = len(kept)
-
-
-def _config(name: str) -> Any:
-    with pretrained._loading(name):
-        return AutoConfig.from_pretrained(name, trust_remote_code=False)
