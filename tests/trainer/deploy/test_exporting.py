@@ -101,7 +101,7 @@ def test_a_wrong_int8_graph_is_caught_and_replaced(model, monkeypatch, capsys):
     real = quantising.round_weights
     monkeypatch.setattr(quantising, "round_weights", lambda weight, inputs: real(-weight, inputs))
     result = trainer.export(model)
-    assert result.form != "int8"
+    assert result.form == "float16 weights"
     assert result.fidelity.acceptable
     assert not result.rejected["int8"].acceptable
     assert "not exact enough" in capsys.readouterr().err

@@ -13,13 +13,7 @@ from onnx import TensorProto
 
 from truegain.trainer.deploy.graph import INPUTS, OUTPUT, Graph
 
-_FAMILY = {"bert", "camembert", "roberta", "xlm-roberta"}
 _MASKED = -1e30
-
-
-def is_bert(config: Any) -> bool:
-    """Whether `bert_graph` can write this model."""
-    return config.model_type in _FAMILY and config.hidden_act == "gelu" and not config.is_decoder
 
 
 def bert_graph(model: Any) -> Graph:

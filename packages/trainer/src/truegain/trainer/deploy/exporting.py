@@ -20,7 +20,8 @@ from truegain.core.errors import TruegainError
 from truegain.core.files import exclusive, write_json
 from truegain.core.reading import iter_rows
 from truegain.trainer import pretrained
-from truegain.trainer.deploy.bert import bert_graph, is_bert
+from truegain.trainer.bert import is_bert
+from truegain.trainer.deploy.bert import bert_graph
 from truegain.trainer.deploy.fidelity import Fidelity
 from truegain.trainer.deploy.folder import model_errors
 from truegain.trainer.deploy.graph import OFFSETS, OUTPUT, PROBABILITIES, Graph, weights_file
@@ -41,7 +42,7 @@ class Export:
 
     folder: Path
     form: str
-    """ "int8", "int8 weights" or "float32", from the fastest to the most exact."""
+    """ "int8", "float16 weights" or "float32", from the fastest to the most exact."""
     fidelity: Fidelity
     checked: int
     """How many texts, or windows of long ones, were compared."""
@@ -143,7 +144,7 @@ def _forms(graph: Graph, observed: list[list[int]], scratch: Path) -> Iterator[t
     """The graph in each form, the fastest first. A form is built only if it is asked for."""
     small = quantise_tables(graph)
     yield "int8", quantise_products(small, observe(small, observed, scratch))
-    yield "int8 weights", shrink_weights(small)
+    yield "float16 weights", shrink_weights(small)
     yield "float32", graph
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from truegain.classifier import Manifest
 from truegain.core.console import notice
-from truegain.core.contract import Row
+from truegain.core.contract import Origin, Row
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.labels import LabelSet
@@ -72,18 +72,17 @@ class Lessons:
         data, count = self.labelled, len(self.labelled.texts)
         targets = probabilities.copy()
         targets[:count] += _CODERS_SHARE * (data.targets.toarray() - targets[:count])
-        origins = [*np.where(data.synthetic, "synthetic", "original"), *(r.origin for r in self.unlabelled)]
-        weights = [*(data.weights / data.weights.mean()).tolist(), *[1.0] * len(self.unlabelled)]
+        origins: list[Origin] = ["synthetic" if made else "original" for made in data.synthetic]
+        origins += [row.origin for row in self.unlabelled]
+        weights = (data.weights / data.weights.mean()).tolist() + [1.0] * len(self.unlabelled)
+        votes = (dict(zip(data.labels, target, strict=True)) for target in targets.clip(0, 1).tolist())
         rows = [
-            Row(text=text, votes=dict(zip(data.labels, votes, strict=True)), coders=1, split="train", **rest)
-            for text, votes, rest in zip(
-                self.texts,
-                targets.clip(0, 1).tolist(),
-                ({"origin": str(o), "weight": w} for o, w in zip(origins, weights, strict=True)),
-                strict=True,
-            )
+            Row(text=text, votes=shares, coders=1, origin=origin, weight=weight, split="train")
+            for text, shares, origin, weight in zip(self.texts, votes, origins, weights, strict=True)
         ]
-        return replace(self.corpus, rows=rows + data.validation_rows)
+        # Test rows come along so that training can leave out the synthetic rows that nearly copy one.
+        held_out = [row for row in self.corpus.human if row.split != "train"]
+        return replace(self.corpus, rows=rows + held_out)
 
 
 def teachers_corpus(teacher: Path, manifest: Manifest, data: Path | None, labels: LabelSet | None) -> Corpus:

@@ -94,16 +94,15 @@ def quantise_products(graph: Graph, seen: dict[str, Seen]) -> Graph:
 
 
 def shrink_weights(graph: Graph) -> Graph:
-    """The graph with its matrices stored in int8. They are widened on loading, and it computes in float."""
+    """The graph with its matrices stored in float16. They are widened on loading, and it computes in float."""
     result = Graph("stored", weights=dict(graph.weights))
     for node in graph.nodes:
         if not _is_product(node, graph):
             result.nodes.append(node)
             continue
-        weight = graph.weights[node.input[1]]
-        scales = np.abs(weight).max(axis=0) / 127 + TINY
-        codes = result.add("Cast", np.rint(weight / scales).astype(np.int8), to=TensorProto.FLOAT)
-        result.add("MatMul", node.input[0], result.add("Mul", codes, scales), output=node.output[0])
+        stored = graph.weights[node.input[1]].astype(np.float16)
+        weight = result.add("Cast", stored, to=TensorProto.FLOAT)
+        result.add("MatMul", node.input[0], weight, output=node.output[0])
     return result
 
 
@@ -130,13 +129,11 @@ def _product(graph: Graph, value: str, weight: Floats, seen: Seen, after_gelu: b
     spread, size = np.linalg.norm(deviations, axis=0), np.linalg.norm(weight, axis=1)
     smoothing = np.sqrt(_floored(spread) / _floored(size))
     if after_gelu:
-        # It is never far below zero, so nearly all of the 256 steps can go to positive values.
+        # It is never far below zero, and stays so if channels only shrink. So nearly all of the 256 steps
+        # can go to positive values.
         zero, centre = 16, np.zeros_like(mean)
-        if SMOOTH:
-            smoothing = np.maximum(1, smoothing / np.median(smoothing))
-            value = graph.add("Mul", value, 1 / smoothing)
-        else:
-            smoothing = np.ones_like(smoothing)
+        smoothing = np.maximum(1, smoothing / np.median(smoothing))
+        value = graph.add("Mul", value, 1 / smoothing)
         peak = graph.add("Max", graph.add("ReduceMax", value, [-1]), -_GELU_FLOOR * (255 - zero) / zero)
     else:
         zero, centre = 128, mean
@@ -148,9 +145,6 @@ def _product(graph: Graph, value: str, weight: Floats, seen: Seen, after_gelu: b
     steps = graph.add("QuantizeLinear", value, step, zeros, axis=-1, block_size=len(weight))
     product = graph.add("MatMulIntegerToFloat", steps, codes, 1.0, scales, np.uint8(zero), domain=FUSED)
     return graph.add("Mul", product, step), mean @ weight - ((mean - centre) / smoothing @ codes) * scales
-
-
-SMOOTH = False
 
 
 def _floored(sizes: Floats) -> Floats:
