@@ -94,7 +94,7 @@ def quantise_products(graph: Graph, seen: dict[str, Seen]) -> Graph:
 
 
 def shrink_weights(graph: Graph) -> Graph:
-    """The graph with its matrices stored in float16. They are widened on loading, and it computes in float."""
+    """The graph with its matrices stored in float16. They are widened to float32 on loading."""
     result = Graph("stored", weights=dict(graph.weights))
     for node in graph.nodes:
         if not _is_product(node, graph):
