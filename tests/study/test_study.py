@@ -20,7 +20,7 @@ from truegain.study import Settings, run_study
 from truegain.study.cli import app
 
 STEPS = 120
-ARMS = ["baseline", "model 1", "model 2a", "model 2b", "control", "augmented"]
+ARMS = ["baseline", "model 1", "model 2a", "model 2b", "control", "oversampled", "augmented"]
 
 
 @pytest.fixture(scope="module")
@@ -93,7 +93,7 @@ def test_the_winner_and_both_sides_of_the_verdict_are_chosen_on_validation_rows(
         return max(names, key=lambda name: results["arms"][name]["validation_macro_f1"])
 
     effect = results["effects"]["vs_control"]
-    assert effect["baseline_arm"] == best("baseline", "model 1", "control")
+    assert effect["baseline_arm"] == best("baseline", "model 1", "control", "oversampled")
     assert effect["augmented_arm"] == best("model 2a", "model 2b", "augmented")
     assert results["winner"]["arm"] == best(*ARMS)
 

@@ -29,24 +29,26 @@ class Provenance(_OpenModel):
 
     method: str | None = None
     model: str | None = None
-    request: str | None = Field(None, description="Shared by the rows of one reply.")
+    request: str | None = Field(default=None, description="Shared by the rows of one reply.")
     examples: list[str] = Field(default_factory=list, description="Ids of the rows shown in the prompt.")
-    source: str | None = Field(None, description="Id of the row that was rewritten.")
+    source: str | None = Field(default=None, description="Id of the row that was rewritten.")
 
 
 class Row(_OpenModel):
     """One line of a truegain JSONL file. Fields not named here pass through every tool."""
 
-    id: str = Field("", description="Unique. When missing, derived from the text and its occurrence number.")
+    id: str = Field(
+        default="", description="Unique. When missing, derived from the text and its occurrence number."
+    )
     text: str = Field(max_length=MAX_TEXT_LENGTH)
     label: Label | None = None
     labels: list[Label] | None = None
-    votes: dict[Label, Count] | None = Field(None, description="How many coders chose each label.")
-    coders: int | None = Field(None, gt=0, description="How many coders saw the text.")
+    votes: dict[Label, Count] | None = Field(default=None, description="How many coders chose each label.")
+    coders: int | None = Field(default=None, gt=0, description="How many coders saw the text.")
     origin: Origin = "original"
     split: Split | None = None
-    group: str | None = Field(None, description="Rows of one group stay in one split.")
-    weight: float = Field(1.0, ge=0, allow_inf_nan=False, description="The row's weight in the loss.")
+    group: str | None = Field(default=None, description="Rows of one group stay in one split.")
+    weight: float = Field(default=1.0, ge=0, allow_inf_nan=False, description="The row's weight in the loss.")
     provenance: Provenance | None = None
     prediction: str | list[str] | None = None
     probabilities: dict[str, Probability] | None = None

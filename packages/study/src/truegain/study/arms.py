@@ -21,6 +21,7 @@ class Arm:
     description: str
     recipe: Literal["default", "paper"]
     train: list[Row]
+    oversample: bool = False
 
     @property
     def slug(self) -> str:
@@ -44,7 +45,7 @@ _PAPER_ARMS: dict[Variant, tuple[str, str]] = {
 
 
 def plan_arms(corpus: Corpus, synthetic: Sequence[Row], *, seed: int) -> list[Arm]:
-    """The paper's four variants, and the trainer's own recipe without and with the same synthetic rows."""
+    """The paper's four variants, and the trainer's own recipe: plain, with repeats, with synthetic rows."""
     human = [row for row in corpus.human if row.split == "train"]
     return [
         *(
@@ -54,5 +55,12 @@ def plan_arms(corpus: Corpus, synthetic: Sequence[Row], *, seed: int) -> list[Ar
             for variant in VARIANTS
         ),
         Arm("control", "all human rows, with a decision rule fitted to the imbalance", "default", human),
+        Arm(
+            "oversampled",
+            "the control, with the smaller classes' human rows repeated",
+            "default",
+            human,
+            oversample=True,
+        ),
         Arm("augmented", "the control, with model 2a's synthetic rows", "default", [*human, *synthetic]),
     ]

@@ -72,7 +72,7 @@ def fit(
 ) -> Run:
     """Train and score the arm with one seed, skipping what an earlier run finished."""
     home = folder.arms / arm.slug / f"seed-{settings.seed}"
-    settings = replace(settings, recipe=arm.recipe)
+    settings = replace(settings, recipe=arm.recipe, oversample=arm.oversample)
     held_out = [row for row in corpus.human if row.split != "train"]
     data = Corpus([*arm.train, *held_out], corpus.label_set, str(folder.split))
     inputs = fingerprint(asdict(settings), corpus.label_set.names, rows=data.rows)

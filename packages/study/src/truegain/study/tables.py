@@ -71,14 +71,15 @@ def arm_design(results: Results) -> Table:
         human, synthetic = fitted.arm.sizes("original"), fitted.arm.sizes("synthetic")
         names = results.corpus.label_set.names
         cut = [f"{label} to {human[label]:,}" for label in names if human[label] < available[label]]
-        filled = [label for label in names if synthetic[label]]
+        filled = ", ".join(label for label in names if synthetic[label])
+        added = f"synthetic: {filled}" if filled else "repeats of human rows" * fitted.arm.oversample
         decision = "highest probability" if fitted.arm.recipe == "paper" else "fitted on validation rows"
-        rows.append([name, ", ".join(cut) or "no", ", ".join(filled) or "no", decision])
+        rows.append([name, ", ".join(cut) or "no", added or "no", decision])
     return Table(
         "How the models differ",
-        ["Model", "Human rows cut", "Synthetic rows added", "Decision rule"],
+        ["Model", "Human rows cut", "Rows added to small classes", "Decision rule"],
         rows,
-        note="The first four are the paper's. No row is duplicated: model 2b's further neutral rows are new.",
+        note="The first four are the paper's. Model 2b's further neutral rows are new ones, not repeats.",
     )
 
 
@@ -93,7 +94,7 @@ def training_rows(results: Results) -> Table:
         "Training sentences of each model",
         ["Class", *results.arms],
         rows,
-        note="Where two numbers stand, they are human + synthetic.",
+        note="Where two numbers stand, they are human + synthetic. Repeats are not counted.",
     )
 
 
