@@ -76,9 +76,10 @@ def _find_ticks(sheet: Sheet, free: Sequence[str]) -> Layout:
     if len(ticks) > 1 and (not others or (emotional and not doubtful)):
         return _one_hot_or_ticked(sheet, [column for column in free if column in ticks or column in known])
     if len(known) > 1:
+        listed = quoted(dict.fromkeys([*known, *ticks, *doubtful]))
         raise Ambiguous(
             sheet.path,
-            f"{quoted(dict.fromkeys([*known, *ticks, *doubtful]))} may be labels (0 or 1), counts of votes, or neither",
+            f"{listed} may be labels (0 or 1), counts of votes, or neither",
             "--label-column NAME ...`, `--vote-column NAME ...` or `--unlabelled",
         )
     return {}
