@@ -1,7 +1,11 @@
 """Tree edit distance: ordered trees and unit costs, by Zhang and Shasha's algorithm (1989).
 
-Two things make it quick on dependency trees. A leaf's distance to any subtree has a closed form, and most
-key roots are leaves. And each pair is solved from the left or from the right, whichever is less work.
+Three things make it quick on dependency trees. A leaf's distance to any subtree has a closed form, and most
+key roots are leaves. Each pair is solved from the left or from the right, whichever is less work. And the
+many small tables are filled side by side, in long loops without a branch.
+
+The tables hold not costs but savings over deleting one forest and inserting the other: 2 for each pair of
+nodes that are mapped with equal labels, and 1 for each relabelled pair. Skipping a node then adds nothing.
 """
 
 from collections.abc import Hashable, Sequence
@@ -13,12 +17,15 @@ import loky
 import numba
 import numpy as np
 
-from truegain.lingmetrics.terms import Integers, offsets_of
+from truegain.lingmetrics.terms import Floats, Integers, offsets_of
 
 Tree = tuple[Hashable, Sequence["Tree"]]
 """A label and the children, from left to right."""
 
 _LABEL, _SIZE, _KEY_ROOT = range(3)
+# A table's column: its node, the column before that node's subtree, and the node's label if it lies on the
+# key root's leftmost path (else -1).
+_NODE, _BEFORE, _PATH_LABEL = range(3)
 _VIRTUAL_ROOT = 0
 _PAIRS_PER_TASK = 1000
 
@@ -128,61 +135,87 @@ def _plant(labels: Integers, heads: Integers, nodes: Integers, start: int) -> in
     return count
 
 
-@numba.njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+# The tables hold whole numbers as floats: the maximum of two integers compiles to an unpredictable branch.
+@numba.njit(cache=True, nogil=True, fastmath=True)  # type: ignore[untyped-decorator]
 def _distances(
     nodes: Integers, offsets: Integers, work: Integers, first: Integers, second: Integers
 ) -> Integers:
-    largest = 0
-    for trees in (first, second):
-        for tree in trees:
-            largest = max(largest, offsets[tree + 1] - offsets[tree])
-    subtrees = np.empty((largest, largest), np.int32)
-    forests = np.empty((largest + 1, largest + 1), np.int32)
-    found = np.empty(len(first), np.int32)
+    sides = np.empty(len(first), np.int8)
+    largest = widest = 0
     for pair in range(len(first)):
         s, t = first[pair], second[pair]
-        side = int(work[1, s] * work[1, t] < work[0, s] * work[0, t])
+        sides[pair] = work[1, s] * work[1, t] < work[0, s] * work[0, t]
+        largest = max(largest, offsets[s + 1] - offsets[s], offsets[t + 1] - offsets[t])
+        widest = max(widest, work[sides[pair], t])
+    # The last two columns stand for no node: one saves nothing, and one takes what nobody reads.
+    subtrees = np.zeros((largest, largest + 2))
+    forests = np.empty((largest + 1, widest + largest))
+    columns = np.empty((widest + largest, 3), np.int32)
+    found = np.empty(len(first), np.int32)
+    for pair in range(len(first)):
+        s, t, side = first[pair], second[pair], sides[pair]
         a, b = nodes[side, offsets[s] : offsets[s + 1]], nodes[side, offsets[t] : offsets[t + 1]]
         _leaves(a, b, subtrees)
         _leaves(b, a, subtrees.T)
+        width = _lay_out(b, largest, columns, forests[0])
         for i in range(len(a)):
             if a[i, _KEY_ROOT] and a[i, _SIZE] > 1:
-                for j in range(len(b)):
-                    if b[j, _KEY_ROOT] and b[j, _SIZE] > 1:
-                        _key_roots(a, b, i, j, subtrees, forests)
-        found[pair] = subtrees[len(a) - 1, len(b) - 1]
+                _fill(a, i, columns, width, subtrees, forests)
+        found[pair] = len(a) + len(b) - subtrees[len(a) - 1, len(b) - 1]
     return found
 
 
 @numba.njit(inline="always")  # type: ignore[untyped-decorator]
-def _leaves(a: Integers, b: Integers, subtrees: Integers) -> None:
-    """A leaf becomes a subtree by inserting all its other nodes, and one relabelling if none matches."""
+def _leaves(a: Integers, b: Integers, subtrees: Floats) -> None:
+    """A leaf is mapped to one node of a subtree: to one with its label, if there is any."""
     for i in range(len(a)):
         if a[i, _KEY_ROOT] and a[i, _SIZE] == 1:
             label, latest = a[i, _LABEL], -1
             for j in range(len(b)):
                 latest = j if b[j, _LABEL] == label else latest
-                subtrees[i, j] = b[j, _SIZE] - (j - latest < b[j, _SIZE])
+                subtrees[i, j] = 1 + (j - latest < b[j, _SIZE])
 
 
 @numba.njit(inline="always")  # type: ignore[untyped-decorator]
-def _key_roots(a: Integers, b: Integers, i: int, j: int, subtrees: Integers, forests: Integers) -> None:
-    """Fill the table of two key roots. Unsigned indices spare numba its check for negative ones."""
+def _lay_out(b: Integers, largest: int, columns: Integers, top_row: Floats) -> int:
+    """Set the tables of all of `b`'s key roots side by side, and return their width.
+
+    Each table's values are shifted above those of the one before, so no maximum reaches across the border.
+    """
+    start = shift = 0
+    for j in range(len(b)):
+        size = b[j, _SIZE]
+        if b[j, _KEY_ROOT] and size > 1:
+            shift += 2 * largest
+            for y in range(size + 1):
+                v, column = j - size + y, start + y
+                before = y - b[v, _SIZE] if y else 0
+                columns[column, _NODE] = v if y else largest
+                columns[column, _BEFORE] = start + before
+                columns[column, _PATH_LABEL] = b[v, _LABEL] if y and not before else -1
+                top_row[column] = shift
+            start += size + 1
+    return start
+
+
+@numba.njit(inline="always")  # type: ignore[untyped-decorator]
+def _fill(a: Integers, i: int, columns: Integers, width: int, subtrees: Floats, forests: Floats) -> None:
+    """Fill all tables of one key root, row by row. Unsigned indices spare a check for negative ones."""
     index = numba.uint64
-    rows, columns = a[i, _SIZE], b[j, _SIZE]
-    for y in range(columns + 1):
-        forests[0, y] = y
-    for x in range(rows):
-        u = index(i + 1 - rows + x)
-        before_u = index(x + 1 - a[u, _SIZE])
-        forests[index(x + 1), 0] = best = x + 1
-        for y in range(columns):
-            v = index(j + 1 - columns + y)
-            before_v = index(y + 1 - b[v, _SIZE])
-            best = min(best, forests[index(x), index(y + 1)]) + 1
-            if before_u == 0 and before_v == 0:
-                best = min(best, forests[index(x), index(y)] + (a[u, _LABEL] != b[v, _LABEL]))
-                subtrees[u, v] = best
-            else:
-                best = min(best, forests[before_u, before_v] + subtrees[u, v])
-            forests[index(x + 1), index(y + 1)] = best
+    unread = subtrees.shape[1] - 1
+    for x in range(a[i, _SIZE]):
+        u = index(i + 1 - a[i, _SIZE] + x)
+        above, row, earlier, label = index(x), index(x + 1), index(x + 1 - a[u, _SIZE]), a[u, _LABEL]
+        best = diagonal = 0.0
+        if earlier:
+            for y in range(index(width)):
+                matched = forests[earlier, index(columns[y, _BEFORE])] + subtrees[u, index(columns[y, _NODE])]
+                forests[row, y] = best = max(best, max(forests[above, y], matched))
+            continue
+        for y in range(index(width)):
+            v, other = columns[y, _NODE], columns[y, _PATH_LABEL]
+            matched = forests[0, index(columns[y, _BEFORE])] + subtrees[u, index(v)]
+            relabelled = diagonal + (1 + (label == other))
+            diagonal = forests[above, y]
+            forests[row, y] = best = max(best, max(diagonal, matched if other < 0 else relabelled))
+            subtrees[u, index(unread if other < 0 else v)] = best - forests[0, y]
