@@ -34,7 +34,8 @@ class Seen:
 
     def deviations(self) -> Floats:
         """The centred tokens, scaled so that a column's sum of squares is its variance."""
-        return (self.tokens - self.mean) * np.sqrt(self.shares)[:, None]
+        deviations: Floats = (self.tokens - self.mean) * np.sqrt(self.shares)[:, None]
+        return deviations
 
 
 def quantise_tables(graph: Graph) -> Graph:

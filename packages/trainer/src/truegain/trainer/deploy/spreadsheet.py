@@ -16,6 +16,8 @@ _ROWS_AT_ONCE = 1000
 def write_csv(source: Path, out: Path) -> None:
     """Write a JSONL file of predictions as CSV, with a column `p_LABEL` for each probability."""
     columns = list(dict.fromkeys(column for cells in _records(source) for column in cells))
+    # A column that is empty in the first row would otherwise come after the answers.
+    columns.sort(key=lambda column: column == "prediction" or column.startswith("p_"))
     header = to_csv(Table("", columns, []))
     rows = ([cells.get(column) for column in columns] for cells in _records(source))
     # Without the byte order mark, Excel would misread every umlaut.
