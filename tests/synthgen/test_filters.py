@@ -30,6 +30,7 @@ def checker(corpus):
         ("I'm sorry, but I can't assist with that request.", "refusal"),
         ("Gerne! Hier sind zehn Sätze über die Angst.", "preamble"),
         ("Ich habe Angst, dass die Renten bald nicht mehr", "cut off"),
+        ("dass die Renten bald nicht mehr reichen.", "cut off"),
         ("Ich f\\u00fcrchte mich vor dem kalten Winter.", "escaped letters"),
         ("Ich f&uuml;rchte mich vor dem kalten Winter.", "escaped letters"),
         ("Ich fÃ¼rchte mich vor dem kalten Winter.", "escaped letters"),

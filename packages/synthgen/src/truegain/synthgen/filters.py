@@ -93,6 +93,7 @@ class Filter:
         self._unpunctuated = corpus.spelling.unpunctuated
         seen = human[:: max(1, len(human) // 5_000)]
         self._ends_sentences = sum(bool(_ENDED.search(text)) for text in seen) >= _USUAL * len(seen)
+        self._starts_sentences = sum(text[:1].islower() for text in seen) < _HABIT * len(seen)
         spelt_out = sum(bool(_SPELT_OUT_UMLAUT.search(text.lower())) for text in seen)
         self._writes_umlauts = self._language == "de" and spelt_out < _HABIT * len(seen)
         self.shortest, self.longest = _usual_lengths(human)
@@ -129,6 +130,9 @@ class Filter:
         return "too short" if len(text) < self.shortest else None
 
     def _cut_off(self, text: str) -> bool:
+        first = text.partition(" ")[0]
+        if first.startswith((",", ";")) or (self._starts_sentences and first.isalpha() and first.islower()):
+            return True
         # An unpunctuated corpus shows no habit, but a model that writes capitals writes full stops too.
         if self._ends_sentences or (self._unpunctuated and text != text.lower()):
             return not _ENDED.search(text)
