@@ -2,7 +2,8 @@
 
     uv run python -m benchmarks.evalkit_scale SENTENCES.csv.gz [--rows 18000]
 
-The sentences are real, and the labels and probabilities are simulated. Peak memory needs a Unix.
+The sentences are real, and the labels and probabilities are simulated. Peak memory needs a Unix, and
+cannot read lower than this script's own, which the line for --help shows.
 """
 
 import argparse
