@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from truegain.core.errors import TruegainError
-from truegain.core.report.blocks import Figure, Table
+from truegain.core.report.blocks import Figure, IntervalCell, Table
 from truegain.core.report.drawing import drawing
-from truegain.core.report.formats import IntervalCell, to_csv, to_latex, to_markdown, write_blocks
+from truegain.core.report.formats import to_csv, to_latex, to_markdown, write_blocks
 
 TABLE = Table(
     "Scores & more",

@@ -10,6 +10,7 @@ from sklearn import metrics
 
 from tests.evalkit.predictions import answers, corpus
 from truegain import evalkit
+from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "error::RuntimeWarning")
@@ -207,3 +208,8 @@ def test_an_estimate_keeps_its_interval_when_pickled():
 def test_what_cannot_be_scored_is_refused_with_its_cause(records, cause):
     with pytest.raises(TruegainError, match=cause):
         score(records)
+
+
+def test_scores_on_the_bundled_sample_say_that_it_is_model_written(sample):
+    predicted = Corpus.of(row.replace(prediction=row.label) for row in sample.rows[:200])
+    assert "model-written" in " ".join(evalkit.score(predicted, resamples=100).notes)

@@ -43,7 +43,7 @@ def check(corpus: Corpus, *, synthetic: Sequence[Row] = ()) -> list[Finding]:
     findings = [
         *_of_splits(human),
         *_of_synthetic(human, made),
-        *_of_rows([*human, *made], labelled=corpus.kind != "unlabelled"),
+        *_of_rows([*human, *made]),
         *_of_labels(corpus, sentences),
     ]
     return sorted((finding for finding in findings if finding.count), key=lambda f: f.severity)
@@ -93,7 +93,7 @@ def _of_synthetic(human: Sequence[Row], made: Sequence[Row]) -> Iterator[Finding
     )
 
 
-def _of_rows(rows: Sequence[Row], *, labelled: bool) -> Iterator[Finding]:
+def _of_rows(rows: Sequence[Row]) -> Iterator[Finding]:
     yield _found("warning", "blank", "Rows with no text.", (row.id for row in rows if not row.text.strip()))
     yield _found(
         "warning",
@@ -105,7 +105,7 @@ def _of_rows(rows: Sequence[Row], *, labelled: bool) -> Iterator[Finding]:
         "warning",
         "unlabelled",
         "Rows with no label. They are neither trained on nor scored.",
-        (row.id for row in rows if labelled and not row.labelled),
+        (row.id for row in rows if not row.labelled),
     )
     yield _found(
         "warning",

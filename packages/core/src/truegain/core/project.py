@@ -1,14 +1,20 @@
 """`truegain.toml`: what a project's commands use when no option says otherwise."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
 from truegain.core.console import notice
+from truegain.core.contract import Row
 from truegain.core.toml import read_toml
 
 PROJECT_FILE = Path("truegain.toml")
 SAMPLE = Path(__file__).parent / "data" / "sample.jsonl"
+SAMPLE_NOTE = (
+    "The rows called “human” here are those of the bundled sample, which is model-written and "
+    "model-labelled. The figures show how the tool works, and say nothing about real text."
+)
 
 
 class Endpoint(BaseModel):
@@ -42,3 +48,9 @@ def corpus_path(given: Path | None) -> Path:
     if path is None:
         notice("No corpus given: using the bundled sample, which is model-written and model-labelled.")
     return path or SAMPLE
+
+
+def from_sample(rows: Sequence[Row]) -> bool:
+    """Whether most of the rows are the bundled sample's, under whatever file name."""
+    texts = {Row.model_validate_json(line).text for line in SAMPLE.read_bytes().splitlines()}
+    return 2 * sum(row.text in texts for row in rows) > len(rows)

@@ -81,13 +81,15 @@ class _Files:
 
             notice(f"Wrote {len(write_blocks(self.out, blocks, inputs=self.inputs))} files to {self.out}.")
         if self.report:
+            from truegain.core.project import SAMPLE_NOTE
             from truegain.core.report.page import write_page
 
             parts = {
                 "Tables": [block for block in blocks.values() if isinstance(block, Table) and block.rows],
                 "Figures": [block for block in blocks.values() if isinstance(block, Figure)],
-                "Notes": data["notes"],
+                "Notes": [note for note in data["notes"] if note != SAMPLE_NOTE],
             }
+            lead = [*lead, *(note for note in data["notes"] if note == SAMPLE_NOTE)]
             write_page(self.report, title, [Section(*part) for part in parts.items() if part[1]], lead=lead)
             notice(f"Wrote {self.report}.")
 

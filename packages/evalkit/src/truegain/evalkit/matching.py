@@ -49,7 +49,9 @@ def match(baseline: Sequence[Corpus], augmented: Sequence[Corpus], split: Split 
         answers = Answers.of(rows, gold.label_set, several=gold.kind == "multi", name=corpus.name)
         runs.append(Run(corpus.name, answers, chosen.synthetic))
         notes += [*chosen.notes, *answers.notes]
-    return Matched(gold, runs[: len(baseline)], runs[len(baseline) :], notes + gold.notes)
+    return Matched(
+        gold, runs[: len(baseline)], runs[len(baseline) :], list(dict.fromkeys(notes + gold.notes))
+    )
 
 
 def _aligned(gold: Gold, first: str, rows: Sequence[Row], name: str) -> list[Row]:

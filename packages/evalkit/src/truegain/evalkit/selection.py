@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from truegain.core.contract import Row, Split
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
+from truegain.core.project import SAMPLE_NOTE, from_sample
 
 _PREFERENCE: tuple[Split | None, ...] = ("test", None, "validation", "train")
 
@@ -31,7 +32,7 @@ def select(corpus: Corpus, split: Split | None = None) -> Selection:
     if not labelled:
         raise TruegainError(
             f'{corpus.name} has no gold labels. Each row needs "label", "labels" or "votes" beside its '
-            '"prediction".'
+            '"prediction". To name another column, use `corpus import --label-column`.'
         )
     split = split or held_out_split(corpus.human or corpus.rows)
     # Beside training rows, a synthetic row with no split is one of them. Beside test rows alone it is not.
@@ -43,7 +44,7 @@ def select(corpus: Corpus, split: Split | None = None) -> Selection:
     if not human and not synthetic:
         raise TruegainError(f"{corpus.name} has no labelled {which}. Choose other rows with --split.")
 
-    notes = []
+    notes = [SAMPLE_NOTE] if from_sample(human) else []
     if others := len(labelled) - len(human) - len(synthetic):
         notes.append(f"{corpus.name}: only the {which} are scored; {others:,} others are left out.")
     if split in ("train", "validation"):

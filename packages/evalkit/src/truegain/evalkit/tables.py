@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping
 
-from truegain.core.report.blocks import Cell, Table
-from truegain.core.report.formats import IntervalCell
+from truegain.core.report.blocks import Cell, IntervalCell, Table
 from truegain.evalkit.counts import FEW
 from truegain.evalkit.effects import Effect
 from truegain.evalkit.results import Estimate

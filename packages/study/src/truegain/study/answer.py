@@ -1,11 +1,7 @@
 """A study's answer in plain words."""
 
+from truegain.core.project import SAMPLE_NOTE
 from truegain.study.results import Contrast, Results
-
-SAMPLE_WARNING = (
-    "This study ran on the bundled sample, which is model-written and model-labelled. Its rows stand in for "
-    "“human” text throughout, so the figures show how the tool works and say nothing about real text."
-)
 
 _HEADLINES = {
     "helps": "Synthetic data helps on human text",
@@ -20,7 +16,7 @@ def answer(results: Results) -> list[str]:
     winner = results.winner
     return [
         headline(results),
-        *([SAMPLE_WARNING] if results.is_sample else []),
+        *([SAMPLE_NOTE] if results.is_sample else []),
         f"The best model with synthetic rows is “{ours.augmented}”, with a macro-F1 of "
         f"{results.arms[ours.augmented].test_macro_f1:.3f} on the human test rows. The best without them is "
         f"“{ours.baseline}”, with {results.arms[ours.baseline].test_macro_f1:.3f}. "

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from truegain import evalkit, lingmetrics
+from truegain.core.project import SAMPLE_NOTE
 from truegain.core.report.blocks import Block, Figure, Section, Table
 from truegain.core.report.page import write_page
 from truegain.study import tables
@@ -35,7 +36,7 @@ def write_report(path: Path, results: Results) -> None:
             "Against models without synthetic rows",
             [tables.controls(results), *_verdict(ours), control["Effects"]],
         ),
-        Section("The data", [_synthetic_rows(results), *numbered("Table", 1, 2, 3)]),
+        Section("The data", [*results.warnings, _synthetic_rows(results), *numbered("Table", 1, 2, 3)]),
         Section("Scores", [*_which_runs(results), *numbered("Table", 4, 5)]),
         Section(
             "How the synthetic text differs",
@@ -43,7 +44,7 @@ def write_report(path: Path, results: Results) -> None:
                 results.linguistics.verdict,
                 *results.linguistics.findings,
                 blocks["Measures"],
-                *results.linguistics.notes,
+                *_further(results.linguistics.notes),
                 *numbered("Figure", 1),
                 *numbered("Table", 6),
                 *numbered("Figure", 2, 3),
@@ -60,7 +61,16 @@ def write_report(path: Path, results: Results) -> None:
 
 def _verdict(contrast: Contrast) -> list[str]:
     first, *rest = contrast.effect.findings
-    return [f"“{contrast.augmented}” against “{contrast.baseline}”. {first}", *rest, *contrast.effect.notes]
+    return [
+        f"“{contrast.augmented}” against “{contrast.baseline}”. {first}",
+        *rest,
+        *_further(contrast.effect.notes),
+    ]
+
+
+def _further(notes: list[str]) -> list[str]:
+    """The notes that the report does not open with."""
+    return [note for note in notes if note != SAMPLE_NOTE]
 
 
 def _which_runs(results: Results) -> list[str]:

@@ -1,7 +1,7 @@
 """What a study found."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
@@ -58,6 +58,8 @@ class Results:
     """The same arm against every arm without synthetic rows."""
     winner: Fitted
     export: dict[str, Any]
+    warnings: Sequence[str] = ()
+    """What `corpus check` finds in the corpus."""
 
     @property
     def unbeaten(self) -> Contrast | None:
@@ -89,6 +91,7 @@ class Results:
                 "name": self.corpus.name,
                 "model_written_sample": self.is_sample,
                 "labels": self.corpus.label_set.names,
+                "warnings": list(self.warnings),
                 "sentences": {split: counts.total() for split, counts in self.sentences.items()},
             },
             "synthetic": {

@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from truegain import lingmetrics, trainer
+from truegain.core.checks import check
 from truegain.core.console import notice
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.files import exclusive, write_json
-from truegain.core.project import SAMPLE
-from truegain.core.reading import iter_rows
+from truegain.core.project import from_sample
 from truegain.study.arms import BASELINE, MODEL_1, MODEL_2B, Arm, plan_arms
 from truegain.study.fitting import Fitted, fit, step_budget
-from truegain.study.folder import StudyFolder, same_corpus
+from truegain.study.folder import StudyFolder
 from truegain.study.mixed_test import Allocation, Demand, allocate
 from truegain.study.report import write_report
 from truegain.study.results import Contrast, Results, best
@@ -34,18 +34,21 @@ def run_study(
     settings = settings or Settings()
     given = [row for row in corpus.rows if row.origin == "synthetic"] + (synthetic.rows if synthetic else [])
     human = replace(corpus, rows=corpus.human).split(need_validation=True)
-    _check(human)
+    _require_an_answer(human)
+    warnings = [f"{f.message} Found: {f.count:,}, such as {', '.join(f.examples)}." for f in check(human)]
+    for warning in warnings:
+        notice(warning)
     lingmetrics.ensure_model(human.language, settings.spacy_model)
     folder = StudyFolder(Path(out))
     with exclusive(folder.record):
         folder.open(human)
-        results = _run(human, given, folder, settings)
+        results = replace(_run(human, given, folder, settings), warnings=warnings)
         write_json(folder.results, results.to_dict())
         write_report(folder.report, results)
     return results
 
 
-def _check(corpus: Corpus) -> None:
+def _require_an_answer(corpus: Corpus) -> None:
     """Refuse, before anything is spent, a corpus on which the study cannot give an answer."""
     if corpus.kind == "unlabelled":
         raise TruegainError(f"{corpus.name} has no labelled human rows. See `corpus import --help`.")
@@ -90,7 +93,7 @@ def _run(corpus: Corpus, given: Sequence[Row], folder: StudyFolder, settings: Se
     contrasts = {each.arm.name: Contrast.between(each, challenger, seed=seed) for each in controls}
     return Results(
         corpus=corpus,
-        is_sample=same_corpus(corpus.rows, iter_rows(SAMPLE)),
+        is_sample=from_sample(corpus.rows),
         settings=settings,
         synthetic=allocation,
         generation=generation,

@@ -3,8 +3,7 @@
 from collections import Counter
 
 from truegain.core.contract import SPLITS
-from truegain.core.report.blocks import Cell, Table
-from truegain.core.report.formats import IntervalCell
+from truegain.core.report.blocks import Cell, IntervalCell, Table
 from truegain.study.results import Results
 
 _TIED = "(tied votes)"

@@ -2,12 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 if TYPE_CHECKING:
     import matplotlib.figure
 
 Cell = str | int | float | None
+
+
+class IntervalCell(str):
+    """A number with its interval. It reads "0.500 [0.400, 0.600]", and gives three columns of a CSV file."""
+
+    numbers: tuple[float, float, float]
+    signed: bool
+
+    def __new__(cls, value: float, low: float, high: float, signed: bool = False) -> Self:
+        style = "+z.3f" if signed else "z.3f"
+        self = super().__new__(cls, f"{value:{style}} [{low:{style}}, {high:{style}}]")
+        self.numbers, self.signed = (float(value), float(low), float(high)), signed
+        return self
+
+    def __reduce__(self) -> tuple[type[Self], tuple[float, float, float, bool]]:
+        return type(self), (*self.numbers, self.signed)
 
 
 def format_cell(cell: Cell) -> str:

@@ -5,11 +5,10 @@ import io
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Self
 
 from truegain.core.errors import TruegainError
 from truegain.core.files import protect_inputs, write_text
-from truegain.core.report.blocks import Cell, Figure, Table, format_cell
+from truegain.core.report.blocks import Cell, Figure, IntervalCell, Table, format_cell
 
 _LATEX = str.maketrans(
     {
@@ -34,22 +33,6 @@ _NUMBER = re.compile(r"[+-]\d+(\.\d+)?%?")
 # Past these a table breaks over pages, and a column's text over lines.
 _PAGE_ROWS = 40
 _LINE_LENGTH = 45
-
-
-class IntervalCell(str):
-    """A number with its interval. It reads "0.500 [0.400, 0.600]", and gives three columns of a CSV file."""
-
-    numbers: tuple[float, float, float]
-    signed: bool
-
-    def __new__(cls, value: float, low: float, high: float, signed: bool = False) -> Self:
-        style = "+z.3f" if signed else "z.3f"
-        self = super().__new__(cls, f"{value:{style}} [{low:{style}}, {high:{style}}]")
-        self.numbers, self.signed = (float(value), float(low), float(high)), signed
-        return self
-
-    def __reduce__(self) -> tuple[type[Self], tuple[float, float, float, bool]]:
-        return type(self), (*self.numbers, self.signed)
 
 
 def to_latex(table: Table) -> str:

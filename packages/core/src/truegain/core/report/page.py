@@ -7,9 +7,8 @@ from pathlib import Path
 import jinja2
 
 from truegain.core.files import write_text
-from truegain.core.report.blocks import Figure, Section, Table, format_cell
+from truegain.core.report.blocks import Figure, IntervalCell, Section, Table, format_cell
 from truegain.core.report.drawing import render
-from truegain.core.report.formats import IntervalCell
 
 
 def write_page(path: Path, title: str, sections: Sequence[Section], *, lead: Sequence[str] = ()) -> None:
