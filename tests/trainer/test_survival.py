@@ -14,6 +14,7 @@ from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.jsonl import write_rows
 from truegain.trainer import Collapsed, checkpoint, loop, predict_with_weights, train
+from truegain.trainer.hardware import Hardware
 from truegain.trainer.network import Network
 from truegain.trainer.optimiser import Optimiser
 
@@ -63,6 +64,23 @@ def test_an_interrupted_run_equals_an_unbroken_one(quick, interrupted, capsys):
     assert resumed.rounds == unbroken.rounds
     assert weights("m") == weights("whole")
     assert not list(Path().glob(".*.unfinished"))
+
+
+def test_better_weights_after_the_last_checkpoint_do_not_remove_those_that_it_needs():
+    def opened():
+        return checkpoint.Checkpoint(Path(), "run", Hardware(torch.device("cpu")))
+
+    first, values = opened(), torch.zeros(1)
+    first.write_best(1, torch.tensor([1.0]))
+    first.write({"weights": values}, {"step": 2})
+    for step in (3, 4):
+        first.write_best(step, torch.tensor([float(step)]))
+
+    second = opened()
+    assert second.progress() == {"step": 2}
+    second.restore_best(1, values)
+    assert values.item() == 1
+    assert sorted(path.stem for path in Path("run").iterdir()) == ["best-1", "best-4", "state"]
 
 
 @pytest.mark.parametrize("change", ["label", "text", "weight", "setting", "damage"])
@@ -153,7 +171,7 @@ def test_running_out_of_memory_shrinks_the_micro_batch_and_changes_nothing(
     with monkeypatch.context() as patch:
         limit_memory(patch, 50)
         train(easy(), Path("tight"), settings=settings, export=False)
-    assert "at most 40 tokens" in capsys.readouterr().err
+    assert "at most 32 tokens" in capsys.readouterr().err
     assert probabilities("tight") == pytest.approx(probabilities("roomy"), abs=1e-3)
 
 

@@ -1,5 +1,6 @@
 """The `trainer` command."""
 
+import gc
 import os
 from pathlib import Path
 from typing import Annotated
@@ -7,6 +8,7 @@ from typing import Annotated
 import typer
 
 from truegain.core.command import App, AsJson, Labels, Seed, show
+from truegain.core.memory import no_collection
 from truegain.trainer.deploy import cli as deploy
 from truegain.trainer.settings import DEFAULT_ENCODER, Recipe, Settings
 
@@ -48,8 +50,7 @@ def train(
     as_json: AsJson = False,
 ) -> None:
     """Fine-tune an encoder on a corpus. Run it again to resume after an interruption."""
-    from truegain import trainer
-    from truegain.core.corpus import Corpus, load_label_set
+    from truegain.core.corpus import load_label_set
     from truegain.core.project import corpus_path
 
     settings = Settings(
@@ -63,9 +64,17 @@ def train(
         oversample=oversample,
         seed=seed,
     )
-    corpus = Corpus.load(corpus_path(file), label_set=load_label_set(labels))
-    extra = Corpus.load(synthetic, label_set=corpus.label_set, synthetic=True) if synthetic else None
-    run = trainer.train(corpus, out, synthetic=extra, settings=settings, export=export)
+    corpus, label_set = corpus_path(file), load_label_set(labels)
+    with no_collection():
+        from truegain.trainer import training
+    # Searching the million objects of these imports for cycles, again and again, would take seconds.
+    gc.freeze()
+    try:
+        run = training.train(
+            corpus, out, synthetic=synthetic, settings=settings, export=export, label_set=label_set
+        )
+    finally:
+        gc.unfreeze()
     # Under torchrun, the first process speaks for all.
     if os.environ.get("RANK", "0") == "0":
         exported = [run.export.summary] if run.export else []

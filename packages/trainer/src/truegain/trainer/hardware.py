@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, distributed
 
 # On a CPU, more tokens at once are no faster and only take memory.
-_CPU_TOKENS = 1280
+_CPU_TOKENS = 1024
 _GPU_TOKENS = 16_384
 
 

@@ -93,7 +93,6 @@ class Loop:
         self._settings = settings
         self._round_ends = settings.round_ends(len(examples.tokens))
         self._optimiser = Optimiser(network)
-        self._best_weights = network.hardware.zeros(len(self._optimiser.weights))
         self._progress = progress
 
     def run(self, checkpoint: Checkpoint, advance: Advance) -> None:
@@ -111,14 +110,16 @@ class Loop:
             self._step(next(batches), progress.rate * schedule(progress.step, budget))
             if validated := progress.step in self._round_ends:
                 self._validate()
+                if progress.best.step == progress.step and not self._finished:
+                    checkpoint.write_best(progress.step, self._optimiser.weights)
             advance(note=f"validation macro-F1 {progress.rounds[-1].macro_f1:.3f}" if validated else None)
-            if not self._finished and checkpoint.due(state := self._state()):
+            if not self._finished and checkpoint.due(state := self._optimiser.state):
                 checkpoint.write(state, asdict(progress))
         if not progress.best.tells_apart:
             raise Collapsed("the model gives every validation text the same answer")
-        if progress.best.step < progress.step:
-            self._optimiser.weights.copy_(self._best_weights)
         self._optimiser.finish()
+        if progress.best.step < progress.step:
+            checkpoint.restore_best(progress.best.step, self._optimiser.weights)
 
     @property
     def _finished(self) -> bool:
@@ -163,22 +164,11 @@ class Loop:
             raise Collapsed(f"the model no longer tells texts apart after step {progress.step}")
         progress.rounds.append(latest)
         progress.round_loss = 0.0
-        if progress.best is latest and not self._finished:
-            self._best_weights.copy_(self._optimiser.weights)
-
-    def _state(self) -> dict[str, Tensor]:
-        """The tensors of a checkpoint. The best weights stand apart only when they are not the latest."""
-        progress = self._progress
-        behind = bool(progress.rounds) and progress.best.step < progress.step
-        return {**self._optimiser.state, **({"best": self._best_weights} if behind else {})}
 
     def _resume(self, checkpoint: Checkpoint) -> None:
         if not self._progress.step:
             self._network.hardware.follow(self._optimiser.weights)
             return
-        state = self._state()
-        checkpoint.restore(state)
-        if "best" not in state:
-            self._best_weights.copy_(self._optimiser.weights)
+        checkpoint.restore(self._optimiser.state)
         if self._network.hardware.leads:
             notice(f"Resuming after step {self._progress.step:,} of {self._round_ends[-1]:,}.")

@@ -4,6 +4,7 @@ import json
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from transformers.utils import logging
 from truegain.classifier.windows import TOKENIZER
 from truegain.core.errors import TruegainError
 from truegain.core.files import write_text
+from truegain.trainer.bert import is_bert
 from truegain.trainer.hardware import Hardware
 
 # Attention grows with the square of the length. Longer texts are read in windows.
@@ -47,7 +49,13 @@ def load_encoder(name: str, labels: Sequence[str], *, multi_label: bool, seed: i
         config.problem_type = f"{'multi' if multi_label else 'single'}_label_classification"
         # PyTorch's fused attention is ten times slower than the plain one in bfloat16 on a CPU.
         attention = "eager" if on.device.type == "cpu" else None
-        return load_model(name, config=config, ignore_mismatched_sizes=True, attn_implementation=attention)
+        load = partial(load_model, name, config=config, ignore_mismatched_sizes=True)
+        model = load(attn_implementation=attention)
+        if on.device.type == "cpu" and is_bert(config):
+            # The file is mapped, and every page that was read stays while any tensor needs the mapping.
+            # With one of their own, the frozen embeddings do not keep a stale copy of all other weights.
+            model.base_model.embeddings = load(local_files_only=True).base_model.embeddings
+        return model
 
 
 def load_model(name: str, **options: Any) -> Any:

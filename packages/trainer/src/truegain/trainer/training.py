@@ -16,6 +16,8 @@ from truegain.core.console import notice, progress
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.files import protect_inputs
+from truegain.core.labels import LabelSet
+from truegain.core.memory import no_collection
 from truegain.trainer import folder, pretrained
 from truegain.trainer.checkpoint import Checkpoint, fingerprint
 from truegain.trainer.hardware import Hardware, out_of_memory, training_hardware
@@ -33,25 +35,26 @@ _DEFAULTS = Settings()
 
 
 def train(
-    corpus: Corpus,
-    out: Path,
+    corpus: Corpus | Path | str,
+    out: Path | str,
     *,
-    synthetic: Corpus | None = None,
+    synthetic: Corpus | Path | str | None = None,
     settings: Settings = _DEFAULTS,
     export: bool = True,
+    label_set: LabelSet | None = None,
 ) -> Training:
     """Train a classifier on the corpus's training rows and `synthetic`, and save it in the folder `out`.
 
+    Either may be a file, which is read with `label_set` and whose rows are freed once they are tokenised.
     Called again with the same data and settings, it goes on from its last checkpoint, or keeps the finished
     model. Under `torchrun` every process calls it, and the first writes the folder. Raises `Collapsed` if no
     attempt gives a usable model.
     """
     out = Path(out)
     protect_inputs(out, Path(settings.encoder))
-    protect_inputs(out / folder.VALIDATION, Path(corpus.name))
     with training_hardware() as hardware, folder.claim(out) if hardware.leads else nullcontext():
         try:
-            run = _Run(corpus, synthetic, out, settings, hardware).finish()
+            run = _Run(*_read(corpus, synthetic, label_set), out, settings, hardware).finish()
         except RuntimeError as error:
             if not out_of_memory(error):
                 raise
@@ -68,12 +71,24 @@ def train(
     return run
 
 
+def _read(
+    corpus: Corpus | Path | str, synthetic: Corpus | Path | str | None, label_set: LabelSet | None
+) -> tuple[Corpus, Corpus | None]:
+    if not isinstance(corpus, Corpus):
+        corpus = Corpus.load(corpus, label_set=label_set)
+    if isinstance(synthetic, Path | str):
+        synthetic = Corpus.load(synthetic, label_set=corpus.label_set, synthetic=True)
+    return corpus, synthetic
+
+
 class _Run:
     """One process's part in a run: the data, tokenised once, and the network that learns it."""
 
+    @no_collection()
     def __init__(
         self, corpus: Corpus, synthetic: Corpus | None, out: Path, settings: Settings, hardware: Hardware
     ) -> None:
+        protect_inputs(out / folder.VALIDATION, Path(corpus.name))
         self.started = time.monotonic()
         self.out, self.settings, self.hardware = out, settings, hardware
         self.sources = (_whereabouts(corpus), _whereabouts(synthetic) if synthetic else None)
@@ -92,6 +107,8 @@ class _Run:
         manifest = Manifest(data.labels, data.multi_label, [0.0] * len(data.labels), longest)
         validation = Tokens.of(data.validation_texts, windows)
         self.validator = Validator(validation, data.gold, manifest, data.prior, settings.recipe == "default")
+        # The texts lie scattered among the rows, and would keep the memory of them all.
+        self.data = replace(data, texts=[], validation_texts=[])
         self.fingerprint = self._fingerprint()
 
     def finish(self) -> Training:
@@ -164,7 +181,7 @@ class _Run:
             spelling=str(self.spelling),
             human_sentences=int((~data.synthetic).sum()),
             synthetic_sentences=int(data.synthetic.sum()),
-            validation_sentences=len(data.validation_texts),
+            validation_sentences=len(data.gold.votes),
             dropped=data.dropped,
             learning_rate=done.rate,
             hardware=str(self.hardware),
