@@ -80,7 +80,9 @@ def test_one_row_gets_the_papers_figures_and_no_verdict(compared, rows):
     assert (result["different"], result["measures"], result["mattr"]["synthetic"]) == (None, {}, None)
     assert result["ttr"]["synthetic"] == result["types"]["synthetic"] / result["tokens"]["synthetic"]
     assert result["ted"]["pairs"] == 100
-    assert "too few rows" in Path("r.html").read_text(encoding="utf-8")
+    page = Path("r.html").read_text(encoding="utf-8")
+    assert page.index("too few rows") < page.index("model-written") < page.index("<nav>")
+    assert f"human and 1 synthetic for {rows[0]['label']}." in page
 
 
 def test_a_label_on_one_side_only_is_named_and_gets_no_index(compared, rows):

@@ -8,6 +8,7 @@ from pydantic import TypeAdapter
 
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
+from truegain.core.project import SAMPLE_NOTE, from_sample
 from truegain.lingmetrics import findings, repetition, trees
 from truegain.lingmetrics.cache import remembered
 from truegain.lingmetrics.catalogue import DEFAULT_PAIRS, MAX_PAIRS
@@ -173,6 +174,8 @@ def _compare(
     names = {key: side.name for key, side in zip(_SIDES, material.sides, strict=True)}
     if mixed_in := len(original.rows) - len(human.rows):
         notes.append(f"{mixed_in:,} of the rows of {names['original']} are synthetic, and were left out.")
+    if from_sample(human.rows):
+        notes.append(SAMPLE_NOTE)
     return Comparison(
         whole=whole,
         labels=labels,

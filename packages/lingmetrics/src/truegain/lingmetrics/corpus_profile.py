@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from truegain.core.corpus import Corpus
+from truegain.core.project import from_sample
 from truegain.core.text import Spelling
 from truegain.lingmetrics import repetition
 from truegain.lingmetrics.description import Description, describe_labels
@@ -39,6 +40,8 @@ def profile(corpus: Corpus, *, cache: bool = True, spacy_model: str | None = Non
     kinds = repetition.pattern_kinds(material) | {"words": content_words}
     near = repetition.near_pairs(material, side.distinct_texts, cache=cache)
     notes = []
+    if from_sample(corpus.rows):
+        notes.append("These are rows of the bundled sample, which is model-written and model-labelled.")
     if material.spelling != Spelling():
         notes.append(f"The corpus is {material.spelling}. The parser is less accurate on such text.")
     return Profile(

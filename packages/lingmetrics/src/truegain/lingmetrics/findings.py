@@ -10,7 +10,7 @@ from truegain.lingmetrics.matched import Matched
 from truegain.lingmetrics.material import Material
 from truegain.lingmetrics.reference import MIN_SAMPLE, Measure
 from truegain.lingmetrics.repetition import Copies, Duplicates
-from truegain.lingmetrics.sampling import shared_labels
+from truegain.lingmetrics.sampling import ALL_ROWS, shared_labels
 from truegain.lingmetrics.trees import MAX_NODES
 
 PATTERN_NAMES = {"words": "words", "openings": "openings", "templates": "POS templates"}
@@ -95,9 +95,13 @@ def notes(material: Material, matched: Matched, copies: Copies) -> Iterator[str]
     if lost := rewritten - int((material.sources >= 0).sum()):
         yield f"{lost:,} of the rewritten rows have no source in {human.name}, and so no distance to it."
     if not matched.enough:
+        counts = [
+            f"{h:,} human and {s:,} synthetic" + (f" for {label}" if label != ALL_ROWS else "")
+            for label, (h, s) in matched.available.items()
+        ]
         yield (
-            f"A human reference needs at least {MIN_SAMPLE} distinct synthetic sentences, and twice as many "
-            "human ones with the same labels."
+            f"A human reference needs {2 * MIN_SAMPLE} human and {MIN_SAMPLE} synthetic sentences, all "
+            f"distinct and with the same labels. These files have {_listed(counts) or 'none'}."
         )
     elif small := [label for label in shared_labels(material) if label not in matched.by_label]:
         yield (

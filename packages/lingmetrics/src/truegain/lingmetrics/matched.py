@@ -16,9 +16,13 @@ from truegain.lingmetrics.terms import Integers
 
 @dataclass(frozen=True)
 class Matched:
-    """What samples of equal size and label mix show. Too few sentences leave most of it empty."""
+    """What samples of equal size and label mix show. Too few sentences leave most of it empty.
+
+    `sizes` is each label's sample size, and `available` its numbers of human and of synthetic sentences.
+    """
 
     sizes: dict[str, int]
+    available: dict[str, tuple[int, int]]
     measures: dict[str, Measure] = field(default_factory=dict)
     by_label: dict[str, dict[str, Measure]] = field(default_factory=dict)
     overused: dict[str, list[Pattern]] = field(default_factory=dict)
@@ -41,10 +45,11 @@ def measure_matched(
 ) -> Matched:
     """`near_pairs` are the near-duplicates of the synthetic corpus."""
     sentences = sentence_strata(material, random)
+    available = {label: (len(h), len(s)) for label, (h, s) in sentences.groups.items()}
     estimates = resampled.row_estimates(material, random)
     if sentences.size < MIN_SAMPLE:
         # Many rows of one sentence are a finding too.
-        return Matched(sentences.sizes, judge(estimates, tests=len(MEASURES)))
+        return Matched(sentences.sizes, available, judge(estimates, tests=len(MEASURES)))
     # The costly measures take a single draw.
     order = random.permutation(sentences.size)
     draw = sentences.draw(random).at(order)
@@ -64,6 +69,7 @@ def measure_matched(
     label_tests = max(len(MEASURES), sum(map(len, by_label.values())))
     return Matched(
         sentences.sizes,
+        available,
         measures,
         {label: judge(own, tests=label_tests) for label, own in by_label.items()},
         {kind: overused(material, terms, sentences) for kind, terms in pattern_kinds(material).items()},

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
+from truegain.core.project import SAMPLE_NOTE
 from truegain.core.report.blocks import Block, Figure, Section, Table
 from truegain.lingmetrics import tables
 from truegain.lingmetrics.catalogue import MEASURES
@@ -50,9 +51,10 @@ def _comparison_contents(comparison: Comparison) -> dict[str, list[Block]]:
     files, matched, whole = comparison_files(comparison), comparison.matched, comparison.whole
     overview = [files["Overview"]] if "Overview" in files else []
     labelled = [key for key in MEASURES if any(key in own for own in matched.by_label.values())]
+    notes = [note for note in comparison.notes if note != SAMPLE_NOTE]
     corpora = {"Human": whole.original, "Synthetic": whole.synthetic}
     return {
-        "Against human text": [*overview, files["Measures"], *comparison.notes],
+        "Against human text": [*overview, files["Measures"], *notes],
         "What gives it away": [tables.giveaway_table(comparison)],
         "Repetition": [
             duplicates_in_words(comparison.duplicates, whole.synthetic, "synthetic rows"),
@@ -123,7 +125,7 @@ def write_report(result: Comparison | Profile, path: Path | str) -> None:
         lead = ["{corpus}, parsed with {spacy_model}.".format(**result.settings)]
         _write(Path(path), "Profile of a corpus", lead, _profile_contents(result))
     else:
-        lead = [result.verdict, *result.findings]
+        lead = [result.verdict, *(note for note in result.notes if note == SAMPLE_NOTE), *result.findings]
         if result.duplicates.clusters:
             lead.append(duplicates_in_words(result.duplicates, result.whole.synthetic, "synthetic rows"))
         _write(Path(path), "Synthetic text against human text", lead, _comparison_contents(result))
