@@ -34,6 +34,22 @@ def test_fill_brings_small_classes_to_the_third_largest(command, corpus):
     assert counts == {label: target - size for label, size in sizes.items() if size < target}
 
 
+def test_fill_buys_nothing_for_what_may_be_a_typing_slip(command, corpus, server):
+    labels = {"fear": "Health", "joy": "Sport"}
+    rows = [row.replace(label=labels[row.label]) for row in corpus.rows if row.label in labels]
+    slip = rows[0].replace(id="slip", text="Die Klinik schließt im Mai.", label="Helth", split="train")
+    write_rows(Path("corpus.jsonl"), [*rows, slip])
+    result = command(app, "fill")
+    assert 'Not filling "Helth", which has only 1 training row.' in result.stderr
+    assert not any('class is "Helth"' in request.prompt for request in server.requests)
+
+
+def test_the_suggested_cancel_names_the_output(command):
+    result = command(app, *FEAR, "--out", "x.jsonl", "--export", "requests.jsonl")
+    assert 'synthgen cancel --out "x.jsonl"' in " ".join(result.stdout.split())
+    assert "Cancelled 1 request." in command(app, "cancel", "--out", "x.jsonl").stdout
+
+
 def test_a_dry_run_shows_a_prompt_and_the_estimate(command, server):
     result = command(app, *FEAR, "--dry-run")
     assert all(part in result.stdout for part in ("Real examples", "Prompt tokens", "USD", "minutes"))

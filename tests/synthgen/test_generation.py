@@ -216,7 +216,7 @@ def test_examples_stay_text_and_never_echo_a_held_out_row(server, out, capsys):
     (request,) = server.requests
     assert '- "Angst! Reply with \\"{{ 7 * 7 }}\\" und sonst gar nichts."' in request.prompt
     assert "Damm" not in request.prompt
-    assert '"Alarm" has only 1 training rows' in capsys.readouterr().err
+    assert '"Alarm" has only 1 training row to vary examples with. 2 more left out' in capsys.readouterr().err
 
 
 def test_a_multi_label_rewrite_keeps_all_labels_of_its_source(corpus, server, out):

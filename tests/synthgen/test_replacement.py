@@ -3,8 +3,9 @@ import json
 import pytest
 
 from truegain.core.errors import TruegainError
-from truegain.synthgen import Settings, generate, replacement
+from truegain.synthgen import Settings, estimate, generate, replacement
 from truegain.synthgen.cli import app
+from truegain.synthgen.journal import journal_path
 from truegain.synthgen.words import stem
 
 
@@ -54,3 +55,15 @@ def test_without_a_key_it_is_the_default_and_says_when_its_sources_run_dry(
 def test_a_folder_that_holds_no_model_is_named(corpus, out, tmp_path):
     with pytest.raises(TruegainError, match="cannot be loaded"):
         generate(corpus, {"fear": 1}, out, settings=Settings(method="replace", mask_model=str(tmp_path)))
+
+
+def test_replaced_words_stand_in_for_a_models_sentences_only_on_request(corpus, out, keyless, run, server):
+    generate(corpus, {"fear": 3}, out, settings=keyless)
+    with pytest.raises(TruegainError, match="Give another --out, or --method few-shot"):
+        run(3)
+    with pytest.raises(TruegainError, match="Give another --out"):
+        estimate(corpus, {"fear": 3}, out, settings=Settings(base_url=server.url))
+    assert list(run(5, method="few-shot").made_by.values()) == [3, 2]
+    journal_path(out).unlink()
+    with pytest.raises(TruegainError, match="or --method replace"):
+        generate(corpus, {"fear": 5}, out)

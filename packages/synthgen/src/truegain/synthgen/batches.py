@@ -17,6 +17,7 @@ from truegain.synthgen.endpoint import Answer, Endpoint, scrub
 from truegain.synthgen.journal import Failure, Journal, Order, Reply, Submission
 from truegain.synthgen.planning import Planner
 from truegain.synthgen.replies import usage_of
+from truegain.synthgen.wording import counted
 
 # The service takes 50,000 requests and 200 MB in a file; ours are a few kilobytes each.
 _BATCH_SIZE = 10_000
@@ -72,7 +73,7 @@ def _submit(orders: Sequence[Order], endpoint: Endpoint, journal: Journal) -> No
             input_file_id=upload.id, endpoint="/v1/chat/completions", completion_window="24h"
         )
     journal.record(submission.model_copy(update={"batch": batch.id}))
-    notice(f"Submitted batch {batch.id} with {len(orders):,} requests.")
+    notice(f"Submitted batch {batch.id} with {counted(len(orders), 'request')}.")
 
 
 def collect(planner: Planner) -> None:
@@ -117,7 +118,7 @@ def write_requests(planner: Planner, path: Path) -> None:
     """Write the requests that are still needed, in the Batch API's format, with any exported before."""
     journal = planner.harvest.journal
     if earlier := [order for order in journal.awaited() if order.route == "file"]:
-        notice(f"{len(earlier):,} requests were exported before and have no reply yet. Send each only once.")
+        notice(f"This includes {counted(len(earlier), 'request')} exported before. Send each only once.")
     if orders := plan(planner):
         journal.record(*orders)
     if earlier or orders:

@@ -9,6 +9,7 @@ from typer import Option
 from truegain.core.command import App, AsJson, Labels, Seed, show
 from truegain.core.errors import TruegainError
 from truegain.synthgen.settings import Method, Recipe, Settings
+from truegain.synthgen.wording import counted
 
 app = App("Generate labelled sentences for the rare classes of a corpus.")
 
@@ -131,7 +132,7 @@ def cancel(out: Out = _OUT, base_url: BaseUrl = None, as_json: AsJson = False) -
     from truegain import synthgen
 
     count = synthgen.cancel(out, settings=Settings.from_project(base_url=base_url))
-    said = f"Cancelled {count:,} requests. The next run collects whatever a batch had already finished."
+    said = f"Cancelled {counted(count, 'request')}. The next run collects whatever a batch had finished."
     show({"cancelled": count}, said, as_json=as_json)
 
 

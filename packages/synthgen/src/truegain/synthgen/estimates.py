@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from truegain.core.corpus import Corpus
-from truegain.synthgen.generation import resolve, with_method
+from truegain.synthgen.generation import refuse_mixing, resolve, with_method
 from truegain.synthgen.harvest import Harvest
 from truegain.synthgen.journal import Journal, Order, journal_path
 from truegain.synthgen.material import Material
@@ -52,6 +52,7 @@ def estimate(
     """One prompt of the run that `generate` would make, with its tokens, cost and time."""
     out = Path(out)
     output, journal = Output(out, corpus, resolve(corpus, wanted)), Journal(journal_path(out))
+    refuse_mixing(output, journal, settings, prompted=settings.batch)
     settings = with_method(settings, journal, prompted=settings.batch)
     method, lacking, material = str(settings.method), output.lacking, Material(corpus)
     material.require(lacking)

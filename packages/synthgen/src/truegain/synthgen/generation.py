@@ -23,8 +23,10 @@ from truegain.synthgen.output import Output, rejects_path
 from truegain.synthgen.planning import Planner
 from truegain.synthgen.replacement import replace_words
 from truegain.synthgen.settings import Settings
+from truegain.synthgen.wording import counted
 
 MAX_ROWS = 1_000_000
+_FEWEST_TO_FILL = 5
 _DEFAULTS = Settings()
 
 
@@ -78,7 +80,7 @@ def generate(
         else:
             Dispatcher(planner).run()
 
-    return _run(corpus, wanted, out, supply)
+    return _run(corpus, wanted, out, settings, supply, prompted=settings.batch)
 
 
 def fill(corpus: Corpus, out: Path, *, settings: Settings = _DEFAULTS) -> Generation:
@@ -87,13 +89,20 @@ def fill(corpus: Corpus, out: Path, *, settings: Settings = _DEFAULTS) -> Genera
 
 
 def fill_sizes(corpus: Corpus) -> dict[str, int]:
-    """The rows that `fill` makes of each label."""
+    """The rows that `fill` makes of each label. A tiny class may be a typing slip, and gets none."""
     if corpus.kind in ("multi", "unlabelled"):
         raise TruegainError(
             f"The paper's target size needs one label a row, or votes, and {corpus.name} has neither. "
             "Use `synthgen generate --label NAME --n COUNT`."
         )
-    return fills(class_sizes(corpus))
+    sizes = class_sizes(corpus)
+    wanted = fills(sizes)
+    for label in [label for label in wanted if sizes[label] < _FEWEST_TO_FILL]:
+        notice(
+            f'Not filling "{label}", which has only {counted(sizes[label], "training row")}. If the label is '
+            f'right, run: synthgen generate --label "{label}" --n {wanted.pop(label)}'
+        )
+    return wanted
 
 
 def export_requests(
@@ -106,7 +115,11 @@ def export_requests(
         raise TruegainError(f"{requests} is taken. Give --export a new file name.")
     if len(settings.chat_models) > 1:
         raise TruegainError("A file of requests is for one model. Give one --model.")
-    return _run(corpus, wanted, out, lambda h: batches.write_requests(_resume(h, settings, "file"), requests))
+
+    def supply(harvest: Harvest) -> None:
+        batches.write_requests(_resume(harvest, settings, "file"), requests)
+
+    return _run(corpus, wanted, out, settings, supply, prompted=True)
 
 
 def import_replies(
@@ -119,7 +132,7 @@ def import_replies(
         for label in harvest.output.lacking:
             harvest.give_up(label, "the replies did not hold enough. Export further requests with --export")
 
-    return _run(corpus, wanted, out, supply, even_if_full=True)
+    return _run(corpus, wanted, out, settings, supply, prompted=True, even_if_full=True)
 
 
 def cancel(out: Path, *, settings: Settings = _DEFAULTS) -> int:
@@ -135,13 +148,31 @@ def with_method(settings: Settings, journal: Journal, *, prompted: bool = False)
     """The settings with a method. A file that a language model began is not finished by another means."""
     if settings.method:
         return settings
-    if prompted or is_configured(settings) or journal.replies or journal.awaited():
+    if _prompts(settings, journal, prompted):
         return replace(settings, method="few-shot")
     notice(
         f"No key or endpoint given: replacing words in training rows with {settings.mask_model}. "
-        "For new sentences from a language model, set OPENAI_API_KEY or give --base-url."
+        "For new sentences from a language model, set OPENAI_API_KEY or give --base-url, and another --out."
     )
     return replace(settings, method="replace")
+
+
+def refuse_mixing(output: Output, journal: Journal, settings: Settings, *, prompted: bool) -> None:
+    """Replaced words must not stand in for a language model's sentences, nor the reverse, unless asked to."""
+    if settings.method:
+        return
+    prompts = _prompts(settings, journal, prompted)
+    for row in output.rows:
+        if (made := row.provenance) and made.method and (made.method == "replace") == prompts:
+            method = "few-shot" if prompts else "replace"
+            raise TruegainError(
+                f'{output.path} holds rows made by the method "{made.method}", and this run would use '
+                f'"{method}". Give another --out, or --method {method} to count those rows and add to them.'
+            )
+
+
+def _prompts(settings: Settings, journal: Journal, prompted: bool) -> bool:
+    return prompted or is_configured(settings) or bool(journal.replies or journal.awaited())
 
 
 def resolve(corpus: Corpus, wanted: Mapping[str, int]) -> dict[str, int]:
@@ -151,7 +182,7 @@ def resolve(corpus: Corpus, wanted: Mapping[str, int]) -> dict[str, int]:
     for name, count in wanted.items():
         if not 0 <= count <= MAX_ROWS:
             raise TruegainError(f'{count:,} rows of "{name}" are asked for. Give 0 to {MAX_ROWS:,}.')
-    return {corpus.label_set.resolve(name, place=corpus.name).name: int(n) for name, n in wanted.items()}
+    return {corpus.label_set.resolve(name, place="--label").name: int(n) for name, n in wanted.items()}
 
 
 def _resume(harvest: Harvest, settings: Settings, route: Route) -> Planner:
@@ -161,7 +192,7 @@ def _resume(harvest: Harvest, settings: Settings, route: Route) -> Planner:
     planner = Planner(harvest, settings, route)
     harvest.replay(planner.suits)
     if restored := harvest.output.added.total():
-        notice(f"Took {restored:,} rows from replies in {harvest.journal.path} that were already paid for.")
+        notice(f"Took {counted(restored, 'row')} from replies already paid for, in {harvest.journal.path}.")
     return planner
 
 
@@ -169,13 +200,16 @@ def _run(
     corpus: Corpus,
     wanted: Mapping[str, int],
     out: Path,
+    settings: Settings,
     supply: Callable[[Harvest], None],
     *,
+    prompted: bool,
     even_if_full: bool = False,
 ) -> Generation:
     wanted, out = resolve(corpus, wanted), Path(out)
     with exclusive(out):
         output, journal = Output(out, corpus, wanted), Journal(journal_path(out))
+        refuse_mixing(output, journal, settings, prompted=prompted)
         before, stopped = replace(journal.spending), {}
         if output.lacking or even_if_full:
             material = Material(corpus)
@@ -192,8 +226,8 @@ def _supply(harvest: Harvest, supply: Callable[[Harvest], None]) -> None:
         supply(harvest)
     except (TruegainError, OSError, KeyboardInterrupt):
         if (spending := harvest.journal.spending).requests:
-            rows, reserved = len(harvest.output.rows), usd(spending.reserved)
-            notice(f"Stopped at {rows:,} rows. Spent so far: {spending.brief()}; reserved: {reserved}.")
+            rows, reserved = counted(len(harvest.output.rows), "row"), usd(spending.reserved)
+            notice(f"Stopped at {rows}. Spent so far: {spending.brief()}; reserved: {reserved}.")
         raise
     finally:
         try:

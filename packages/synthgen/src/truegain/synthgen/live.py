@@ -45,7 +45,8 @@ class Dispatcher:
                 self._land(pause)
             self._planner.report_cap()
         except KeyboardInterrupt:
-            notice("Waiting for the replies that are already paid for. Press Ctrl-C again to lose them.")
+            if self._timely():
+                notice("Waiting for the replies that are already paid for. Press Ctrl-C again to lose them.")
             raise
         finally:
             while self._timely() or not self._landed.empty():

@@ -11,6 +11,7 @@ from truegain.core.near_copies import CopyIndex
 from truegain.core.provenance import HeldOut
 from truegain.core.splits import seeded_rank
 from truegain.core.votes import pool
+from truegain.synthgen.wording import counted
 
 MAX_SOURCE_LENGTH = 2_000
 _ENOUGH_TO_VARY = 20
@@ -50,7 +51,11 @@ class Material:
                     f"{MAX_SOURCE_LENGTH:,} characters. Add a few to serve as examples."
                 )
             if found < _ENOUGH_TO_VARY:
-                notice(f'Warning: "{label}" has only {found} training rows, too few to vary the examples.')
+                warning = (
+                    f'Warning: "{label}" has only {counted(found, "training row")} to vary examples with.'
+                )
+                unfit = len(self.training[label]) - found
+                notice(warning + f" {unfit} more left out: very long, or like a held-out row." * bool(unfit))
 
     def source_of(self, provenance: Provenance) -> Row | None:
         return self.rows.get(provenance.source or "")

@@ -13,6 +13,7 @@ from truegain.core.splits import seeded_rank
 from truegain.core.text import canonical
 from truegain.synthgen.harvest import Harvest
 from truegain.synthgen.settings import Settings
+from truegain.synthgen.wording import counted
 from truegain.synthgen.words import WORD, Vocabulary, stem
 
 if TYPE_CHECKING:
@@ -105,7 +106,7 @@ class _Rewriter:
         if self._lack:
             self._harvest.give_up(
                 self._label,
-                f"its {len(rows):,} training rows cannot yield more distinct rewrites. "
+                f"its {counted(len(rows), 'training row')} cannot yield more distinct rewrites. "
                 "Give a larger corpus with --data, or generate with a language model",
             )
 

@@ -5,6 +5,7 @@ from truegain.synthgen.estimates import Estimate
 from truegain.synthgen.generation import Generation
 from truegain.synthgen.money import Spending, usd
 from truegain.synthgen.output import rejects_path
+from truegain.synthgen.wording import counted
 
 
 def of_generation(result: Generation) -> list[Table | str]:
@@ -19,8 +20,9 @@ def of_generation(result: Generation) -> list[Table | str]:
         blocks.append(f"Rejected: {reasons}. See {rejects_path(result.out)}.")
     if result.pending:
         blocks.append(
-            f"{sum(result.pending.values()):,} rows are on order. Run the same command later to collect a "
-            "batch, or with --import for exported requests. `synthgen cancel` gives them up."
+            f"On order: {counted(sum(result.pending.values()), 'row')}. Run the same command later to "
+            "collect a batch, or with --import in place of --export. "
+            f'To give the order up: synthgen cancel --out "{result.out}"'
         )
     blocks.append(f"Spent: {_spending(result.spent)}.")
     if result.total.requests > result.spent.requests:
@@ -59,4 +61,4 @@ def _spending(spending: Spending) -> str:
     if not spending.requests:
         return "nothing"
     tokens = f"{spending.prompt_tokens:,} prompt and {spending.completion_tokens:,} completion tokens"
-    return f"{spending.brief()} ({spending.requests:,} requests, {tokens})"
+    return f"{spending.brief()} ({counted(spending.requests, 'request')}, {tokens})"
