@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from tests.synthgen.loopback import Loopback
+from truegain.core.corpus import Corpus
 from truegain.core.variants import class_sizes, fills
 from truegain.study.settings import choose_generator
 from truegain.study.supply import generate_rows
@@ -39,3 +40,13 @@ def test_an_llm_fills_every_class_and_is_not_asked_twice(sample, tmp_path):
     assert (second, len(server.requests)) == (first, asked)
     held_out = [row.text for row in corpus.rows if row.split != "train"]
     assert not any(text in request.prompt for request in server.requests for text in held_out)
+
+
+def test_nothing_is_bought_for_a_label_that_stands_in_one_row(sample, tmp_path):
+    slip = sample.rows[0].replace(id="slip", text="Die Klinik schließt im Herbst.", label="Helth")
+    corpus = Corpus.of([*sample.rows, slip]).split()
+    with Loopback() as server:
+        allocation, _ = generate_rows(corpus, tmp_path, choose_generator(base_url=server.url), seed=0)
+
+    assert list(allocation.short) == ["Helth"]
+    assert "Helth" not in {row.label for row in allocation.usable}

@@ -24,15 +24,16 @@ def generate_rows(
             "at no cost. For new sentences from an LLM, give --model gpt-4o or --base-url."
         )
     notice(f"Synthetic rows: {path}")
-    wanted = Demand.of(corpus).total
+    fillable = synthgen.fill_sizes(corpus)
+    wanted = {label: count for label, count in Demand.of(corpus).total.items() if label in fillable}
     for _ in range(_TOP_UPS):
         generation = synthgen.generate(corpus, wanted, path, settings=generator)
         allocation = allocate(corpus, generation.rows, seed=seed)
-        if generation.short or not allocation.short:
-            break
         # A request is held out whole, so its rows beyond the test set's need are lost to training.
         have = Counter(row.label for row in generation.rows)
-        wanted = {label: have[label] + count for label, count in allocation.short.items()}
+        wanted = {label: have[label] + n for label, n in allocation.short.items() if label in fillable}
+        if generation.short or not wanted:
+            break
     for label, reason in generation.reasons.items():
         notice(f'Generation of "{label}" stopped early: {reason}.')
     return allocation, generation.to_dict()
