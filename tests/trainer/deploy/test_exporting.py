@@ -154,7 +154,7 @@ def test_other_encoders_export_in_every_form(model, family):
     for form, candidate in exporting._forms(exporting._graph(encoder, manifest, observed[0]), observed, path):
         candidate.save(path)
         products = sum(node.op_type == "MatMulIntegerToFloat" for node in candidate.nodes)
-        assert (products >= 4) == (form == "int8")
+        assert (products >= 3) == form.endswith("int8")
         errors[form] = np.abs(run(model, inputs)[0] - reference).mean() / reference.std()
     assert errors.pop("float32") < 1e-5
     assert all(1e-5 < error < 0.05 for error in errors.values())

@@ -25,14 +25,20 @@ from truegain.trainer.deploy.bert import bert_graph
 from truegain.trainer.deploy.fidelity import Fidelity
 from truegain.trainer.deploy.folder import model_errors
 from truegain.trainer.deploy.graph import OFFSETS, OUTPUT, PROBABILITIES, Graph, weights_file
-from truegain.trainer.deploy.quantising import observe, quantise_products, quantise_tables, shrink_weights
+from truegain.trainer.deploy.quantising import (
+    observe,
+    quantise_products,
+    quantise_tables,
+    sensitive,
+    shrink_weights,
+)
 from truegain.trainer.deploy.tracing import traced_graph
 from truegain.trainer.folder import VALIDATION
 
 CONFIG = "config.json"
 RUNTIME_FILES = (MANIFEST, TOKENIZER, "tokenizer_config.json", CONFIG)
 # Some validation texts show the quantiser what values to expect, and the others check its result.
-OBSERVED_TOKENS = 4_000
+OBSERVED_TOKENS = 6_000
 CHECKED_TOKENS = 25_000
 
 
@@ -42,7 +48,7 @@ class Export:
 
     folder: Path
     form: str
-    """ "int8", "float16 weights" or "float32", from the fastest to the most exact."""
+    """ "int8", "mostly int8", "float16 weights" or "float32", from the fastest to the most exact."""
     fidelity: Fidelity
     checked: int
     """How many texts, or windows of long ones, were compared."""
@@ -143,7 +149,11 @@ def _graph(classifier: Any, manifest: Manifest, example: list[int]) -> Graph:
 def _forms(graph: Graph, observed: list[list[int]], scratch: Path) -> Iterator[tuple[str, Graph]]:
     """The graph in each form, the fastest first. A form is built only if it is asked for."""
     small = quantise_tables(graph)
-    yield "int8", quantise_products(small, observe(small, observed, scratch))
+    seen = observe(small, observed, scratch)
+    yield "int8", quantise_products(small, seen)
+    for name in sensitive(small):
+        seen.pop(name, None)
+    yield "mostly int8", shrink_weights(quantise_products(small, seen))
     yield "float16 weights", shrink_weights(small)
     yield "float32", graph
 

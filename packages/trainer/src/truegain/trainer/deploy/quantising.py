@@ -19,6 +19,8 @@ _TABLE_BLOCK = 8192
 # The head reads the first token alone, whose errors do not average out as the others' do.
 _FIRST_TOKEN_WEIGHT = 10.0
 _GELU_FLOOR = -0.17
+# Less than half, since a weight's error is the same for every token, and does not average out.
+_MIGRATION = 0.42
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,12 @@ def quantise_products(graph: Graph, seen: dict[str, Seen]) -> Graph:
     return result
 
 
+def sensitive(graph: Graph) -> set[str]:
+    """The values whose rounding does most harm: GELU's outputs in the first half of the layers."""
+    values = [node.output[0] for node in graph.nodes if node.op_type == "Gelu"]
+    return set(values[: (len(values) + 1) // 2])
+
+
 def shrink_weights(graph: Graph) -> Graph:
     """The graph with its matrices stored in float16. They are widened to float32 on loading."""
     result = Graph("stored", weights=dict(graph.weights))
@@ -125,15 +133,15 @@ def _bias(product: NodeProto, readers: list[NodeProto], graph: Graph) -> tuple[F
 def _product(graph: Graph, value: str, weight: Floats, seen: Seen, after_gelu: bool) -> tuple[str, Floats]:
     """Append `value @ weight` in int8. Returns it, and what must be added to it to be right on average."""
     mean, deviations = seen.mean, seen.deviations()
-    # A few channels are far larger than the rest. Moving half of their spread into the weights
+    # A few channels are far larger than the rest. Moving part of their spread into the weights
     # (SmoothQuant, Xiao et al. 2023) leaves the others more steps.
     spread, size = np.linalg.norm(deviations, axis=0), np.linalg.norm(weight, axis=1)
-    smoothing = np.sqrt(_floored(spread) / _floored(size))
+    smoothing = _floored(spread) ** _MIGRATION / _floored(size) ** (1 - _MIGRATION)
     if after_gelu:
-        # It is never far below zero, and stays so if channels only shrink. So nearly all of the 256 steps
-        # can go to positive values.
-        zero, centre = 16, np.zeros_like(mean)
+        # It is never far below zero, and stays so if channels only shrink. So most of the 256 steps can go
+        # to positive values.
         smoothing = np.maximum(1, smoothing / np.median(smoothing))
+        zero, centre = _zero_point((seen.tokens / smoothing).max(axis=1)), np.zeros_like(mean)
         value = graph.add("Mul", value, 1 / smoothing)
         peak = graph.add("Max", graph.add("ReduceMax", value, [-1]), -_GELU_FLOOR * (255 - zero) / zero)
     else:
@@ -146,6 +154,13 @@ def _product(graph: Graph, value: str, weight: Floats, seen: Seen, after_gelu: b
     steps = graph.add("QuantizeLinear", value, step, zeros, axis=-1, block_size=len(weight))
     product = graph.add("MatMulIntegerToFloat", steps, codes, 1.0, scales, np.uint8(zero), domain=FUSED)
     return graph.add("Mul", product, step), mean @ weight - ((mean - centre) / smoothing @ codes) * scales
+
+
+def _zero_point(peaks: Floats) -> int:
+    """How many steps to spend below zero, for the finest steps on tokens with these highest values."""
+    zeros = np.arange(4, 128)
+    steps = np.maximum(peaks[:, None] / (255 - zeros), -_GELU_FLOOR / zeros)
+    return int(zeros[np.log(steps).mean(axis=0).argmin()])
 
 
 def _floored(sizes: Floats) -> Floats:

@@ -11,7 +11,7 @@ TINY = 1e-12
 PAIR_LIMIT = 128
 _LIMIT = 127
 # The share of the mean variance that every channel is given, since only a few texts were seen.
-_DAMPING = 0.1
+_DAMPING = 0.2
 _BLOCK = 64
 
 
