@@ -6,9 +6,9 @@ from typing import Any
 from truegain import synthgen, trainer
 from truegain.core.errors import TruegainError
 
-# The first run is to end within ten minutes on two cores.
+# The first run is to end within ten minutes on two cores, on a processor without bfloat16 too.
 SAMPLE_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-SAMPLE_STEPS = 120
+SAMPLE_STEPS = 80
 
 MAX_SEEDS = 100
 KEYLESS = synthgen.Settings(method="replace")
