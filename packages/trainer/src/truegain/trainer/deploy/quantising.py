@@ -136,7 +136,7 @@ def _product(graph: Graph, value: str, weight: Floats, seen: Seen, after_gelu: b
     # A few channels are far larger than the rest. Moving part of their spread into the weights
     # (SmoothQuant, Xiao et al. 2023) leaves the others more steps.
     spread, size = np.linalg.norm(deviations, axis=0), np.linalg.norm(weight, axis=1)
-    smoothing = _floored(spread) ** _MIGRATION / _floored(size) ** (1 - _MIGRATION)
+    smoothing: Floats = _floored(spread) ** _MIGRATION / _floored(size) ** (1 - _MIGRATION)
     if after_gelu:
         # It is never far below zero, and stays so if channels only shrink. So most of the 256 steps can go
         # to positive values.
