@@ -12,7 +12,7 @@ from truegain import evalkit
 from truegain.core.command import App, AsJson, Labels, Seed, show
 from truegain.core.console import notice
 from truegain.core.files import protect_inputs
-from truegain.core.report.blocks import Figure, Section, Table
+from truegain.core.report.blocks import Block, Figure, Section, Table
 
 if TYPE_CHECKING:
     from truegain.core.corpus import Corpus
@@ -84,7 +84,7 @@ class _Files:
             from truegain.core.project import SAMPLE_NOTE
             from truegain.core.report.page import write_page
 
-            parts = {
+            parts: dict[str, list[Block]] = {
                 "Tables": [block for block in blocks.values() if isinstance(block, Table) and block.rows],
                 "Figures": [block for block in blocks.values() if isinstance(block, Figure)],
                 "Notes": [note for note in data["notes"] if note != SAMPLE_NOTE],
