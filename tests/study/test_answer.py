@@ -40,5 +40,9 @@ def test_a_gain_over_one_weak_control_is_not_called_a_gain():
     assert "“oversampled”" in headline(results)
 
 
+def test_an_open_verdict_names_a_stronger_control_than_the_chosen_one():
+    assert "“oversampled”" in headline(study_with(control=1, oversampled=0))
+
+
 def test_a_loss_to_the_best_control_is_a_loss():
     assert study_with(control=0, baseline=4).verdict == "hurts"

@@ -1,6 +1,7 @@
 """A study's answer in plain words."""
 
 from truegain.core.project import SAMPLE_NOTE
+from truegain.study.arms import MODEL_1, MODEL_2A, MODEL_2B
 from truegain.study.results import Contrast, Results
 
 _HEADLINES = {
@@ -22,19 +23,31 @@ def answer(results: Results) -> list[str]:
         f"“{ours.baseline}”, with {results.arms[ours.baseline].test_macro_f1:.3f}. "
         "Both were chosen on the validation rows.",
         f"In the paper's comparison, {paper.augmented} against {paper.baseline}, the true effect is "
-        f"{_true_effect(paper)}. {_apparent_effect(paper)}".strip(),
+        f"{_true_effect(paper)}. {_apparent_effect(paper)} {_neutral_rows(results)}".strip(),
         f"The exported model is “{winner.arm.name}”: {winner.arm.description}. {_seeds(results)}",
     ]
 
 
 def headline(results: Results) -> str:
     opening, ours = _HEADLINES[results.verdict], results.vs_control
-    if results.verdict != ours.effect.macro.verdict and (other := results.unbeaten):
+    other = results.unbeaten
+    if other and other.baseline != ours.baseline and results.verdict == "cannot tell":
         return (
             f"{opening}: macro-F1 changes by {_true_effect(ours)} against “{ours.baseline}”, but by "
             f"{_true_effect(other)} against “{other.baseline}”, which has no synthetic rows either."
         )
     return f"{opening}: against the best model trained without it, macro-F1 changes by {_true_effect(ours)}."
+
+
+def _neutral_rows(results: Results) -> str:
+    before, after = (len(results.arms[name].arm.train) for name in (MODEL_2A, MODEL_2B))
+    if after == before:
+        return ""
+    change = results.arms[MODEL_2A].test_macro_f1 - results.arms[MODEL_1].test_macro_f1
+    return (
+        f"Model 2b also has {after - before:,} more human rows; with the synthetic rows alone (model 2a), "
+        f"macro-F1 changes by {change:+z.3f}."
+    )
 
 
 def _seeds(results: Results) -> str:

@@ -12,6 +12,7 @@ from truegain.core.votes import pool
 
 BASELINE = "baseline"
 MODEL_1 = "model 1"
+MODEL_2A = "model 2a"
 MODEL_2B = "model 2b"
 
 
@@ -39,7 +40,7 @@ class Arm:
 _PAPER_ARMS: dict[Variant, tuple[str, str]] = {
     "baseline": (BASELINE, "all human rows, unbalanced"),
     "1": (MODEL_1, "the largest classes cut down"),
-    "2a": ("model 2a", "model 1, with the smaller classes filled with synthetic rows"),
+    "2a": (MODEL_2A, "model 1, with the smaller classes filled with synthetic rows"),
     "2b": (MODEL_2B, "model 2a, with further human rows of the neutral class"),
 }
 
