@@ -10,6 +10,7 @@ from benchmarks.evalkit_coverage import NAMES, World, effect_trial
 from benchmarks.evalkit_speed import with_scipy
 from tests.evalkit.predictions import answers, corpus
 from truegain import evalkit
+from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.evalkit.inference import holm
 
@@ -173,7 +174,7 @@ def test_a_shifted_prior_is_told_from_better_ranking():
     shifted, better = (effect([run(signal - 2.6)], [run(x - 1.6)]) for x in (signal, signal + gold))
     assert shifted.macro.verdict == "helps" and "shifted prior" in shifted.summary
     assert shifted.macro.average_precision == pytest.approx(0)
-    assert "The augmented model ranks rows better" in better.summary
+    assert "The model with synthetic rows ranks rows better" in better.summary
     gain = average_precision_score(gold, signal + gold) - average_precision_score(gold, signal)
     assert better.per_class["fear"].average_precision == pytest.approx(gain)
 
@@ -200,3 +201,10 @@ def test_a_collapsed_baseline_is_refused_or_gets_no_verdict():
     found = effect([collapsed], [model(180)], allow_collapsed=True)
     assert set(column([found.macro, *found.per_class.values()], "verdict")) == {"cannot tell"}
     assert found.findings[0].startswith("There is no verdict") and "collapsed" in found.findings[0]
+
+
+def test_two_models_that_agree_on_a_few_rows_get_an_interval_with_a_width(sample):
+    same = Corpus.of(row.replace(prediction=row.label) for row in sample.rows[::60])
+    macro = evalkit.effect([same], [same], resamples=500).macro
+    assert (macro.true, macro.verdict) == (0, "cannot tell")
+    assert macro.true_interval[0] < -0.03 < 0.03 < macro.true_interval[1]

@@ -143,19 +143,27 @@ def test_an_llm_named_by_an_option_is_used_and_only_its_arms_are_trained_anew(ag
     assert results_of("study")["synthetic"]["generation"]["total"]["requests"] == len(server.requests) > 0
 
 
-def test_a_study_of_another_corpus_is_not_overwritten(finished, again, command):
-    done = command(app, "study")
+def test_a_study_of_another_corpus_is_not_overwritten(finished, again, command, tiny_encoder):
+    done = command(app, "study", "--encoder", tiny_encoder)
 
     assert done.returncode == 1
     assert "study of another corpus" in done.stderr
     assert results_of("study") == results_of(finished)
 
 
-def test_a_users_own_files_are_not_overwritten(human):
+def test_a_misspelt_encoder_is_found_before_anything_is_bought(again):
+    with Loopback() as server:
+        done = again("--base-url", server.url, "--encoder", "./nope", synthetic=None)
+
+    assert (done.returncode, server.requests) == (1, [])
+    assert "nope" in done.stderr
+
+
+def test_a_users_own_files_are_not_overwritten(human, tiny_encoder):
     Path("mine").mkdir()
     Path("mine/report.html").write_text("Mine")
     with pytest.raises(TruegainError, match="would be overwritten"):
-        run_study(human, "mine")
+        run_study(human, "mine", settings=Settings(encoder=tiny_encoder))
     assert Path("mine/report.html").read_text() == "Mine"
 
 

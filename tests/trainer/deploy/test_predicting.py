@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -126,3 +127,11 @@ def test_a_model_without_a_graph_names_the_export_command(trained, command):
     done = command(app, "predict", trained, write("in.jsonl", [{"text": "Gut."}]), "--out", "out.jsonl")
     assert done.returncode == 1
     assert "trainer export" in done.stderr
+
+
+def test_a_model_is_not_scored_on_the_rows_of_its_unsplit_corpus_that_it_learned_from(trained, sample):
+    trainer.export(shutil.copytree(trained, "model"))
+    write("in.jsonl", [{"text": row.text, "label": row.label} for row in sample.rows])
+    trainer.predict("model", "in.jsonl", "out.jsonl")
+    expected = [None if row.split == "test" else row.split for row in sample.split().rows]
+    assert [row.get("split") for row in read("out.jsonl")] == expected

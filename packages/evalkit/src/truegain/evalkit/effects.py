@@ -202,12 +202,15 @@ def _paired_f1(counts: Counts, baselines: int, gold: Gold, bootstrap: Bootstrap)
     """Each side's F1 as draws by runs by classes, and the macro-F1 as one more class."""
     caught, alarms = ([bootstrap.imagined(gold.positive, IMAGINED)[:, None] for _ in "ab"] for _ in "ab")
     units = bootstrap.effective_units(gold.positive)
+    sides = (counts.runs(slice(baselines)), counts.runs(slice(baselines, None)))
+    alike = np.allclose(*(side.f1.mean(axis=1) for side in sides), rtol=0, atol=1e-6)
     scores = []
-    for own, side in enumerate((counts.runs(slice(baselines)), counts.runs(slice(baselines, None)))):
+    for own, side in enumerate(sides):
         # The imagined rows are those on which the sides disagree. Over all classes they would add up to
-        # more disagreement than two like models have, so the mean does without them.
+        # more disagreement than two like models have, so the mean does without them, unless the sides
+        # never disagree and its interval would have no width.
         by_class = side.plus(hits=caught[own], misses=caught[1 - own], false_alarms=alarms[own]).f1
-        scores.append(np.dstack([by_class, macro(side.f1, units)]))
+        scores.append(np.dstack([by_class, macro(by_class if alike else side.f1, units)]))
     return scores
 
 

@@ -63,10 +63,10 @@ def _ranking(change: Estimate, verdict: str) -> str:
     low, high = change.interval
     figure = f"average precision, which needs no threshold, changes by {with_interval(change)}"
     if low > 0:
-        return f"The augmented model ranks rows better: {figure}."
+        return f"The model with synthetic rows ranks rows better: {figure}."
     found = "ranks rows worse" if high < 0 else "does not measurably rank rows better"
     cause = " The gain may be a shifted prior, which the baseline could get from tuned thresholds."
-    return f"The augmented model {found}: {figure}." + (cause if verdict == "helps" else "")
+    return f"The model with synthetic rows {found}: {figure}." + (cause if verdict == "helps" else "")
 
 
 def _classes(effect: "Effect") -> str:

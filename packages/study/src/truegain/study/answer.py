@@ -75,5 +75,6 @@ def _apparent_effect(contrast: Contrast) -> str:
         return f"{seems}."
     if true <= 0:
         return f"{seems}; none of that gain shows on human text."
-    chance = ", and that much could be chance" * (contrast.effect.macro.verdict != "helps")
-    return f"{seems}; about {true / apparent:.0%} of that gain shows on human text{chance}."
+    if contrast.effect.macro.verdict != "helps":
+        return f"{seems}; less shows on human text, and that could be chance."
+    return f"{seems}; about {true / apparent:.0%} of that gain shows on human text."

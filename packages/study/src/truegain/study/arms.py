@@ -48,13 +48,16 @@ _PAPER_ARMS: dict[Variant, tuple[str, str]] = {
 def plan_arms(corpus: Corpus, synthetic: Sequence[Row], *, seed: int) -> list[Arm]:
     """The paper's four variants, and the trainer's own recipe: plain, with repeats, with synthetic rows."""
     human = [row for row in corpus.human if row.split == "train"]
+    papers: list[Arm] = []
+    for variant in VARIANTS:
+        name, description = _PAPER_ARMS[variant]
+        train = balance(corpus, variant, synthetic=synthetic, seed=seed).train
+        # With few classes nothing is cut, and without a neutral class nothing is doubled.
+        if papers and len(train) == len(papers[-1].train):
+            description = f"for this corpus, the same rows as {papers[-1].name}"
+        papers.append(Arm(name, description, "paper", train))
     return [
-        *(
-            Arm(
-                *_PAPER_ARMS[variant], "paper", balance(corpus, variant, synthetic=synthetic, seed=seed).train
-            )
-            for variant in VARIANTS
-        ),
+        *papers,
         Arm("control", "all human rows, with a decision rule fitted to the imbalance", "default", human),
         Arm(
             "oversampled",

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+from truegain.core.console import notice
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
@@ -72,6 +73,8 @@ class StudyFolder:
             self._save()
             self._steps[name] = {"inputs": inputs, "result": work()}
             self._save()
+        elif output.is_dir():
+            notice(f"Kept from an earlier run: {output}")
         result: dict[str, Any] = self._steps[name]["result"]
         return result
 

@@ -101,7 +101,7 @@ def _synthetic_rows(results: Results) -> str:
     sentences = [
         f"Of {len(rows.usable):,} usable synthetic rows (method: {methods}), {len(rows.train):,} were "
         f"trained on and {len(rows.test):,} were held out for the mixed test set, whole requests or sources "
-        "at a time.",
+        "at a time. Any others were not needed.",
         *(f"{count:,} more were left out, each {reason}." for reason, count in rows.dropped.items()),
         *(f"“{label}” is {count:,} rows short of the target size." for label, count in rows.short.items()),
     ]

@@ -38,6 +38,7 @@ def run_study(
     warnings = [f"{f.message} Found: {f.count:,}, such as {', '.join(f.examples)}." for f in check(human)]
     for warning in warnings:
         notice(warning)
+    trainer.require_encoder(settings.encoder)
     lingmetrics.ensure_model(human.language, settings.spacy_model)
     folder = StudyFolder(Path(out))
     with exclusive(folder.record):

@@ -36,7 +36,8 @@ def generate_rows(
             break
     for label, reason in generation.reasons.items():
         notice(f'Generation of "{label}" stopped early: {reason}.')
-    return allocation, generation.to_dict()
+    # Its other figures are those of the last top-up alone.
+    return allocation, {key: generation.to_dict()[key] for key in ("out", "rows", "total", "reasons")}
 
 
 def _file_stem(generator: synthgen.Settings) -> str:

@@ -6,6 +6,7 @@ from .deploy.predicting import Predicted as Predicted
 from .deploy.predicting import predict as predict
 from .inference import predict_with_weights as predict_with_weights
 from .loop import Collapsed as Collapsed
+from .pretrained import require_encoder as require_encoder
 from .record import Training as Training
 from .settings import Settings as Settings
 from .training import train as train

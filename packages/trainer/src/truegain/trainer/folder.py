@@ -15,6 +15,7 @@ from truegain.core.errors import TruegainError
 from truegain.core.files import exclusive, write_json, write_text
 from truegain.trainer import pretrained
 from truegain.trainer.record import Training
+from truegain.trainer.selection import Selection
 
 RECORD = Path("training", "record.json")
 VALIDATION = Path("training", "validation.jsonl")
@@ -47,7 +48,7 @@ def saved_record(out: Path) -> str:
     return (out / RECORD).read_text(encoding="utf-8", errors="replace") if whole else ""
 
 
-def save(model: Any, files: Mapping[str, str], manifest: Manifest, validation: str, run: Training) -> None:
+def save(model: Any, files: Mapping[str, str], manifest: Manifest, data: Selection, run: Training) -> None:
     """Write the model and the tokenizer's `files` beside their place, and move them there once whole."""
     whole = workspace(run.model) / "model"
     shutil.rmtree(whole, ignore_errors=True)
@@ -57,7 +58,8 @@ def save(model: Any, files: Mapping[str, str], manifest: Manifest, validation: s
         raise TruegainError(f"{whole} cannot be written ({error}). Free some disk space.") from None
     for name, text in files.items():
         write_text(whole / name, text)
-    write_text(whole / VALIDATION, validation)
+    write_text(whole / VALIDATION, data.validation_lines)
+    data.seen.write(whole)
     write_json(whole / RECORD, run.to_dict())
     write_text(whole / "README.md", run.card())
     write_text(whole / MANIFEST, manifest.to_json())

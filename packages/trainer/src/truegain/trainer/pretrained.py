@@ -34,6 +34,12 @@ def load_tokenizer(name: str) -> Any:
     return tokenizer
 
 
+def require_encoder(name: str) -> None:
+    """Raise at once if `name` is no encoder, before a long or paid step that leads up to training."""
+    load_config(name)
+    load_tokenizer(name)
+
+
 def load_config(name: str) -> Any:
     with _loading(name):
         return AutoConfig.from_pretrained(name, trust_remote_code=False)

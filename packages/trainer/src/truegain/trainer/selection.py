@@ -16,6 +16,7 @@ from truegain.core.provenance import HeldOut, parents
 from truegain.core.variants import target_size
 from truegain.core.votes import Sentence, pool
 from truegain.trainer.rule import Gold
+from truegain.trainer.seen import Seen
 from truegain.trainer.settings import Settings
 
 
@@ -36,6 +37,7 @@ class Selection:
     """The validation rows as JSONL. As objects, they would keep the memory of all rows around them."""
     validation_texts: list[str]
     gold: Gold
+    seen: Seen
     dropped: dict[str, int]
     """Training rows that were left out, by reason."""
 
@@ -81,6 +83,7 @@ def select(corpus: Corpus, synthetic: Corpus | None, settings: Settings) -> Sele
         validation_lines="".join(row.to_json() + "\n" for row in held),
         validation_texts=[sentence.row.text for sentence in validation],
         gold=gold_of(validation, labels, multi_label=multi_label),
+        seen=Seen.of(train=sentences, validation=validation),
         dropped=dict(+dropped),
     )
     _require_enough(selection, corpus.name)

@@ -126,7 +126,7 @@ class _Run:
         if hardware.leads:
             model = self.network.assemble(done.best.rule)
             manifest = replace(self.validator.manifest, offsets=done.best.offsets)
-            folder.save(model, self.tokenizer_files, manifest, self.data.validation_lines, run)
+            folder.save(model, self.tokenizer_files, manifest, self.data, run)
         return run
 
     def _load(self) -> Network:

@@ -21,6 +21,7 @@ from truegain.core.files import exclusive, protect_inputs
 from truegain.core.reading import Options, numbered_rows
 from truegain.trainer.deploy.folder import model_digest, model_errors
 from truegain.trainer.deploy.spreadsheet import write_csv
+from truegain.trainer.seen import Seen
 
 _OTHER_FORMATS = {".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".rds", ".rdata", ".dta", ".gz", ".zip"}
 
@@ -69,16 +70,22 @@ def predict(
     if out.suffix.lower() in _OTHER_FORMATS:
         raise TruegainError(f"{out.suffix} files are not written. Give --out a name in .jsonl or .csv.")
 
+    seen = Seen.read(model)
+
     def read() -> Iterator[Row]:
-        return (
-            row for _, row in numbered_rows(source, Options(text_column=text_column), seek_labels=False)[1]
-        )
+        rows = numbered_rows(source, Options(text_column=text_column), seek_labels=False)[1]
+        return (seen.mark(row) if seen else row for _, row in rows)
 
     # Reading is quick beside predicting. A first pass finds a bad row at once, and gives progress its total.
     with redirect_stderr(io.StringIO()):
-        total = sum(1 for _ in read())
-    if not total:
+        unmarked = Counter(row.labelled and row.split is None for row in read())
+    if not (total := unmarked.total()):
         raise TruegainError(f"{source} has no rows with text.")
+    if unmarked[True] and not seen:
+        notice(
+            f"{model} is an exported copy, and cannot mark the rows that it was trained on. To score it on "
+            "its own corpus, predict on the output of `corpus split`."
+        )
     result = Predicted(out, Counter(dict.fromkeys(classifier.labels, 0)))
     partial = out.with_name(f".{out.name}.{model_digest(model)}.partial")
     with exclusive(out):
