@@ -203,7 +203,7 @@ def _paired_f1(counts: Counts, baselines: int, gold: Gold, bootstrap: Bootstrap)
     caught, alarms = ([bootstrap.imagined(gold.positive, IMAGINED)[:, None] for _ in "ab"] for _ in "ab")
     units = bootstrap.effective_units(gold.positive)
     sides = (counts.runs(slice(baselines)), counts.runs(slice(baselines, None)))
-    alike = np.allclose(*(side.f1.mean(axis=1) for side in sides), rtol=0, atol=1e-6)
+    alike = np.allclose(sides[0].f1.mean(axis=1), sides[1].f1.mean(axis=1), rtol=0, atol=1e-6)
     scores = []
     for own, side in enumerate(sides):
         # The imagined rows are those on which the sides disagree. Over all classes they would add up to
