@@ -56,3 +56,16 @@ def test_rows_that_would_leak_or_repeat_are_left_out_and_counted(human, written)
         "a repeat of another row": 1,
         "without exactly one label": 1,
     }
+
+
+def test_a_rewrite_of_a_row_that_was_made_from_a_test_row_is_left_out_too(human):
+    tested = next(row for row in human.rows if row.split == "test")
+    chain = [
+        Row(
+            id="a", text="Uns droht ein harter Winter.", label="fear", provenance=Provenance(source=tested.id)
+        ),
+        Row(
+            id="b", text="Der Frost wird uns schwer treffen.", label="fear", provenance=Provenance(source="a")
+        ),
+    ]
+    assert allocate(human, chain).dropped == {"made from a validation or test row": 2}

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
-from truegain.core.near_copies import CopyIndex
-from truegain.core.provenance import HeldOut
+from truegain.core.leaks import leaks
 from truegain.core.splits import seeded_rank
 from truegain.core.text import match_key
 from truegain.core.variants import class_sizes, distinct_ids, fills
@@ -87,26 +86,24 @@ def allocate(corpus: Corpus, synthetic: Sequence[Row], *, seed: int = 0) -> Allo
 
 
 def _usable(corpus: Corpus, synthetic: Sequence[Row]) -> tuple[list[Row], dict[str, int]]:
-    guard = HeldOut.within(corpus.rows)
-    held_out = CopyIndex(row.text for row in corpus.human if row.split != "train")
+    rows = [row.replace(origin="synthetic") for row in distinct_ids(synthetic, corpus.human)]
+    routes = leaks([*rows, *(row for row in corpus.human if row.split == "train")], corpus.rows)
     seen = {match_key(row.text) for row in corpus.human}
     usable = []
     dropped: Counter[str] = Counter()
-    for row in distinct_ids(synthetic, corpus.human):
+    for row, leak in zip(rows, routes, strict=False):
         key = match_key(row.text)
         if len(row.counts) != 1:
             dropped["without exactly one label"] += 1
-        elif guard.leak(row):
-            dropped["made from a validation or test row"] += 1
-        elif held_out.matches(row.text, limit=1):
+        elif leak == "near copy":
             dropped["a near copy of a validation or test row"] += 1
+        elif leak:
+            dropped["made from a validation or test row"] += 1
         elif key in seen:
             dropped["a repeat of another row"] += 1
         else:
             seen.add(key)
-            usable.append(
-                row.replace(label=next(iter(row.counts)), labels=None, votes=None, origin="synthetic")
-            )
+            usable.append(row.replace(label=next(iter(row.counts)), labels=None, votes=None))
     return usable, dict(dropped)
 
 

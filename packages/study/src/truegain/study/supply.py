@@ -37,7 +37,8 @@ def generate_rows(
     for label, reason in generation.reasons.items():
         notice(f'Generation of "{label}" stopped early: {reason}.')
     # Its other figures are those of the last top-up alone.
-    return allocation, {key: generation.to_dict()[key] for key in ("out", "rows", "total", "reasons")}
+    figures = generation.to_dict()
+    return allocation, {key: figures[key] for key in ("out", "rows", "total", "reasons")}
 
 
 def _file_stem(generator: synthgen.Settings) -> str:

@@ -11,8 +11,7 @@ from scipy.sparse import csr_array
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.core.near_copies import CopyIndex
-from truegain.core.provenance import HeldOut, parents
+from truegain.core.leaks import Route, leaks
 from truegain.core.variants import target_size
 from truegain.core.votes import Sentence, pool
 from truegain.trainer.rule import Gold
@@ -60,7 +59,7 @@ def select(corpus: Corpus, synthetic: Corpus | None, settings: Settings) -> Sele
     if settings.oversample and multi_label:
         raise TruegainError("Oversampling needs one label a text. Train without it, or give rows weights.")
     offered = [row for row in rows if row.split == "train"] + _as_training_rows(synthetic, corpus)
-    reasons = list(map(_reason_to_drop, offered, _leaks(offered, rows)))
+    reasons = list(map(_reason_to_drop, offered, leaks(offered, rows)))
     dropped = Counter(filter(None, reasons))
     sentences = pool(row for row, reason in zip(offered, reasons, strict=True) if not reason)
     if settings.recipe == "paper" and not multi_label:
@@ -106,38 +105,12 @@ def _as_training_rows(synthetic: Corpus | None, corpus: Corpus) -> list[Row]:
     return Corpus.of(rows, label_set=corpus.label_set, name=synthetic.name).rows
 
 
-def _leaks(offered: Sequence[Row], corpus: Sequence[Row]) -> list[bool]:
-    """Which rows copy a held-out row or were made from one, directly or through other rows."""
-    guard = HeldOut.within(corpus)
-    leaks = [guard.leak(row) is not None for row in offered]
-    made = [index for index, row in enumerate(offered) if row.origin == "synthetic"]
-    if not made:
-        return leaks
-    # A rewritten row need not name its source.
-    held_out = CopyIndex(row.text for row in corpus if row.origin == "original" and row.split != "train")
-    children = defaultdict(list)
-    for index in made:
-        leaks[index] = leaks[index] or bool(held_out.matches(offered[index].text, limit=1))
-        for parent in parents(offered[index]):
-            children[parent].append(index)
-    # Where both files use an id, provenance means the human row.
-    for row, leak in zip(offered, leaks, strict=True):
-        if row.origin == "original" and not leak:
-            children.pop(row.id, None)
-    pending = [index for index, leak in enumerate(leaks) if leak]
-    while pending:
-        for child in children.pop(offered[pending.pop()].id, []):
-            leaks[child] = True
-            pending.append(child)
-    return leaks
-
-
-def _reason_to_drop(row: Row, leaks: bool) -> str | None:
+def _reason_to_drop(row: Row, leak: Route | None) -> str | None:
     if not row.labelled:
         return "unlabelled"
     if not row.weight:
         return "weightless"
-    return "leaking" if leaks else None
+    return "leaking" if leak else None
 
 
 def _hard(sentence: Sentence, multi_label: bool) -> dict[str, float]:
