@@ -40,6 +40,15 @@ def command(capsys):
     return call
 
 
+@pytest.fixture
+def cluster(tmp_path_factory):
+    """Dask on loopback, with two workers of one thread each. See `tests/cluster.py`."""
+    from tests.cluster import Cluster
+
+    with Cluster(tmp_path_factory.mktemp("workers"), workers=2) as running:
+        yield running
+
+
 @pytest.fixture(scope="session")
 def scripts():
     """The folder of the installed commands, for tests that need a process of their own."""

@@ -18,6 +18,10 @@ Labels = Annotated[
     Path | None,
     typer.Option("--labels", help="A label set (TOML). Default: truegain.toml's, else the corpus's labels."),
 ]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Run on the Dask cluster at this address, as in tcp://HOST:8786."),
+]
 
 
 class App(typer.Typer):
