@@ -1,12 +1,15 @@
 import csv
 import json
+import os
 import shutil
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 
 from truegain import trainer
 from truegain.classifier import Classifier
+from truegain.core.errors import TruegainError
 from truegain.core.reading import iter_rows
 from truegain.trainer.cli import app
 
@@ -135,3 +138,34 @@ def test_a_model_is_not_scored_on_the_rows_of_its_unsplit_corpus_that_it_learned
     trainer.predict("model", "in.jsonl", "out.jsonl")
     expected = [None if row.split == "test" else row.split for row in sample.split().rows]
     assert [row.get("split") for row in read("out.jsonl")] == expected
+
+
+def test_a_cluster_that_loses_a_worker_midway_writes_the_local_file(
+    exported, sample, cluster, command, monkeypatch
+):
+    monkeypatch.setattr("truegain.classifier.model.CHUNK_TEXTS", 25)
+    write("in.jsonl", [{"text": row.text, "n": number} for number, row in enumerate(sample.rows)])
+    trainer.predict(exported, "in.jsonl", "local.jsonl")
+    monkeypatch.delattr(Classifier, "logits")
+    # The workers run in another folder, where this path leads nowhere.
+    arguments = [os.path.relpath(exported), "in.jsonl", "--out", "out.jsonl", "--scheduler", cluster.address]
+    with cluster.killing(when=lambda: any(path.stat().st_size for path in Path().glob(".out.*.partial"))):
+        assert command(app, "predict", *arguments).returncode == 0
+    assert len(cluster.scheduler.workers) == 1
+    assert Path("out.jsonl").read_bytes() == Path("local.jsonl").read_bytes()
+
+
+def test_a_worker_that_finds_no_model_or_another_one_says_so(exported, multi_label, cluster, monkeypatch):
+    write("in.jsonl", [{"text": "Gut."}])
+    shutil.copytree(exported, "model")
+
+    def predict_after(change):
+        """The model changes once this process has read it."""
+        monkeypatch.setattr("truegain.trainer.deploy.predicting.exclusive", lambda _: nullcontext(change()))
+        trainer.predict("model", "in.jsonl", "out.jsonl", scheduler=cluster.address)
+
+    with pytest.raises(TruegainError, match="worker finds another model"):
+        predict_after(lambda: shutil.copytree(multi_label, "model", dirs_exist_ok=True))
+    with pytest.raises(TruegainError, match="worker finds no "):
+        predict_after(lambda: shutil.rmtree("model"))
+    assert not Path("out.jsonl").exists()

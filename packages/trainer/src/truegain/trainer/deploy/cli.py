@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from truegain.core.command import AsJson, Labels, Seed, show
+from truegain.core.command import AsJson, Labels, Scheduler, Seed, show
 from truegain.core.report.blocks import Table
 from truegain.trainer.deploy import MAX_UNLABELLED
 
@@ -33,13 +33,18 @@ def predict(
     text_column: Annotated[
         str | None, typer.Option(help="The column to label. Default: found by name.")
     ] = None,
-    threads: Annotated[int | None, typer.Option(min=1, help="Cores to use. Default: all.")] = None,
+    threads: Annotated[
+        int | None, typer.Option(min=1, help="Cores to use, here or on each worker. Default: all.")
+    ] = None,
+    scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
     """Label a file of any size. Run it again to go on after an interruption."""
     from truegain.trainer.deploy import predicting
 
-    result = predicting.predict(model, file, out, text_column=text_column, threads=threads)
+    result = predicting.predict(
+        model, file, out, text_column=text_column, threads=threads, scheduler=scheduler
+    )
     table = Table(
         f"Wrote {result.rows:,} rows to {out}",
         ["Prediction", "Rows", "Share"],

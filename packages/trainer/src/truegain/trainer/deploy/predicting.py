@@ -3,21 +3,23 @@
 import io
 import itertools
 import os
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import redirect_stderr
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from pydantic import ValidationError
 
-from truegain.classifier import Classifier
+from truegain.classifier import Classifier, Prediction
 from truegain.classifier.model import chunked
 from truegain.core.console import notice, progress
 from truegain.core.contract import Row
 from truegain.core.errors import TruegainError
 from truegain.core.files import exclusive, protect_inputs
+from truegain.core.jobs import check_scheduler, run_jobs
 from truegain.core.reading import Options, numbered_rows
 from truegain.trainer.deploy.folder import model_digest, model_errors
 from truegain.trainer.deploy.spreadsheet import write_csv
@@ -55,11 +57,14 @@ def predict(
     *,
     text_column: str | None = None,
     threads: int | None = None,
+    scheduler: str | None = None,
 ) -> Predicted:
     """Write the rows of `source` to `out`, each with its `prediction` and `probabilities`.
 
     `out` is JSONL, or CSV if it is named so. Rows collect in a hidden file beside it. A later call with the
     same model keeps those that are still the first rows of `source`.
+
+    With `scheduler`, the workers of that Dask cluster label the chunks, on up to `threads` cores each.
     """
     model, source, out = Path(model), Path(source), Path(out)
     with model_errors():
@@ -69,6 +74,7 @@ def predict(
         raise TruegainError(f"{out} is a folder. Give the name of a file to write.")
     if out.suffix.lower() in _OTHER_FORMATS:
         raise TruegainError(f"{out.suffix} files are not written. Give --out a name in .jsonl or .csv.")
+    check_scheduler(scheduler)
 
     seen = Seen.read(model)
 
@@ -87,13 +93,17 @@ def predict(
             "its own corpus, predict on the output of `corpus split`."
         )
     result = Predicted(out, Counter(dict.fromkeys(classifier.labels, 0)))
-    partial = out.with_name(f".{out.name}.{model_digest(model)}.partial")
+    digest = model_digest(model)
+    work = classifier.predict if scheduler is None else _SharedModel(model.resolve(), digest, threads).predict
+    partial = out.with_name(f".{out.name}.{digest}.partial")
     with exclusive(out):
         with partial.open("ab+") as file, progress("Predicting", total) as advance:
             remaining = _resume(file, read(), result)
             advance(result.resumed)
-            for chunk in chunked(remaining, lambda row: len(row.text)):
-                for row in _answered(classifier, chunk):
+            for chunk, answers in _answered(work, remaining, scheduler):
+                for row, answer in zip(chunk, answers, strict=True):
+                    prediction = answer.labels if classifier.manifest.multi_label else answer.label
+                    row = row.replace(prediction=prediction, probabilities=answer.probabilities)
                     file.write(row.to_json().encode() + b"\n")
                     result.count(row)
                 file.flush()
@@ -135,7 +145,40 @@ def _finished(line: bytes, row: Row) -> Row | None:
     return done if done.to_json().encode() + b"\n" == line else None
 
 
-def _answered(classifier: Classifier, rows: list[Row]) -> Iterator[Row]:
-    for row, answer in zip(rows, classifier.predict(row.text for row in rows), strict=True):
-        prediction = answer.labels if classifier.manifest.multi_label else answer.label
-        yield row.replace(prediction=prediction, probabilities=answer.probabilities)
+def _answered(
+    work: Callable[[list[str]], list[Prediction]], rows: Iterable[Row], scheduler: str | None
+) -> Iterator[tuple[list[Row], list[Prediction]]]:
+    """Each chunk of rows with its answers. Only the texts travel; the rows wait here."""
+    waiting: deque[list[Row]] = deque()
+
+    def shards() -> Iterator[list[str]]:
+        for chunk in chunked(rows, lambda row: len(row.text)):
+            waiting.append(chunk)
+            yield [row.text for row in chunk]
+
+    for answers in run_jobs(work, shards(), scheduler=scheduler):
+        yield waiting.popleft(), answers
+
+
+@dataclass(frozen=True)
+class _SharedModel:
+    """A model that each of a cluster's workers opens for itself, once."""
+
+    folder: Path
+    digest: str
+    threads: int | None
+
+    def predict(self, texts: list[str]) -> list[Prediction]:
+        return _opened(self).predict(texts)
+
+
+@lru_cache(maxsize=1)
+def _opened(model: _SharedModel) -> Classifier:
+    remedy = "Keep the model, unchanged, on a file system that all workers share."
+    if not model.folder.is_dir():
+        raise TruegainError(f"A Dask worker finds no {model.folder}. {remedy}")
+    with model_errors():
+        classifier = Classifier.load(model.folder, threads=model.threads)
+    if model_digest(model.folder) != model.digest:
+        raise TruegainError(f"A Dask worker finds another model in {model.folder}. {remedy}")
+    return classifier
