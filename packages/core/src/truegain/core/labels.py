@@ -90,7 +90,7 @@ class LabelSet(BaseModel):
         hint = f'Did you mean "{nearest}"? If not, list' if nearest else "List"
         raise TruegainError(
             f'{place}: the label "{name}" is not one of {", ".join(self.names)}. '
-            f"{hint} it in a label set and pass that with --labels."
+            f"{hint} it in the label set that --labels or truegain.toml names."
         )
 
 
@@ -124,10 +124,14 @@ def infer_label_set(counts: Mapping[str, int]) -> LabelSet:
             f"The corpus has {len(spellings):,} different labels, and the limit is {MAX_LABELS:,}. "
             "Check that the label column is the right one."
         )
+    # Among stances or topics, "neutral" does not mean what it does among emotions.
+    emotional = bool(known - {builtin.neutral})
     labels, neutral = [], None
     for _, name in sorted(spellings.items()):
         emotion = builtin.find(name)
-        labels.append(LabelDefinition(name=name, description=emotion.description if emotion else ""))
+        labels.append(
+            LabelDefinition(name=name, description=emotion.description if emotion and emotional else "")
+        )
         if emotion and emotion.name == builtin.neutral:
             neutral = name
     return LabelSet(labels=labels, neutral=neutral)

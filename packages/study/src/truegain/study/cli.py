@@ -8,8 +8,10 @@ import typer
 from truegain.core.command import App, AsJson, Labels, Seed, show
 from truegain.core.console import notice
 from truegain.core.errors import TruegainError
+from truegain.study.starting_cli import init
 
 app = App("Balance a skewed corpus with generated sentences, and learn how much of the gain is true.")
+app.command()(init)
 
 
 @app.command()
