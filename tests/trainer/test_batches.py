@@ -31,7 +31,9 @@ def test_micro_batches_cover_a_batch_within_their_limit(lengths, limit):
 @pytest.mark.parametrize(
     ("settings", "examples", "ends"),
     [
-        (Settings(), 1600, [100, 200, 300, 400]),
+        (Settings(), 800, [75, 150, 225, 300]),
+        (Settings(), 2400, [150, 300, 450, 600]),
+        (Settings(), 12_800, [300, 600, 900, 1200]),
         (Settings(), 100, [50, 100, 150, 200]),
         (Settings(epochs=2), 100, [7, 14]),
         (Settings(steps=120, epochs=3), 100_000, [40, 80, 120]),
@@ -39,12 +41,12 @@ def test_micro_batches_cover_a_batch_within_their_limit(lengths, limit):
     ],
 )
 def test_the_budget_is_cut_into_rounds(settings, examples, ends):
-    assert settings.round_ends(examples) == ends
+    assert settings.plan(examples).round_ends == ends
 
 
 def test_the_papers_recipe_trains_xlm_r_at_the_papers_rate():
-    assert Settings().peak_rate(768) == 3e-5
-    assert Settings(recipe="paper").peak_rate(768) == 2e-5
+    assert Settings().peak_rate(768, 16) == 3e-5
+    assert Settings(recipe="paper").peak_rate(768, 32) == 2e-5
 
 
 @pytest.mark.parametrize(

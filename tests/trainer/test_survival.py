@@ -150,7 +150,7 @@ def test_a_collapse_after_a_good_round_is_caught(quick, monkeypatch, capsys):
 
 def limit_memory(monkeypatch, tokens):
     """Fail on more tokens than these, and leave a gradient behind as a failing backward pass would."""
-    forward = Network.__call__
+    forward = Network.features
 
     def limited(self, windows, batch):
         logits = forward(self, windows, batch)
@@ -160,7 +160,7 @@ def limit_memory(monkeypatch, tokens):
             raise torch.OutOfMemoryError("CUDA out of memory.")
         return logits
 
-    monkeypatch.setattr(Network, "__call__", limited)
+    monkeypatch.setattr(Network, "features", limited)
 
 
 def test_running_out_of_memory_shrinks_the_micro_batch_and_changes_nothing(

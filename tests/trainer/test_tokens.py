@@ -1,6 +1,7 @@
 """The spelling that is compiled into the tokenizer, and texts of any length."""
 
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -29,7 +30,13 @@ def test_a_saved_tokenizer_spells_as_the_corpus_does(spelling, text):
 def test_a_long_text_is_taught_whole_and_weighs_as_much_as_a_short_one(quick):
     texts = ["Angst", "Wir haben Angst " * 40, ""]
     tokens = Tokens.of(texts, Windows.load(Path(quick.encoder), 32))
-    examples = Examples.of(tokens, csr_array(np.eye(3)), np.ones(3, dtype=np.float32), np.array([1, 1, 2]))
+    data = SimpleNamespace(
+        targets=csr_array(np.eye(3)),
+        weights=np.ones(3),
+        repeats=np.array([1, 1, 2]),
+        synthetic=np.zeros(3, bool),
+    )
+    examples = Examples.of(tokens, data)
     whole = Tokenizer.from_file(str(Path(quick.encoder, "tokenizer.json"))).encode(texts[1]).ids[1:-1]
 
     windows = np.split(tokens.ids, tokens.starts[1:])[1:-1]

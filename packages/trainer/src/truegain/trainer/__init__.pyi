@@ -6,6 +6,9 @@ from .deploy.predicting import Predicted as Predicted
 from .deploy.predicting import predict as predict
 from .inference import predict_with_weights as predict_with_weights
 from .loop import Collapsed as Collapsed
+from .methods import DEFAULT_METHOD as DEFAULT_METHOD
+from .methods import METHODS as METHODS
+from .pace import seconds_to_train as seconds_to_train
 from .pretrained import require_encoder as require_encoder
 from .record import Training as Training
 from .settings import Settings as Settings

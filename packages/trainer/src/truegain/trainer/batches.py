@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from itertools import count
+from itertools import chain, count, islice
 
 import numpy as np
 
@@ -26,6 +26,15 @@ def shuffled_batches(lengths: Indices, size: int, *, seed: int, start: int = 0) 
         for first in random.permutation(np.arange(0, len(order), size))[skipped:]:
             yield order[first : first + size]
         skipped = 0
+
+
+def staged_batches(
+    lengths: Indices, late: Indices, size: int, *, switch: int, seed: int, start: int = 0
+) -> Iterator[Indices]:
+    """Batches of all examples up to the step `switch`, and of those in `late` from there on."""
+    first = islice(shuffled_batches(lengths, size, seed=seed, start=start), max(0, switch - start))
+    second = shuffled_batches(lengths[late], size, seed=seed, start=max(0, start - switch))
+    return chain(first, (late[batch] for batch in second))
 
 
 def micro_batches(batch: Indices, lengths: Indices, max_tokens: int) -> Iterator[Indices]:

@@ -23,18 +23,28 @@ def is_bert(config: Any) -> bool:
 class Bert(nn.Module):
     """Gives the features that the last layer reads. It shares its weights with the Hugging Face model."""
 
-    def __init__(self, model: Any, dtype: torch.dtype) -> None:
+    def __init__(self, model: Any, dtype: torch.dtype, frozen: int = 0) -> None:
         super().__init__()
         base = model.base_model
+        layers = [_Layer(layer, dtype) for layer in base.encoder.layer]
         self.embeddings = base.embeddings.requires_grad_(False)
-        self.layers = nn.ModuleList(_Layer(layer, dtype) for layer in base.encoder.layer)
+        self.frozen = nn.ModuleList(layers[:frozen]).requires_grad_(False)
+        self.layers = nn.ModuleList(layers[frozen:])
         self.pooler = base.pooler.dense if model.config.model_type == "bert" else model.classifier.dense
 
     def forward(self, ids: Tensor, mask: Tensor) -> Tensor:
-        hidden = self.embeddings(input_ids=ids)
-        penalty = (~mask * _MASKED)[:, None, None, :]
+        return self.upper(self.lower(ids, mask), mask)
+
+    def lower(self, ids: Tensor, mask: Tensor) -> Tensor:
+        """What the embeddings and the frozen layers make of each token. Training never changes it."""
+        hidden: Tensor = self.embeddings(input_ids=ids)
+        for layer in self.frozen:
+            hidden = layer(hidden, mask, first_only=False)
+        return hidden
+
+    def upper(self, hidden: Tensor, mask: Tensor) -> Tensor:
         for layer in self.layers:
-            hidden = layer(hidden, penalty, first_only=layer is self.layers[-1])
+            hidden = layer(hidden, mask, first_only=layer is self.layers[-1])
         return torch.tanh(self.pooler(hidden[:, 0]))
 
 
@@ -49,7 +59,7 @@ class Projection(nn.Module):
         self.overwrites = True
         """Whether the next gradient replaces the one that is there, which spares clearing it."""
         self._linears = linears
-        self._rounded = None if dtype == self.weight.dtype else torch.empty_like(self.weight, dtype=dtype)
+        self._rounded = None if dtype == self.weight.dtype else self.weight.data.to(dtype)
         self.share()
 
     def share(self) -> None:
@@ -60,7 +70,9 @@ class Projection(nn.Module):
             linear.weight.data, linear.bias.data = weight, bias
 
     def forward(self, inputs: Tensor) -> Tensor:
-        weight = self.weight.data if self._rounded is None else self._rounded.copy_(self.weight.data)
+        weight = self.weight.data if self._rounded is None else self._rounded
+        if self._rounded is not None and self.weight.requires_grad:
+            self._rounded.copy_(self.weight.data)
         rows = inputs.to(weight.dtype).flatten(0, -2)
         product: Tensor = _Product.apply(rows, self.bias.to(weight.dtype), weight, self)
         return product.view(*inputs.shape[:-1], -1)
@@ -104,7 +116,8 @@ class _Layer(nn.Module):
         self.narrow = Projection(dtype, layer.output.dense)
         self.final_norm = layer.output.LayerNorm
 
-    def forward(self, hidden: Tensor, penalty: Tensor, *, first_only: bool) -> Tensor:
+    def forward(self, hidden: Tensor, mask: Tensor, *, first_only: bool) -> Tensor:
+        penalty = (~mask * _MASKED)[:, None, None, :]
         asked = self.ask(hidden).unflatten(2, (3, self.heads, -1))
         queries, keys, values = asked.permute(2, 0, 3, 1, 4).contiguous()
         if first_only:

@@ -10,6 +10,7 @@ import typer
 from truegain.core.command import App, AsJson, Labels, Seed, show
 from truegain.core.memory import no_collection
 from truegain.trainer.deploy import cli as deploy
+from truegain.trainer.methods import DEFAULT_METHOD, METHODS, MethodName
 from truegain.trainer.settings import DEFAULT_ENCODER, Recipe, Settings
 
 app = App("Train a text classifier, export it to ONNX, and predict with it.")
@@ -23,6 +24,18 @@ def train(
     *,
     out: Annotated[Path, typer.Option(help="The folder for the model.")],
     synthetic: Annotated[Path | None, typer.Option(help="Generated rows, for training only.")] = None,
+    method: Annotated[
+        MethodName | None,
+        typer.Option(
+            metavar="NAME", help=f"How they are used: {', '.join(METHODS)}. Default: {DEFAULT_METHOD}."
+        ),
+    ] = None,
+    synthetic_weight: Annotated[
+        float | None, typer.Option(help="Their weight against a human row. Default: 1; 0.3 if down-weighted.")
+    ] = None,
+    teacher: Annotated[
+        Path | None, typer.Option(help="A model of the human rows, to relabel or filter. Default: train one.")
+    ] = None,
     encoder: Annotated[str, typer.Option(help="A Hugging Face model's name or folder.")] = DEFAULT_ENCODER,
     recipe: Annotated[
         Recipe, typer.Option(help="paper: hard labels, and the highest probability wins.")
@@ -34,13 +47,21 @@ def train(
         bool,
         typer.Option("--oversample", help="Repeat the sentences of small classes, up to the paper's size."),
     ] = False,
+    class_weights: Annotated[
+        bool, typer.Option("--class-weights", help="Weight each class by the inverse of its size.")
+    ] = False,
     epochs: Annotated[
-        int | None, typer.Option(min=1, help="Passes over the data. Default: 4, or more to make 200 steps.")
+        int | None, typer.Option(min=1, help="Passes over the data. Default: 3, or more for a small corpus.")
     ] = None,
     steps: Annotated[
         int | None, typer.Option(min=1, help="A fixed number of steps, with --epochs validations in all.")
     ] = None,
-    batch_size: Annotated[int, typer.Option(min=1, help="Sentences a step.")] = Settings.batch_size,
+    batch_size: Annotated[
+        int | None, typer.Option(min=1, help="Sentences a step. Default: 16, 32 or 64, by the corpus's size.")
+    ] = None,
+    frozen_layers: Annotated[
+        int | None, typer.Option(min=0, help="Lowest layers left as they are. Default: 6 of 12.")
+    ] = None,
     learning_rate: Annotated[
         float | None, typer.Option(help="The peak rate. Default: chosen for the encoder.")
     ] = None,
@@ -56,6 +77,10 @@ def train(
     settings = Settings(
         encoder=encoder,
         recipe=recipe,
+        method=method,
+        synthetic_weight=synthetic_weight,
+        class_weights=class_weights,
+        frozen_layers=frozen_layers,
         epochs=epochs,
         steps=steps,
         batch_size=batch_size,
@@ -71,7 +96,13 @@ def train(
     gc.freeze()
     try:
         run = training.train(
-            corpus, out, synthetic=synthetic, settings=settings, export=export, label_set=label_set
+            corpus,
+            out,
+            synthetic=synthetic,
+            settings=settings,
+            teacher=teacher,
+            export=export,
+            label_set=label_set,
         )
     finally:
         gc.unfreeze()

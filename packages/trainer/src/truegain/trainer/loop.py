@@ -1,5 +1,6 @@
 """The training loop: steps, a validation after each round, early stopping, and checkpoints."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -12,18 +13,21 @@ from torch import Tensor
 
 from truegain.core.console import Advance, notice
 from truegain.core.errors import TruegainError
-from truegain.trainer.batches import micro_batches, shuffled_batches
+from truegain.trainer.batches import micro_batches, staged_batches
 from truegain.trainer.checkpoint import Checkpoint
 from truegain.trainer.network import Network
 from truegain.trainer.optimiser import Optimiser, schedule
 from truegain.trainer.rule import loss
-from truegain.trainer.settings import Settings
+from truegain.trainer.selection import Selection
+from truegain.trainer.settings import Plan
 from truegain.trainer.tokens import Indices, Tokens
 from truegain.trainer.validation import Round, Validator
 
 PATIENCE = 2
 # A model whose logits vary this much less than they did has forgotten what it learned.
 _FORGOTTEN = 0.05
+# A teacher leaves less than this on a label that it was never taught.
+_TRACE = 0.01
 
 
 class Collapsed(TruegainError):
@@ -37,17 +41,24 @@ class Examples:
     tokens: Tokens
     targets: csr_array
     weights: NDArray[np.float32]
+    synthetic: NDArray[np.bool_]
 
     @classmethod
-    def of(
-        cls, tokens: Tokens, targets: csr_array, weights: NDArray[np.float32], repeats: Indices
-    ) -> "Examples":
-        """From a target, a weight and a count for each text. The windows of a long text share its weight."""
-        shared = weights / np.bincount(tokens.owners)
-        windows = np.arange(len(tokens)).repeat(repeats[tokens.owners])
+    def of(cls, tokens: Tokens, data: Selection) -> "Examples":
+        """From the tokens of the selection's texts. The windows of a long text share its weight."""
+        shared = data.weights / np.bincount(tokens.owners)
+        windows = np.arange(len(tokens)).repeat(data.repeats[tokens.owners])
         owners = tokens.owners[windows]
         repeated = Tokens(tokens.ids, tokens.starts[windows], tokens.lengths[windows], owners)
-        return cls(repeated, targets[owners], (shared[owners] / shared[owners].mean()).astype(np.float32))
+        weights = (shared[owners] / shared[owners].mean()).astype(np.float32)
+        return cls(repeated, data.targets[owners], weights, data.synthetic[owners])
+
+    @property
+    def second_stage(self) -> Indices:
+        """The human examples, and those of a label that has none: it would be forgotten without them."""
+        unsupported = self.targets[~self.synthetic].sum(axis=0) == 0
+        needed = self.targets @ unsupported.astype(np.float32) > _TRACE
+        return np.flatnonzero(~self.synthetic | needed)
 
 
 @dataclass
@@ -68,12 +79,11 @@ class Progress:
         """The first of the rounds that are best, among those that tell texts apart if there are any."""
         return max(self.rounds, key=lambda done: (done.tells_apart, done.merit))
 
-    @property
-    def out_of_patience(self) -> bool:
-        """Patience runs only once the model has begun to tell texts apart: XLM-R can start slowly."""
+    def out_of_patience(self, since: int) -> bool:
+        """Counted from the step `since`, once the model tells texts apart: XLM-R can start slowly."""
         if not self.rounds or not self.best.tells_apart:
             return False
-        return sum(done.step > self.best.step for done in self.rounds) >= PATIENCE
+        return sum(done.step > max(since, self.best.step) for done in self.rounds) >= PATIENCE
 
 
 class Loop:
@@ -84,31 +94,29 @@ class Loop:
         network: Network,
         examples: Examples,
         validator: Validator,
-        settings: Settings,
+        plan: Plan,
         progress: Progress,
+        *,
+        seed: int,
     ) -> None:
         self._network = network
         self._examples = examples
         self._validator = validator
-        self._settings = settings
-        self._round_ends = settings.round_ends(len(examples.tokens))
+        self._plan, self._seed = plan, seed
         self._optimiser = Optimiser(network)
         self._progress = progress
 
     def run(self, checkpoint: Checkpoint, advance: Advance) -> None:
         """Train, and leave the network with the weights of its best round."""
         self._resume(checkpoint)
-        progress, budget = self._progress, self._round_ends[-1]
+        progress, plan, round_ends = self._progress, self._plan, self._plan.round_ends
         advance(progress.step)
-        batches = shuffled_batches(
-            self._examples.tokens.lengths,
-            self._settings.batch_size,
-            seed=self._settings.seed,
-            start=progress.step,
-        )
+        if plan.steps * plan.batch_size >= 2 * len(self._examples.tokens):
+            self._network.remember(self._examples.tokens)
+        batches = self.batches()
         while not self._finished:
-            self._step(next(batches), progress.rate * schedule(progress.step, budget))
-            if validated := progress.step in self._round_ends:
+            self.step(next(batches), progress.rate * schedule(progress.step, plan.steps))
+            if validated := progress.step in round_ends:
                 self._validate()
                 if progress.best.step == progress.step and not self._finished:
                     checkpoint.write_best(progress.step, self._optimiser.weights)
@@ -121,11 +129,25 @@ class Loop:
         if progress.best.step < progress.step:
             checkpoint.restore_best(progress.best.step, self._optimiser.weights)
 
+    def batches(self) -> Iterator[Indices]:
+        """The batches of the steps that are still to come."""
+        examples, plan = self._examples, self._plan
+        late = examples.second_stage if plan.second_stage else np.arange(len(examples.tokens))
+        return staged_batches(
+            examples.tokens.lengths,
+            late,
+            plan.batch_size,
+            switch=plan.second_stage,
+            seed=self._seed,
+            start=self._progress.step,
+        )
+
     @property
     def _finished(self) -> bool:
-        return self._progress.step == self._round_ends[-1] or self._progress.out_of_patience
+        progress = self._progress
+        return progress.step == self._plan.steps or progress.out_of_patience(self._plan.second_stage)
 
-    def _step(self, batch: Indices, rate: float) -> None:
+    def step(self, batch: Indices, rate: float) -> None:
         hardware = self._network.hardware
         mine = batch[hardware.rank :: hardware.processes]
         batch_loss = hardware.add_up(self._network.within_memory(partial(self._backward, mine)))
@@ -139,12 +161,16 @@ class Loop:
         network, examples = self._network, self._examples
         self._optimiser.clear(overwritten=len(batch) > 0)
         total = torch.zeros((), device=network.hardware.device)
-        size = min(self._settings.batch_size, len(examples.tokens))
+        size = min(self._plan.batch_size, len(examples.tokens))
         for part in micro_batches(batch, examples.tokens.lengths, network.max_tokens):
-            logits = network(examples.tokens, part)
-            targets = logits.new_tensor(examples.targets[part].toarray())
-            losses = loss(logits, targets, multi_label=network.multi_label)
-            part_loss = losses @ logits.new_tensor(examples.weights[part]) / size
+            features = network.features(examples.tokens, part)
+            targets = features.new_tensor(examples.targets[part].toarray())
+            losses = loss(network.last(features), targets, multi_label=network.multi_label)
+            if network.adversary:
+                losses = losses + network.adversary(
+                    features, targets, features.new_tensor(examples.synthetic[part])
+                )
+            part_loss = losses @ features.new_tensor(examples.weights[part]) / size
             part_loss.backward()
             total += part_loss.detach()
         return total
@@ -171,4 +197,4 @@ class Loop:
             return
         checkpoint.restore(self._optimiser.state)
         if self._network.hardware.leads:
-            notice(f"Resuming after step {self._progress.step:,} of {self._round_ends[-1]:,}.")
+            notice(f"Resuming after step {self._progress.step:,} of {self._plan.steps:,}.")

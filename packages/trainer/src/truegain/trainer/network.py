@@ -12,6 +12,7 @@ from truegain.classifier.windows import pool_windows
 from truegain.core.console import notice
 from truegain.core.errors import TruegainError
 from truegain.core.scores import Floats
+from truegain.trainer.adversary import Adversary
 from truegain.trainer.batches import micro_batches
 from truegain.trainer.bert import Bert, Projection, is_bert
 from truegain.trainer.hardware import Hardware, out_of_memory
@@ -21,21 +22,36 @@ from truegain.trainer.tokens import Indices, Tokens
 T = TypeVar("T")
 
 _RAREST = 1e-9
+_REMEMBERED_BYTES = 1.5e9
 
 
 class Network:
     """Takes a model apart, so that its last layer runs in float32 whatever the encoder runs in."""
 
-    def __init__(self, model: Any, hardware: Hardware) -> None:
+    def __init__(self, model: Any, hardware: Hardware, *, frozen: int = 0, adversary: bool = False) -> None:
         self.model = model.to(hardware.device)
         self.hardware = hardware
         self.multi_label = model.config.problem_type == "multi_label_classification"
         self.max_tokens = hardware.tokens_at_once
         self._last_name, self.last = _last_layer(model)
         model.set_submodule(self._last_name, nn.Identity())
-        dtype = torch.bfloat16 if hardware.bf16 else torch.float32
-        self.encoder = Bert(model, dtype) if is_bert(model.config) else _AnyEncoder(model, hardware.bf16)
-        self.projections = [module for module in self.encoder.modules() if isinstance(module, Projection)]
+        self._dtype = torch.bfloat16 if hardware.bf16 else torch.float32
+        self.encoder = (
+            Bert(model, self._dtype, frozen) if is_bert(model.config) else _AnyEncoder(model, hardware.bf16)
+        )
+        self.projections = [
+            module
+            for module in self.encoder.modules()
+            if isinstance(module, Projection) and module.weight.requires_grad
+        ]
+        sizes = (self.last.in_features, self.last.out_features)
+        self.adversary = Adversary(*sizes).to(hardware.device) if adversary else None
+        self._remembered: tuple[Tokens, Tensor] | None = None
+
+    @property
+    def heads(self) -> list[nn.Parameter]:
+        """The weights that start from nothing."""
+        return [*self.last.parameters(), *(self.adversary.parameters() if self.adversary else [])]
 
     @torch.no_grad()
     def start_last_layer(self, prior: Floats, seed: int) -> None:
@@ -47,10 +63,36 @@ class Network:
 
     def __call__(self, tokens: Tokens, batch: Indices) -> Tensor:
         """The logits of these windows."""
-        padded = tokens.padded(batch, self.model.config.pad_token_id or 0)
-        ids, mask = (torch.from_numpy(array).to(self.hardware.device) for array in padded)
-        logits: Tensor = self.last(self.encoder(ids, mask))
+        logits: Tensor = self.last(self.features(tokens, batch))
         return logits
+
+    def features(self, tokens: Tokens, batch: Indices) -> Tensor:
+        """What the last layer reads of these windows."""
+        if self._remembered and self._remembered[0] is tokens and isinstance(self.encoder, Bert):
+            places, mask = map(torch.from_numpy, tokens.places(batch))
+            return self.encoder.upper(self._remembered[1][places].float(), mask)
+        features: Tensor = self.encoder(*self._inputs(tokens, batch))
+        return features
+
+    @torch.no_grad()
+    def remember(self, tokens: Tokens) -> None:
+        """Run the frozen layers on these tokens once and for all, where that saves time and memory allows."""
+        shape = (len(tokens.ids), self.model.config.hidden_size)
+        alone_on_cpu = self.hardware.device.type == "cpu" and self.hardware.processes == 1
+        fits = shape[0] * shape[1] * self._dtype.itemsize <= _REMEMBERED_BYTES
+        if not (isinstance(self.encoder, Bert) and len(self.encoder.frozen) and alone_on_cpu and fits):
+            return
+        hidden = torch.empty(shape, dtype=self._dtype)
+        distinct = np.unique(tokens.starts, return_index=True)[1]
+        for part in micro_batches(distinct, tokens.lengths, self.max_tokens):
+            ids, mask = self._inputs(tokens, part)
+            places = torch.from_numpy(tokens.places(part)[0])
+            hidden[places[mask]] = self.encoder.lower(ids, mask)[mask].to(self._dtype)
+        self._remembered = (tokens, hidden)
+
+    def _inputs(self, tokens: Tokens, batch: Indices) -> list[Tensor]:
+        padded = tokens.padded(batch, self.model.config.pad_token_id or 0)
+        return [torch.from_numpy(array).to(self.hardware.device) for array in padded]
 
     @torch.no_grad()
     def logits(self, tokens: Tokens) -> NDArray[np.floating]:
@@ -81,6 +123,7 @@ class Network:
     @torch.no_grad()
     def assemble(self, rule: Rule) -> Any:
         """The whole model again, with the rule folded in, so that its logits are decision scores."""
+        self._remembered = None
         self.model.set_submodule(self._last_name, self.last)
         self.last.weight *= rule.scale
         shift = torch.tensor(rule.bias + rule.offsets, dtype=torch.float32, device=self.hardware.device)

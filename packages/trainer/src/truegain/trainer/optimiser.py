@@ -20,7 +20,7 @@ def schedule(step: int, budget: int) -> float:
 
 
 class Optimiser:
-    """Trains everything but the embeddings, which are two thirds of XLM-R's weights.
+    """Trains all but the frozen layers and the embeddings, which are two thirds of XLM-R's weights.
 
     The weights become views of one tensor, and so do their gradients. Clipping, the step, the exchange
     between processes and a checkpoint are then one operation each.
@@ -31,7 +31,7 @@ class Optimiser:
         self._projections = network.projections
         matrices = [projection.weight for projection in network.projections]
         body = dict.fromkeys([*matrices, *(w for w in network.encoder.parameters() if w.requires_grad)])
-        self._trained = [*body, *network.last.parameters()]
+        self._trained = [*body, *network.heads]
         sizes = [weight.numel() for weight in self._trained]
         zeros = network.hardware.zeros
         self.weights, self.gradient = zeros(sum(sizes)), zeros(sum(sizes))

@@ -21,6 +21,7 @@ _REASONS = {
     "unlabelled": "have no label",
     "weightless": "have the weight 0",
     "tied": "have tied votes",
+    "doubted": "are synthetic, and the teacher gives them another label",
 }
 
 
@@ -39,7 +40,7 @@ class Training:
     synthetic_sentences: int
     validation_sentences: int
     dropped: dict[str, int]
-    """Training rows that were left out: "leaking", "unlabelled", "weightless" or "tied"."""
+    """Training rows that were left out: "leaking", "unlabelled", "weightless", "tied" or "doubted"."""
     learning_rate: float
     """The peak rate of the attempt that succeeded."""
     hardware: str
@@ -98,6 +99,8 @@ class Training:
         return [
             f"Trained on {self.human_sentences:,} original and {self.synthetic_sentences:,} synthetic "
             f"sentences ({self.synthetic_share:.1%} synthetic).",
+            *[f"The synthetic rows were {self.settings.use.description}."] * bool(self.synthetic_sentences),
+            *["The leak guards were off, so scores on held-out rows are too high."] * self.settings.unguarded,
             *["The corpus is the bundled sample, which is model-written and model-labelled."] * is_sample,
             *(
                 f"Rows left out because they {_REASONS[reason]}: {count:,}."
@@ -119,7 +122,9 @@ class Training:
             ("Synthetic rows", self.synthetic and Path(self.synthetic).name),
             ("Labels a text", "any number" if self.multi_label else "one"),
             ("Recipe", settings.recipe),
+            ("Method", settings.method_name if self.synthetic_sentences else None),
             ("Small classes repeated", "yes" if settings.oversample else "no"),
+            ("Class weights", "yes" if settings.class_weights else "no"),
             ("Steps", self.steps),
             ("Batch size", settings.batch_size),
             ("Peak learning rate", f"{self.learning_rate:.2g}"),

@@ -12,6 +12,7 @@ from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.leaks import Route, leaks
+from truegain.core.scores import Floats, ratio
 from truegain.core.variants import target_size
 from truegain.core.votes import Sentence, pool
 from truegain.trainer.rule import Gold
@@ -56,29 +57,37 @@ def select(corpus: Corpus, synthetic: Corpus | None, settings: Settings) -> Sele
     rows = corpus.split(need_validation=True).rows
     labels = corpus.label_set.names
     multi_label = settings.multi_label or corpus.kind == "multi"
-    if settings.oversample and multi_label:
-        raise TruegainError("Oversampling needs one label a text. Train without it, or give rows weights.")
+    if multi_label and (settings.oversample or settings.class_weights):
+        raise TruegainError(
+            "Oversampling and class weights need one label a text. Train without them, or give rows weights."
+        )
     offered = [row for row in rows if row.split == "train"] + _as_training_rows(synthetic, corpus)
-    reasons = list(map(_reason_to_drop, offered, leaks(offered, rows)))
+    routes = [None] * len(offered) if settings.unguarded else leaks(offered, rows)
+    reasons = list(map(_reason_to_drop, offered, routes))
     dropped = Counter(filter(None, reasons))
-    sentences = pool(row for row, reason in zip(offered, reasons, strict=True) if not reason)
+    kept = (row for row, reason in zip(offered, reasons, strict=True) if not reason)
+    sentences = [pool([row])[0] for row in kept] if settings.unguarded else pool(kept)
     if settings.recipe == "paper" and not multi_label:
         dropped["tied"] = sum(len(sentence.rows) for sentence in sentences if not sentence.label)
         sentences = [sentence for sentence in sentences if sentence.label]
 
     held = [row for row in rows if row.split == "validation" and row.origin == "original" and row.labelled]
     validation = pool(held)
-    target = _hard if settings.recipe == "paper" else _soft
+    is_synthetic = np.array([sentence.row.origin == "synthetic" for sentence in sentences], dtype=bool)
+    targets = _matrix(_targets(sentences, settings, multi_label), labels)
+    weights = _weights(sentences) * np.where(is_synthetic, settings.use.weight, 1)
+    if settings.class_weights:
+        weights = weights * (targets @ ratio(np.ones(len(labels)), weights @ targets))
     selection = Selection(
         labels=labels,
         multi_label=multi_label,
         texts=[sentence.row.text for sentence in sentences],
-        targets=_matrix((target(sentence, multi_label) for sentence in sentences), labels),
-        weights=_weights(sentences),
+        targets=targets,
+        weights=(weights / weights.max(initial=0)).astype(np.float32),
         repeats=_repeats(sentences, settings.seed)
         if settings.oversample
         else np.ones(len(sentences), np.intp),
-        synthetic=np.array([sentence.row.origin == "synthetic" for sentence in sentences]),
+        synthetic=is_synthetic,
         validation_lines="".join(row.to_json() + "\n" for row in held),
         validation_texts=[sentence.row.text for sentence in validation],
         gold=gold_of(validation, labels, multi_label=multi_label),
@@ -113,6 +122,25 @@ def _reason_to_drop(row: Row, leak: Route | None) -> str | None:
     return "leaking" if leak else None
 
 
+def _targets(
+    sentences: Sequence[Sentence], settings: Settings, multi_label: bool
+) -> Iterable[dict[str, float]]:
+    target = _hard if settings.recipe == "paper" else _soft
+    usual: dict[str | None, Counter[str]] = defaultdict(Counter)
+    sizes = Counter[str | None]()
+    if settings.use.soft and any(sentence.row.origin == "synthetic" for sentence in sentences):
+        for sentence in sentences:
+            if sentence.row.origin == "original":
+                usual[sentence.label].update(target(sentence, multi_label))
+                sizes[sentence.label] += 1
+    for sentence in sentences:
+        label = sentence.label
+        if sentence.row.origin == "synthetic" and len(sentence.votes) == 1 and sizes[label]:
+            yield {other: total / sizes[label] for other, total in usual[label].items()}
+        else:
+            yield target(sentence, multi_label)
+
+
 def _hard(sentence: Sentence, multi_label: bool) -> dict[str, float]:
     return dict.fromkeys(sentence.labels if multi_label else filter(None, [sentence.label]), 1)
 
@@ -124,10 +152,10 @@ def _soft(sentence: Sentence, multi_label: bool) -> dict[str, float]:
     return {label: count / total for label, count in sentence.votes.items()}
 
 
-def _weights(sentences: Sequence[Sentence]) -> NDArray[np.float32]:
+def _weights(sentences: Sequence[Sentence]) -> Floats:
     """Only their ratios matter, so the largest is brought to 1, where none can overflow."""
     weights = np.array([sentence.weight for sentence in sentences])
-    return np.asarray(weights / weights.max(initial=0), dtype=np.float32)
+    return np.asarray(weights / weights.max(initial=0))
 
 
 def _repeats(sentences: Sequence[Sentence], seed: int) -> NDArray[np.intp]:

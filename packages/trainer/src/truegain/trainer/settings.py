@@ -1,20 +1,26 @@
 """What a user chooses about a training run. Light to import, for `--help`."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 from truegain.core.errors import TruegainError
+from truegain.trainer.methods import DEFAULT_METHOD, METHODS, Method, MethodName
 
 Recipe = Literal["default", "paper"]
 
 DEFAULT_ENCODER = "FacebookAI/xlm-roberta-base"
-DEFAULT_EPOCHS = 4
-# Fewer steps leave an encoder undertrained, however small the corpus.
-MIN_STEPS = 200
+ROUNDS = 4
+_EPOCHS = 3
+# A small corpus gets up to twice the epochs to come near these steps, and never fewer than the least.
+_ENOUGH_STEPS = 600
+_LEAST_STEPS = 200
+_BASE_BATCH = 16
+_BATCH_DOUBLES_AT = (4_000, 32_000)
 _BASE_WIDTH = 768
 _BASE_RATE = 3e-5
 _PAPER_RATE = 2e-5
+_TRAINED_LAYERS = 6
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,44 +31,92 @@ class Settings:
     """A Hugging Face model's name or folder."""
     recipe: Recipe = "default"
     """With "paper": hard labels, no calibration and no offsets."""
+    method: MethodName | None = None
+    """How synthetic rows are used. Default: "soft-two-stage", or "mixed" in the paper's recipe."""
+    synthetic_weight: float | None = None
+    """The weight of a synthetic row's loss against a human row's. Default: the method's."""
     epochs: int | None = None
-    """Passes over the data, with a validation after each. Default: four, or more to make 200 steps."""
+    """Passes over the data, with a validation after each. Default: three, or more for a small corpus."""
     steps: int | None = None
     """A fixed budget of optimiser steps, whatever the data's size, cut into `epochs` equal rounds."""
-    batch_size: int = 16
-    """Examples a step, over all processes together."""
+    batch_size: int | None = None
+    """Examples a step, over all processes together. Default: 16, 32 or 64, by the corpus's size."""
     learning_rate: float | None = None
-    """The peak rate. Default: chosen from the encoder's width."""
+    """The peak rate. Default: chosen from the encoder's width and the batch size."""
+    frozen_layers: int | None = None
+    """The encoder's lowest layers that are not trained. Default: half, but six stay trained."""
     multi_label: bool = False
     """Decide each label on its own. A corpus whose rows have `labels` is always trained so."""
     oversample: bool = False
     """Repeat the human sentences of each small class, up to the size that the paper's variants fill it to."""
+    class_weights: bool = False
+    """Weight each class's loss by the inverse of its size."""
+    unguarded: bool = False
+    """Teach every row as it is, though it repeats another or leaks a test row. For the paper's protocol."""
     seed: int = 0
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "encoder", str(self.encoder))
         if self.recipe not in get_args(Recipe):
             raise TruegainError(f'The recipe "{self.recipe}" is unknown. Choose "default" or "paper".')
-        for name in ("epochs", "steps", "batch_size", "learning_rate"):
+        if self.method and self.method not in METHODS:
+            raise TruegainError(f'The method "{self.method}" is unknown. Choose from {", ".join(METHODS)}.')
+        for name in ("epochs", "steps", "batch_size", "learning_rate", "synthetic_weight"):
             value = getattr(self, name)
             if value is not None and not 0 < value < math.inf:
                 raise TruegainError(f"The setting {name} is {value}. Give a number above 0.")
+        if (self.frozen_layers or 0) < 0:
+            raise TruegainError(f"The setting frozen_layers is {self.frozen_layers}. Give 0 or more.")
         if not 0 <= self.seed < 2**64:
             raise TruegainError(f"The seed is {self.seed}. Give a number from 0 to {2**64 - 1}.")
 
-    def peak_rate(self, width: int) -> float:
-        """The learning rate: by default 3e-5 for XLM-R base, 8.5e-5 for MiniLM and 1.9e-5 for XLM-R large."""
-        rate = float(f"{_BASE_RATE * (_BASE_WIDTH / width) ** 1.5:.2g}")
+    @property
+    def method_name(self) -> MethodName:
+        return self.method or ("mixed" if self.recipe == "paper" else DEFAULT_METHOD)
+
+    @property
+    def use(self) -> Method:
+        """What is done with synthetic rows."""
+        method = METHODS[self.method_name]
+        return replace(method, weight=self.synthetic_weight or method.weight)
+
+    def frozen(self, layers: int) -> int:
+        """How many of an encoder's layers stay as they are."""
+        if self.frozen_layers is None:
+            return max(0, min(layers // 2, layers - _TRAINED_LAYERS))
+        if self.frozen_layers >= layers:
+            raise TruegainError(f"{self.encoder} has {layers} layers. Freeze fewer than that.")
+        return self.frozen_layers
+
+    def plan(self, human: int, synthetic: int = 0) -> "Plan":
+        """The steps for so many examples. In two stages, half of the epochs hold the synthetic ones."""
+        examples = human + (synthetic / 2 if self.use.staged else synthetic)
+        batch = self.batch_size or _BASE_BATCH * 2 ** sum(examples >= size for size in _BATCH_DOUBLES_AT)
+        epoch = math.ceil(examples / batch)
+        usual = max(_EPOCHS * epoch, min(2 * _EPOCHS * epoch, _ENOUGH_STEPS), _LEAST_STEPS)
+        steps = self.steps or (self.epochs * epoch if self.epochs else usual)
+        second_stage = steps // 2 if self.use.staged and synthetic else 0
+        return Plan(batch, steps, min(steps, self.epochs or ROUNDS), second_stage)
+
+    def peak_rate(self, width: int, batch_size: int) -> float:
+        """By default 3e-5 for XLM-R base and 8.5e-5 for MiniLM, and twice that from 32 a batch."""
+        for_batch = min(2, max(1, batch_size / _BASE_BATCH))
+        rate = float(f"{_BASE_RATE * for_batch * (_BASE_WIDTH / width) ** 1.5:.2g}")
         as_in_paper = self.recipe == "paper" and width >= _BASE_WIDTH
         return self.learning_rate or (min(rate, _PAPER_RATE) if as_in_paper else rate)
 
-    def budget(self, examples: int) -> int:
-        """The optimiser steps for so many examples, unless training stops early."""
-        epoch = math.ceil(examples / self.batch_size)
-        return self.steps or (self.epochs * epoch if self.epochs else max(MIN_STEPS, DEFAULT_EPOCHS * epoch))
 
-    def round_ends(self, examples: int) -> list[int]:
-        """The steps after which the model is validated. The last is the budget."""
-        budget = self.budget(examples)
-        rounds = min(budget, self.epochs or DEFAULT_EPOCHS)
-        return [budget * number // rounds for number in range(1, rounds + 1)]
+@dataclass(frozen=True)
+class Plan:
+    """A run's optimiser steps, unless it stops early."""
+
+    batch_size: int
+    steps: int
+    rounds: int
+    second_stage: int
+    """The step from which synthetic rows are left out. 0 where there is one stage."""
+
+    @property
+    def round_ends(self) -> list[int]:
+        """The steps after which the model is validated."""
+        return [self.steps * number // self.rounds for number in range(1, self.rounds + 1)]

@@ -43,11 +43,15 @@ class Tokens:
 
     def padded(self, batch: Indices, pad: int) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
         """These windows as a matrix of ids, and the mask of those that are not padding."""
+        places, mask = self.places(batch)
+        return np.where(mask, self.ids[places], pad).astype(np.int64), mask
+
+    def places(self, batch: Indices) -> tuple[Indices, NDArray[np.bool_]]:
+        """Where in `ids` each token of these windows lies, with 0 for padding, and the same mask."""
         lengths = self.lengths[batch, None]
-        places = np.arange(lengths.max())
-        mask = places < lengths
-        ids = self.ids.take(self.starts[batch, None] + places, mode="clip")
-        return np.where(mask, ids, pad).astype(np.int64), mask
+        offsets = np.arange(lengths.max())
+        mask = offsets < lengths
+        return (self.starts[batch, None] + offsets) * mask, mask
 
 
 def compile_spelling(tokenizer: Tokenizer, spelling: Spelling) -> None:

@@ -30,6 +30,7 @@ from truegain.trainer.settings import Settings
 from truegain.trainer.training import train
 
 _EPOCHS = 2
+_BATCH = 16
 
 
 @dataclass(frozen=True)
@@ -117,7 +118,14 @@ def distill(
     scratch = out.resolve().with_name(f".{out.resolve().name}.distilling")
     start = str(scratch / "encoder")
     settings = Settings(
-        encoder=start, steps=steps, learning_rate=learning_rate, multi_label=manifest.multi_label, seed=seed
+        encoder=start,
+        method="mixed",
+        steps=steps,
+        batch_size=_BATCH,
+        learning_rate=learning_rate,
+        frozen_layers=0,
+        multi_label=manifest.multi_label,
+        seed=seed,
     )
     student = plan_student(model, encoder, layers)
     protect_inputs(out, model, Path(student.encoder))
@@ -126,8 +134,8 @@ def distill(
         corpus, list(map(Path, unlabelled)), multi_label=manifest.multi_label, limit=max_unlabelled, seed=seed
     )
     texts, known = lessons.texts, lessons.labelled
-    passes = math.ceil(_EPOCHS * len(texts) / settings.batch_size)
-    settings = replace(settings, steps=steps or max(passes, settings.budget(len(known.texts))))
+    passes = math.ceil(_EPOCHS * len(texts) / _BATCH)
+    settings = replace(settings, steps=steps or max(passes, settings.plan(len(known.texts)).steps))
 
     with exclusive(scratch):
         # A folder that cannot take the student is refused before the long steps.
@@ -136,7 +144,8 @@ def distill(
             logits = _teachers_logits(model, texts + known.validation_texts, scratch)
         answered = lessons.answered(manifest.probabilities(logits[: len(texts)]))
         run = train(answered, out, settings=settings)
-        shutil.rmtree(scratch)
+        # Windows cannot remove the encoder while it is mapped.
+        shutil.rmtree(scratch, ignore_errors=True)
     assert run.export
     theirs = manifest.decide(logits[len(texts) :])
     ours = manifest.decide(Classifier.load(out).logits(known.validation_texts))
