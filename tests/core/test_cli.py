@@ -136,12 +136,13 @@ def test_check_finds_each_problem_and_no_other(added, expected):
     ]
 
 
-def test_check_fails_on_a_leak_and_names_the_row(command, sample):
+def test_check_fails_on_a_leak_at_any_remove_and_names_the_rows(command, sample):
     held = next(row for row in sample.split().rows if row.split == "test")
-    write_rows(Path("s.jsonl"), [Row(id="s1", text="Neu", label="joy", provenance={"examples": [held.id]})])
+    child = Row(id="s1", text="Neu", label="joy", provenance={"examples": [held.id]})
+    write_rows(Path("s.jsonl"), [child, Row(id="s2", text="Neuer", label="joy", provenance={"source": "s1"})])
     done = command(app, "check", SAMPLE, "--synthetic", "s.jsonl")
     assert done.returncode == 1
-    assert "Such as: s1" in done.stdout
+    assert "Such as: s1, s2" in done.stdout
 
 
 def test_help_imports_nothing_heavy():

@@ -40,3 +40,10 @@ def test_leaking_rows_are_dropped_and_the_shortfall_is_told(corpus):
 
 def test_with_under_four_classes_the_largest_sets_the_size():
     assert fills({"pro": 10, "contra": 4, "open": 7}) == {"contra": 6, "open": 3}
+
+
+def test_a_row_made_from_a_leaking_row_is_dropped_with_it(corpus):
+    child = Row(id="child", text="Kind", label="fear", provenance={"source": "held"})
+    grandchild = Row(id="grandchild", text="Enkel", label="fear", provenance={"examples": ["child"]})
+    balanced = balance(corpus, "2a", synthetic=[grandchild, child])
+    assert (balanced.leaks, balanced.synthetic["fear"]) == (2, 0)

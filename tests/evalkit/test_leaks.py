@@ -65,6 +65,14 @@ def test_synthetic_rows_are_traced_to_held_out_rows():
     assert "2 are unchecked" in found.summary
 
 
+def test_a_row_made_from_a_synthetic_copy_of_a_test_row_is_traced():
+    copy = {"id": "copy", "text": WINTER.upper(), "origin": "synthetic"}
+    rows = corpus([*HUMAN, copy, *synthetic(child={"source": "copy"})])
+    assert [(each.id, each.parent) for each in evalkit.leakage(rows, rows).from_held_out] == [
+        ("child", "copy")
+    ]
+
+
 def test_provenance_under_other_ids_is_unchecked_and_not_clean():
     rows = corpus(HUMAN + synthetic(lost={"examples": ["2019-17"]}))
     assert evalkit.leakage(rows, rows).unchecked == ["lost"]

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import unicodedata
 from collections import Counter
 
 import pytest
@@ -178,6 +179,13 @@ def test_a_dry_run_sends_and_writes_nothing_and_comes_close(run, server, corpus,
     assert (server.requests, list(tmp_path.iterdir())) == ([], [])
     assert "Real examples" in guess.prompt
     assert guess.cost == pytest.approx(run(400).spent.cost, rel=0.2)
+
+
+def test_decomposed_umlauts_change_neither_the_prompt_nor_the_estimate(server, corpus, out):
+    decomposed = Corpus.of(row.replace(text=unicodedata.normalize("NFD", row.text)) for row in corpus.rows)
+    settings = Settings(base_url=server.url)
+    ours, clean = (estimate(each, {"fear": 400}, out, settings=settings) for each in (decomposed, corpus))
+    assert ours == clean
 
 
 def test_it_works_inside_a_running_event_loop(run):

@@ -10,8 +10,9 @@ from typing import Literal
 from truegain.core.contract import SPLITS, Row, derived_id
 from truegain.core.corpus import Corpus
 from truegain.core.labels import label_key
+from truegain.core.leaks import leaks
 from truegain.core.memory import no_collection
-from truegain.core.provenance import HeldOut, parents
+from truegain.core.provenance import parents
 from truegain.core.splits import units
 from truegain.core.votes import Sentence, pool
 
@@ -71,12 +72,12 @@ def _of_splits(human: Sequence[Row]) -> Iterator[Finding]:
 def _of_synthetic(human: Sequence[Row], made: Sequence[Row]) -> Iterator[Finding]:
     if not made:
         return
-    guard = HeldOut.within(human)
+    routes = leaks([*made, *(row for row in human if row.split == "train")], human, near=False)
     yield _found(
         "fault",
         "synthetic_leak",
         "Synthetic rows that copy a validation or test row, or were made from one. Training leaves them out.",
-        (row.id for row in made if row.split in (None, "train") and guard.leak(row)),
+        (row.id for row, leak in zip(made, routes, strict=False) if leak and row.split in (None, "train")),
     )
     yield _found(
         "warning",

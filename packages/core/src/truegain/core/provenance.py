@@ -1,11 +1,16 @@
 """Tracing rows back to the held-out rows that they must not come from."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
-from typing import Literal
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal
 
 from truegain.core.contract import Row, derived_id
 from truegain.core.text import match_key
+
+if TYPE_CHECKING:
+    from truegain.core.near_copies import CopyIndex
 
 Leak = Literal["copy", "source", "example"]
 
@@ -17,19 +22,38 @@ def parents(row: Row) -> list[str]:
     return [*filter(None, [row.provenance.source]), *row.provenance.examples]
 
 
+def lineage(ids: Iterable[str], made: Iterable[Row], *, clean: Container[str]) -> set[str]:
+    """These ids, and those of the `made` rows that descend from them at any remove.
+
+    Two files may both count from 1. Provenance then means the human row, so an id in `clean` is left out.
+    """
+    children = defaultdict(list)
+    for row in made:
+        for parent in parents(row):
+            children[parent].append(row.id)
+    found, pending = set(), list(ids)
+    while pending:
+        if (id_ := pending.pop()) not in clean:
+            found.add(id_)
+            pending += children.pop(id_, [])
+    return found
+
+
 @dataclass(frozen=True)
 class HeldOut:
-    """The ids and match keys of rows that training must not see."""
+    """The ids, match keys and texts of rows that training must not see."""
 
     ids: frozenset[str]
     keys: frozenset[str]
+    texts: tuple[str, ...]
 
     @classmethod
     def of(cls, rows: Iterable[Row]) -> "HeldOut":
         """Guard these rows, under their own ids and under those derived from their text."""
         rows = list(rows)
-        ids = {row.id for row in rows} | {derived_id(row.text) for row in rows}
-        return cls(frozenset(ids), frozenset(match_key(row.text) for row in rows))
+        texts = tuple(row.text for row in rows)
+        ids = {row.id for row in rows}.union(map(derived_id, texts))
+        return cls(frozenset(ids), frozenset(map(match_key, texts)), texts)
 
     @classmethod
     def within(cls, rows: Iterable[Row]) -> "HeldOut":
@@ -43,3 +67,14 @@ class HeldOut:
         if row.provenance and row.provenance.source in self.ids:
             return "source"
         return None if self.ids.isdisjoint(parents(row)) else "example"
+
+    def echoed_by(self, text: str) -> bool:
+        """Whether `text` copies a held-out text, exactly or nearly, or quotes one."""
+        return self._index.echoed_by(text)
+
+    @cached_property
+    def _index(self) -> "CopyIndex":
+        # The `corpus` command does without the `copies` extra.
+        from truegain.core.near_copies import CopyIndex
+
+        return CopyIndex(self.texts)

@@ -8,6 +8,7 @@ from typing import Literal
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
+from truegain.core.leaks import leaks
 from truegain.core.memory import no_collection
 from truegain.core.provenance import HeldOut
 from truegain.core.splits import seeded_rank
@@ -59,11 +60,10 @@ def balance(corpus: Corpus, variant: Variant, *, synthetic: Sequence[Row] = (), 
         found = "several labels a row" if corpus.kind == "multi" else "no labels"
         raise TruegainError(f"{corpus.name} has {found}. The paper's variants need one label, or votes.")
     rows = corpus.split().rows
-    guard = HeldOut.within(rows)
     offered = [row for row in rows if row.split == "train"]
     offered += [row.replace(origin="synthetic", split="train") for row in synthetic]
     offered = [row for row in offered if row.origin == "original" or variant in ("2a", "2b")]
-    clean = [row for row in offered if not guard.leak(row)]
+    clean = [row for row, leak in zip(offered, leaks(offered, rows, near=False), strict=True) if not leak]
     sentences = sorted(pool(clean), key=lambda sentence: seeded_rank(sentence.key, seed))
 
     names = corpus.label_set.names

@@ -10,7 +10,7 @@ from truegain.core.contract import Row, Split, derived_id
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.near_copies import CopyIndex
-from truegain.core.provenance import HeldOut, parents
+from truegain.core.provenance import HeldOut, lineage, parents
 from truegain.core.text import match_key
 from truegain.core.variants import distinct_ids
 from truegain.evalkit.matching import lack_ids
@@ -134,15 +134,10 @@ def _trace(trained: Sequence[Row], held_out: Sequence[Row]) -> tuple[list[Descen
     guard = HeldOut.of(held_out)
     human = [row for row in trained if row.origin == "original" and not row.provenance]
     known = {derived_id(row.text): row for row in human} | {row.id: row for row in human}
-    # Two files may both count their ids from 1, so an id that names a training row is judged by its text.
-    tainted = (guard.ids - known.keys()) | {
-        id_ for id_, row in known.items() if match_key(row.text) in guard.keys
-    }
-    found: dict[str, Descendant] = {}
-    # A synthetic row can be the parent of further ones.
-    while new := {d.id: d for row in made if row.id not in found and (d := _descent(row, tainted))}:
-        found |= new
-        tainted = frozenset(new.keys() - known.keys())
+    clean = {id_ for id_, row in known.items() if match_key(row.text) not in guard.keys}
+    leaking = guard.ids | (known.keys() - clean) | {row.id for row in made if guard.leak(row) == "copy"}
+    tainted = lineage(leaking, made, clean=clean)
+    found = {row.id: descent for row in made if (descent := _descent(row, tainted))}
 
     # An id that neither file has may be that of a test row, if the files have lost or changed their ids.
     renamed = bool(known) and all(known.keys().isdisjoint(parents(row)) for row in made)
@@ -155,7 +150,7 @@ def _trace(trained: Sequence[Row], held_out: Sequence[Row]) -> tuple[list[Descen
     return list(found.values()), unchecked
 
 
-def _descent(row: Row, tainted: frozenset[str]) -> Descendant | None:
+def _descent(row: Row, tainted: set[str]) -> Descendant | None:
     parent = next((parent for parent in parents(row) if parent in tainted), None)
     if parent is None or row.provenance is None:
         return None

@@ -87,7 +87,7 @@ class Filter:
     def __init__(self, material: Material, accepted: Iterable[str] = ()) -> None:
         corpus = material.corpus
         human = [row.text for row in corpus.human or corpus.rows]
-        self._guard, self._held_out = material.guard, material.held_out
+        self._guard = material.guard
         identifiable = corpus.language in dict(py3langid.rank(""))
         self._language = corpus.language if identifiable else dominant_language(human)
         self._unpunctuated = corpus.spelling.unpunctuated
@@ -141,7 +141,7 @@ class Filter:
     def _repetition(self, text: str, source: str | None) -> Reason | None:
         if match := self._index.closest(text, besides=source):
             return "copy" if match.exact else "near copy"
-        return "near copy" if self._held_out.echoed_by(text) else None
+        return "near copy" if self._guard.echoed_by(text) else None
 
     def _foreign(self, text: str) -> bool:
         """Whether another language is far more likely. On short texts the best guess alone is often wrong."""

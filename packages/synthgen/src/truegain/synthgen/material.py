@@ -2,14 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 
 from truegain.core.console import notice
 from truegain.core.contract import Provenance, Row
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.core.near_copies import CopyIndex
 from truegain.core.provenance import HeldOut
 from truegain.core.splits import seeded_rank
+from truegain.core.text import canonical
 from truegain.core.votes import pool
 from truegain.synthgen.wording import counted
 
@@ -19,10 +20,14 @@ _ENOUGH_TO_VARY = 20
 
 class Material:
     def __init__(self, corpus: Corpus) -> None:
-        self.corpus = corpus = corpus.split(need_validation=True)
+        # Decomposed umlauts would reach the prompts, and count towards lengths and costs.
+        rows = [
+            row if (text := canonical(row.text)) == row.text else row.replace(text=text)
+            for row in corpus.rows
+        ]
+        self.corpus = corpus = replace(corpus, rows=rows).split(need_validation=True)
         self.rows = {row.id: row for row in corpus.rows}
         self.guard = HeldOut.within(corpus.rows)
-        self.held_out = CopyIndex(row.text for row in corpus.human if row.split != "train")
         self.training: dict[str, list[Row]] = defaultdict(list)
         """For each label, one row of each training sentence that has it. Ties are left out."""
         self._sources: dict[str, list[Row]] = {}
@@ -38,7 +43,7 @@ class Material:
             rows = (
                 row for row in self.training.get(label, []) if 0 < len(row.text.strip()) <= MAX_SOURCE_LENGTH
             )
-            self._sources[label] = [row for row in rows if not self.held_out.echoed_by(row.text)]
+            self._sources[label] = [row for row in rows if not self.guard.echoed_by(row.text)]
         return self._sources[label]
 
     def require(self, labels: Iterable[str]) -> None:

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 from truegain.core.contract import Provenance, Row
 from truegain.core.errors import TruegainError
 from truegain.core.splits import seeded_rank
-from truegain.core.text import canonical
 from truegain.synthgen.harvest import Harvest
 from truegain.synthgen.settings import Settings
 from truegain.synthgen.wording import counted
@@ -43,7 +42,6 @@ _FIXED = frozenset(map(stem, _FIXED_WORDS.split()))
 @dataclass(frozen=True)
 class _Source:
     row: Row
-    text: str
     gaps: dict["Span", dict[str, float]]
     """For each word that may go, the words that may come and their scores."""
     anchored: bool
@@ -115,8 +113,7 @@ class _Rewriter:
         return [source for source in sources if self._lack and self._rewrite(source, standard)]
 
     def _read(self, rows: Sequence[Row]) -> list[_Source]:
-        texts = [canonical(row.text) for row in rows]
-        tasks = [(text, self._spans(text)) for text in texts]
+        tasks = [(row.text, self._spans(row.text)) for row in rows]
         sources = []
         for row, (text, spans), proposals in zip(rows, tasks, self._model.propose(tasks), strict=True):
             stems = set(map(stem, WORD.findall(text)))
@@ -124,7 +121,7 @@ class _Rewriter:
                 span: self._choices(text[slice(*span)], proposal, stems)
                 for span, proposal in zip(spans, proposals, strict=True)
             }
-            sources.append(_Source(row, text, gaps, anchored=not stems.isdisjoint(self._anchors)))
+            sources.append(_Source(row, gaps, anchored=not stems.isdisjoint(self._anchors)))
         return sources
 
     def _spans(self, text: str) -> list["Span"]:
@@ -151,7 +148,7 @@ class _Rewriter:
 
     def _rewrite(self, source: _Source, standard: float) -> bool:
         """Try for one new row, changing more words the longer it takes."""
-        gaps, words = source.gaps_at(standard), len(source.text.split())
+        gaps, words = source.gaps_at(standard), len(source.row.text.split())
         most = min(len(gaps), math.ceil(_LARGEST_SHARE * words))
         for size in range(max(1, min(most, math.ceil(_FIRST_SHARE * words))), most + 1):
             for changes in dict.fromkeys(self._draw(gaps, size) for _ in range(_ATTEMPTS_PER_SIZE)):
@@ -173,13 +170,13 @@ class _Rewriter:
         )
 
     def _row(self, source: _Source, changes: Sequence[tuple["Span", str]]) -> Row:
-        text = source.text
+        text = source.row.text
         for (start, end), word in reversed(changes):
             text = text[:start] + word + text[end:]
         made = {
             "method": "replace",
             "model": self._settings.mask_model,
             "source": source.row.id,
-            "replaced": [[source.text[slice(*span)], word] for span, word in changes],
+            "replaced": [[source.row.text[slice(*span)], word] for span, word in changes],
         }
         return self._harvest.row(text, self._label, Provenance.model_validate(made))

@@ -50,7 +50,7 @@ class Vocabulary:
 
     def topic_words(self, text: str) -> list[str]:
         """A text's content words. Where some have capitals, as nouns or names do, only those."""
-        content = [word for word in WORD.findall(canonical(text))[1:] if self.is_content(word)]
+        content = [word for word in WORD.findall(text)[1:] if self.is_content(word)]
         return [word for word in content if word[0].isupper()] or content
 
     def cues(self, label: str, *, clear: bool = False) -> set[str]:
