@@ -5,9 +5,10 @@ import pytest
 
 from tests.synthgen.loopback import Loopback, Response, listing
 from truegain.core.errors import TruegainError
-from truegain.synthgen import Settings, generate, pacing
+from truegain.synthgen import Settings, generate, live, pacing
+from truegain.synthgen.credentials import OPENAI_URL
 from truegain.synthgen.dialect import Dialect
-from truegain.synthgen.endpoint import OPENAI_URL, Endpoint
+from truegain.synthgen.endpoint import Endpoint
 from truegain.synthgen.money import Price, Usage
 from truegain.synthgen.pacing import Pacer
 
@@ -156,6 +157,24 @@ def test_a_filtered_prompt_is_a_reject_and_a_loading_model_is_waited_for(run, se
     server.respond = lambda _, request: answers[request.number] if request.number < 4 else None
     result = run(5)
     assert (result.counts, result.rejected, result.total.reserved) == ({"fear": 5}, {"refusal": 1}, 0)
+
+
+def test_a_stalled_request_is_waited_for_and_not_bought_again(run, server, monkeypatch):
+    monkeypatch.setattr(pacing, "_MIN_PATIENCE", 0.4)
+    monkeypatch.setattr(live, "_LOST_AFTER", 100)
+    late = server.sentences(1)[0]
+    server.respond = lambda _, request: Response(late, delay=1.5) if request.number == 6 else None
+    result = run(12, recipe="paper", concurrency=1)
+    # The others went on while it was out, though only one may be in flight.
+    assert (len(server.requests), result.rows[-1].text, result.total.reserved) == (12, late, 0)
+
+
+def test_a_request_that_is_never_answered_is_replaced_and_counts_against_the_cap(run, server, monkeypatch):
+    monkeypatch.setattr(pacing, "_MIN_PATIENCE", 0.2)
+    server.respond = lambda _, request: Response("", delay=60) if request.number == 6 else None
+    result = run(12, recipe="paper")
+    assert (result.counts, len(server.requests), result.total.requests) == ({"fear": 12}, 13, 12)
+    assert result.total.reserved > 0
 
 
 def test_stated_limits_are_kept_without_running_into_them(corpus, out):

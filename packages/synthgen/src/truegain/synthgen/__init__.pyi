@@ -1,6 +1,5 @@
 from .estimates import Estimate as Estimate
 from .estimates import estimate as estimate
-from .generation import Generation as Generation
 from .generation import cancel as cancel
 from .generation import export_requests as export_requests
 from .generation import fill as fill
@@ -9,4 +8,5 @@ from .generation import generate as generate
 from .generation import import_replies as import_replies
 from .money import Spending as Spending
 from .prompts import copy_templates as copy_templates
+from .results import Generation as Generation
 from .settings import Settings as Settings

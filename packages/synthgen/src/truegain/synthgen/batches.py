@@ -12,8 +12,9 @@ from pydantic import BaseModel, ValidationError
 from truegain.core.console import notice
 from truegain.core.errors import TruegainError, explain
 from truegain.core.files import write_text
-from truegain.core.reading.lines import detect_encoding, open_text
-from truegain.synthgen.endpoint import Answer, Endpoint, scrub
+from truegain.core.reading.lines import detect_encoding, read_lines
+from truegain.synthgen.credentials import scrub
+from truegain.synthgen.endpoint import Answer, Endpoint
 from truegain.synthgen.journal import Failure, Journal, Order, Reply, Submission
 from truegain.synthgen.planning import Planner
 from truegain.synthgen.replies import usage_of
@@ -128,8 +129,7 @@ def write_requests(planner: Planner, path: Path) -> None:
 def read_replies(planner: Planner, path: Path) -> None:
     """Use a file of replies in the Batch API's format. Those imported before are passed over."""
     journal = planner.harvest.journal
-    with open_text(path, detect_encoding(path)) as file:
-        lines = _parse(file.read().removeprefix("\ufeff"), str(path))
+    lines = _parse("".join(read_lines(path, detect_encoding(path))), str(path))
     for line in lines:
         if line.custom_id not in journal.orders:
             raise TruegainError(

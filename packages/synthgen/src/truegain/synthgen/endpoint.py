@@ -1,25 +1,21 @@
-"""Where requests go, which key goes with them, and what a failure means. The one file that knows the SDK."""
+"""Sending a request through OpenAI's SDK, and what a failure means."""
 
-import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
 
 from truegain.core.errors import TruegainError
+from truegain.synthgen.credentials import OPENAI_URL, base_url, key_name, scrub, variable
 from truegain.synthgen.replies import error_message
 from truegain.synthgen.settings import Settings
 
 if TYPE_CHECKING:
     import openai
 
-OPENAI_URL = "https://api.openai.com/v1"
-
 _CONNECT_TIMEOUT = 10.0
 _NO_KEY = "none"
-_MIN_SECRET_LENGTH, _LONGEST_WORD = 8, 15
 _SHOWN = 300
 _OUT_OF_CREDIT = (
     "insufficient_quota",
@@ -45,11 +41,6 @@ class Answer:
         return self.sent and self.status in (0, 408, 504, 524)
 
 
-def is_configured(settings: Settings) -> bool:
-    """Whether the user has given a key, an endpoint or a model."""
-    return bool(settings.base_url or settings.models or _env("OPENAI_API_KEY") or _env_url())
-
-
 @dataclass(frozen=True)
 class Endpoint:
     url: str
@@ -59,13 +50,8 @@ class Endpoint:
 
     @classmethod
     def of(cls, settings: Settings) -> "Endpoint":
-        """A key goes only to OpenAI, or to the address that the environment itself pairs with it."""
-        url = _normal(settings.base_url or _env_url() or OPENAI_URL)
-        azure = _env("AZURE_OPENAI_ENDPOINT")
-        if azure and _env("AZURE_OPENAI_API_KEY") and url == _normal(azure):
-            return cls(url, settings.timeout, "AZURE_OPENAI_API_KEY")
-        trusted = (OPENAI_URL, _normal(_env("OPENAI_BASE_URL") or OPENAI_URL))
-        return cls(url, settings.timeout, "OPENAI_API_KEY" if url in trusted else None)
+        url = base_url(settings)
+        return cls(url, settings.timeout, key_name(url))
 
     @property
     def is_openai(self) -> bool:
@@ -80,7 +66,7 @@ class Endpoint:
         import httpx2
         import openai
 
-        key = _env(self.key_name) if self.key_name else ""
+        key = variable(self.key_name) if self.key_name else ""
         if self.is_openai and not key:
             raise TruegainError(
                 "OPENAI_API_KEY is not set. Set it, name another server with --base-url, "
@@ -155,44 +141,7 @@ class Endpoint:
         return None
 
 
-def scrub(text: str, *, prose: bool = False) -> str:
-    """The text without any key: servers echo them in their errors.
-
-    `prose` keeps a key that is a plain word: local servers get such ("anything"), and sentences use them.
-    """
-    for key in map(_env, ("OPENAI_API_KEY", "AZURE_OPENAI_API_KEY")):
-        if len(key) >= _MIN_SECRET_LENGTH and not (prose and key.isalpha() and len(key) <= _LONGEST_WORD):
-            text = text.replace(key, "[key]")
-    return text
-
-
 def _strip_account_headers(request: Any) -> None:
-    custom = [line.partition(":")[0].strip() for line in _env("OPENAI_CUSTOM_HEADERS").splitlines()]
+    custom = [line.partition(":")[0].strip() for line in variable("OPENAI_CUSTOM_HEADERS").splitlines()]
     for name in ("OpenAI-Organization", "OpenAI-Project", *custom):
         request.headers.pop(name, None)
-
-
-def _env(name: str) -> str:
-    return os.environ.get(name, "").strip()
-
-
-def _env_url() -> str:
-    """The address that the environment names. With both OpenAI's and Azure's variables set, OpenAI's."""
-    azure = _env("AZURE_OPENAI_ENDPOINT") if _env("AZURE_OPENAI_API_KEY") else ""
-    return _env("OPENAI_BASE_URL") or ("" if _env("OPENAI_API_KEY") else azure)
-
-
-def _normal(url: str) -> str:
-    """One spelling of a base URL. A bare host gets the path at which all the served APIs live."""
-    try:
-        parts = urlsplit(url.strip())
-        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        valid = False
-    if not valid or parts.username or parts.query or not url.strip().isprintable():
-        raise TruegainError(
-            "The base URL must look like http://localhost:8000/v1, with no user name, password or query. "
-            "Check --base-url, truegain.toml and OPENAI_BASE_URL."
-        )
-    path = parts.path.rstrip("/") or ("/openai/v1" if ".azure." in parts.netloc else "/v1")
-    return f"{parts.scheme}://{parts.netloc.lower()}{path}"

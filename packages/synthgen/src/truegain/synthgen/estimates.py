@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from truegain.core.corpus import Corpus
-from truegain.synthgen.generation import refuse_mixing, resolve, with_method
+from truegain.synthgen.generation import resolve
 from truegain.synthgen.harvest import Harvest
 from truegain.synthgen.journal import Journal, Order, journal_path
 from truegain.synthgen.material import Material
+from truegain.synthgen.method_choice import refuse_mixing, with_method
 from truegain.synthgen.money import Usage
 from truegain.synthgen.output import Output
 from truegain.synthgen.planning import Planner

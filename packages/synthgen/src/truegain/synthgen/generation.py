@@ -1,62 +1,32 @@
 """Bringing a file up to the wanted number of rows of each label."""
 
-from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from truegain.core.console import notice, progress
-from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.files import exclusive
 from truegain.core.variants import class_sizes, fills
 from truegain.synthgen import batches
-from truegain.synthgen.endpoint import Endpoint, is_configured
+from truegain.synthgen.endpoint import Endpoint
 from truegain.synthgen.harvest import Harvest
 from truegain.synthgen.journal import Journal, Route, journal_path
 from truegain.synthgen.live import Dispatcher
 from truegain.synthgen.material import Material
-from truegain.synthgen.money import Spending, usd
+from truegain.synthgen.method_choice import refuse_mixing, with_method
+from truegain.synthgen.money import usd
 from truegain.synthgen.output import Output, rejects_path
 from truegain.synthgen.planning import Planner
 from truegain.synthgen.replacement import replace_words
+from truegain.synthgen.results import Generation, result_of
 from truegain.synthgen.settings import Settings
 from truegain.synthgen.wording import counted
 
 MAX_ROWS = 1_000_000
 _FEWEST_TO_FILL = 5
 _DEFAULTS = Settings()
-
-
-@dataclass(frozen=True)
-class Generation:
-    """An output file after a run."""
-
-    out: Path
-    rows: list[Row] = field(repr=False)
-    """All rows of the file."""
-    wanted: dict[str, int]
-    counts: dict[str, int]
-    added: dict[str, int]
-    made_by: dict[str, int]
-    """The file's rows, by method and model."""
-    rejected: dict[str, int]
-    """This run's rejects, by reason."""
-    short: dict[str, int]
-    """Rows that could not be made."""
-    reasons: dict[str, str]
-    """For each label that is short, why."""
-    pending: dict[str, int]
-    """Rows that open batches and exported requests are to bring."""
-    spent: Spending
-    """By this run."""
-    total: Spending
-    """By all runs that wrote the file."""
-
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(replace(self, rows=[])) | {"out": str(self.out), "rows": len(self.rows)}
 
 
 def generate(
@@ -144,37 +114,6 @@ def cancel(out: Path, *, settings: Settings = _DEFAULTS) -> int:
         return batches.cancel_open(Endpoint.of(settings), Journal(journal_path(out)))
 
 
-def with_method(settings: Settings, journal: Journal, *, prompted: bool = False) -> Settings:
-    """The settings with a method. A file that a language model began is not finished by another means."""
-    if settings.method:
-        return settings
-    if _prompts(settings, journal, prompted):
-        return replace(settings, method="few-shot")
-    notice(
-        f"No key or endpoint given: replacing words in training rows with {settings.mask_model}. "
-        "For new sentences from a language model, set OPENAI_API_KEY or give --base-url, and another --out."
-    )
-    return replace(settings, method="replace")
-
-
-def refuse_mixing(output: Output, journal: Journal, settings: Settings, *, prompted: bool) -> None:
-    """Replaced words must not stand in for a language model's sentences, nor the reverse, unless asked to."""
-    if settings.method:
-        return
-    prompts = _prompts(settings, journal, prompted)
-    for row in output.rows:
-        if (made := row.provenance) and made.method and (made.method == "replace") == prompts:
-            method = "few-shot" if prompts else "replace"
-            raise TruegainError(
-                f'{output.path} holds rows made by the method "{made.method}", and this run would use '
-                f'"{method}". Give another --out, or --method {method} to count those rows and add to them.'
-            )
-
-
-def _prompts(settings: Settings, journal: Journal, prompted: bool) -> bool:
-    return prompted or is_configured(settings) or bool(journal.replies or journal.awaited())
-
-
 def resolve(corpus: Corpus, wanted: Mapping[str, int]) -> dict[str, int]:
     """`wanted` under the label set's own names."""
     if corpus.kind == "unlabelled":
@@ -218,7 +157,7 @@ def _run(
                 harvest = Harvest(material, output, journal, advance)
                 _supply(harvest, supply)
             stopped = harvest.stopped
-        return _result(output, journal, before, stopped)
+        return result_of(output, journal, before, stopped)
 
 
 def _supply(harvest: Harvest, supply: Callable[[Harvest], None]) -> None:
@@ -234,25 +173,3 @@ def _supply(harvest: Harvest, supply: Callable[[Harvest], None]) -> None:
             harvest.save()
         finally:
             harvest.journal.close()
-
-
-def _result(output: Output, journal: Journal, before: Spending, stopped: Mapping[str, str]) -> Generation:
-    ordered = dict.fromkeys(output.wanted, 0)
-    for order in journal.awaited():
-        ordered[order.label] = ordered.get(order.label, 0) + order.count
-    pending = {label: min(lack, ordered[label]) for label, lack in output.lacking.items() if ordered[label]}
-    short = {label: gap for label, lack in output.lacking.items() if (gap := lack - pending.get(label, 0))}
-    return Generation(
-        out=output.path,
-        rows=output.rows,
-        wanted=dict(output.wanted),
-        counts={label: len(output.texts[label]) for label in output.wanted},
-        added={label: output.added[label] for label in output.wanted},
-        made_by=dict(Counter(f"{p.method} ({p.model})" for row in output.rows if (p := row.provenance))),
-        rejected=dict(output.rejected.most_common()),
-        short=short,
-        reasons={label: stopped.get(label, "the run ended early. Run it again") for label in short},
-        pending=pending,
-        spent=journal.spending.since(before),
-        total=journal.spending,
-    )

@@ -7,11 +7,13 @@ import queue
 import threading
 import time
 from dataclasses import dataclass
+from itertools import takewhile
 
 from truegain.core.console import notice
 from truegain.core.errors import TruegainError
 from truegain.synthgen.endpoint import Answer
 from truegain.synthgen.journal import Failure, Order, Reply
+from truegain.synthgen.money import reply_limit
 from truegain.synthgen.pacing import Pacer, Ticket, retry_after
 from truegain.synthgen.planning import Planner
 from truegain.synthgen.replies import usage_of
@@ -19,6 +21,8 @@ from truegain.synthgen.replies import usage_of
 _TICK = 0.25
 _MAX_SETBACKS, _MAX_UNREACHED, _MAX_SILENCES = 13, 3, 4
 _LONGEST_PAUSE = 300.0
+# A request is given up, and bought again, when it has taken this many times as long as one that stalls.
+_LOST_AFTER = 6
 _CHARACTERS_PER_TOKEN = 4
 
 
@@ -45,31 +49,31 @@ class Dispatcher:
                 self._land(pause)
             self._planner.report_cap()
         except KeyboardInterrupt:
-            if self._timely():
+            if self._awaited():
                 notice("Waiting for the replies that are already paid for. Press Ctrl-C again to lose them.")
             raise
         finally:
-            while self._timely() or not self._landed.empty():
+            while self._awaited() or not self._landed.empty():
                 self._land(_TICK, stopping=True)
 
-    def _timely(self) -> int:
-        """How many requests in flight have not stalled. Those that have are no longer counted on."""
-        since, stalled = time.monotonic() - self._pacer.patience, 0
-        for flight in self._flights.values():
-            if flight.ticket.at > since:
-                break
+    def _awaited(self) -> int:
+        """How many requests in flight are still waited for. The others are no longer counted on."""
+        lost = self._older_than(_LOST_AFTER * self._pacer.patience)
+        for flight in lost:
             self._planner.write_off(flight.order)
-            stalled += 1
-        return len(self._flights) - stalled
+        return len(self._flights) - len(lost)
+
+    def _older_than(self, seconds: float) -> list[_Flight]:
+        since = time.monotonic() - seconds
+        return list(takewhile(lambda flight: flight.ticket.at <= since, self._flights.values()))
 
     def _launch(self) -> float | None:
         """Send what may go now. Return how long to wait for replies, or None if nothing is left to do."""
         while self._planner.harvest.open_labels:
-            timely = self._timely()
-            stalled = len(self._flights) - timely
+            awaited, stalled = self._awaited(), len(self._older_than(self._pacer.patience))
             # Where most requests stall, the server is only slow, and more of them would not help.
             slow = stalled > self._pacer.replies
-            if timely >= self._pacer.window or (slow and stalled > self._pacer.window):
+            if len(self._flights) - stalled >= self._pacer.window or (slow and stalled > self._pacer.window):
                 return _TICK
             # Replies are read first, since they may show that no more are needed.
             if not self._landed.empty():
@@ -78,17 +82,16 @@ class Dispatcher:
                 return min(pause, _TICK)
             order = self._planner.next()
             if order is None:
-                return _TICK if timely or (slow and self._planner.capped) else None
+                return _TICK if awaited or (slow and self._planner.capped) else None
             self._send(order)
         return None
 
     def _send(self, order: Order) -> None:
         self._endpoint.connect()
         self._journal.record(order)
-        limit = order.body.get("max_tokens") or order.body["max_completion_tokens"]
-        tokens = len(order.prompt) / _CHARACTERS_PER_TOKEN + limit
+        tokens = len(order.prompt) / _CHARACTERS_PER_TOKEN + reply_limit(order.body)
         flight = self._flights[order.id] = _Flight(order, self._pacer.start(tokens))
-        # A daemon, so that a stalled request cannot keep the program from ending.
+        # A daemon, so that a lost request cannot keep the program from ending.
         threading.Thread(target=self._fly, args=(flight,), daemon=True).start()
 
     def _fly(self, flight: _Flight) -> None:

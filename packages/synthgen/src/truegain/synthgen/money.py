@@ -76,8 +76,7 @@ class Price(BaseModel):
         """The most that a request can cost: no token is shorter than a byte, and the reply has a limit."""
         shown = json.dumps([body["messages"], body.get("response_format")], ensure_ascii=False)
         prompt = len(shown.encode()) + _CHAT_MARKUP_TOKENS
-        completion: int = body.get("max_completion_tokens") or body["max_tokens"]
-        return (prompt * max(self.prompt, self.cache_write) + completion * self.completion) / _MILLION
+        return (prompt * max(self.prompt, self.cache_write) + reply_limit(body) * self.completion) / _MILLION
 
 
 @dataclass
@@ -116,6 +115,11 @@ class Spending:
         return (
             f"{usd(self.cost)} and " * bool(self.cost) + f"{self.unpriced_tokens:,} tokens of unknown price"
         )
+
+
+def reply_limit(body: dict[str, Any]) -> int:
+    """The most tokens that the reply to a request may have."""
+    return int(body.get("max_completion_tokens") or body["max_tokens"])
 
 
 def usd(amount: float) -> str:

@@ -83,7 +83,7 @@ class Pacer:
 
     @property
     def patience(self) -> float:
-        """Seconds after which a request counts as stalled, and no longer holds the run up."""
+        """Seconds after which a request counts as stalled, and leaves its place in the window to another."""
         if not self._latencies:
             return _FIRST_PATIENCE
         return max(_MIN_PATIENCE, 4 * sorted(self._latencies)[len(self._latencies) * 3 // 4])

@@ -20,15 +20,14 @@ from truegain.synthgen.output import rejects_path
 from truegain.synthgen.replies import candidates, error_message, thought_too_long
 from truegain.synthgen.settings import Settings
 from truegain.synthgen.steering import Brief
+from truegain.synthgen.yields import Yield
 
 _PAPER_TEMPERATURE = 0.6
 _REWRITES = 3
 _FEWEST, _MOST = 20, 40
 _BYTES_PER_TOKEN = 2.5
 _MAX_REPLY_TOKENS = 4_000
-_BATCH_YIELD, _MIN_YIELD = 0.9, 0.25
-_RECENT_REPLIES, _FIRST_REPLIES, _FIRST_SENTENCES = 40, 8, 100
-_HOPELESS_SHARE = 0.05
+_BATCH_YIELD = 0.9
 
 
 class Planner:
@@ -48,9 +47,7 @@ class Planner:
         self._expected: dict[str, Brief | None] = {}
         self._coming: Counter[str] = Counter()
         self._turns: Counter[str] = Counter()
-        self._recent: dict[str, deque[tuple[int, list[Reason | None]]]] = defaultdict(
-            lambda: deque(maxlen=_RECENT_REPLIES)
-        )
+        self._yields: dict[str, Yield] = defaultdict(lambda: Yield(1.0 if route == "live" else _BATCH_YIELD))
         self._sentence_tokens: dict[str, float] = {}
         self._halfway: dict[str, deque[Order]] = defaultdict(deque)
         followed = {order.follows for order in answered + journal.awaited()}
@@ -70,7 +67,7 @@ class Planner:
         """The next order, which is from now on counted on. None if none is needed or the cap allows none."""
         self.capped = False
         needs = {
-            label: math.ceil(lack / self._yield(label) - self._coming[label] - 1e-9)
+            label: math.ceil(lack / self._yields[label].share - self._coming[label] - 1e-9)
             for label, lack in self.harvest.open_labels.items()
         }
         needs = {label: need for label, need in needs.items() if need > 0}
@@ -137,17 +134,12 @@ class Planner:
         """Count a reply's verdicts, and give its class up if nearly all recent ones are rejections."""
         if order.label not in self.harvest.output.lacking:
             return
-        recent = self._recent[order.label]
-        recent.append((order.count, verdicts))
-        tally = Counter(verdict for _, verdicts in recent for verdict in verdicts)
-        enough = len(recent) >= (_FIRST_REPLIES if tally.total() >= _FIRST_SENTENCES else _RECENT_REPLIES)
-        if enough and tally[None] < _HOPELESS_SHARE * tally.total():
-            self.harvest.give_up(
-                order.label,
-                f"{tally.total() - tally[None]:,} of the last {tally.total():,} sentences were rejected, "
-                f"most often for: {tally.most_common(1)[0][0]}. "
-                f"Read {rejects_path(self.harvest.output.path)}, then try another model, method or template",
+        self._yields[order.label].note(order.count, verdicts)
+        if why := self._yields[order.label].hopeless():
+            remedy = (
+                f"Read {rejects_path(self.harvest.output.path)}, then try another model, method or template"
             )
+            self.harvest.give_up(order.label, f"{why}. {remedy}")
 
     def report_cap(self) -> None:
         """Give up the classes that the cap has left short."""
@@ -240,14 +232,6 @@ class Planner:
         """The sentence in an outbound reply, if it has one."""
         found = candidates(self.harvest.journal.replies[first.id].body)
         return next((text for text, flaw in found if not flaw and not is_chatter(text)), "")
-
-    def _yield(self, label: str) -> float:
-        """Accepted rows for each sentence asked for."""
-        recent = self._recent[label]
-        if not recent:
-            return 1.0 if self.route == "live" else _BATCH_YIELD
-        accepted = sum(verdicts.count(None) for _, verdicts in recent)
-        return min(1.0, max(_MIN_YIELD, (accepted + 1) / (sum(count for count, _ in recent) + 1)))
 
     def _tokens_each(self, label: str) -> float:
         """A generous allowance for one sentence. A larger one would eat into the rate limit."""

@@ -2,9 +2,9 @@
 
 from truegain.core.report.blocks import Table
 from truegain.synthgen.estimates import Estimate
-from truegain.synthgen.generation import Generation
 from truegain.synthgen.money import Spending, usd
 from truegain.synthgen.output import rejects_path
+from truegain.synthgen.results import Generation
 from truegain.synthgen.wording import counted
 
 
