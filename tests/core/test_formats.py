@@ -20,6 +20,12 @@ TABLE = Table(
 )
 
 
+def test_a_negative_number_stays_a_number_however_it_is_written():
+    numbers = ["-0,5", "-1.234,50", "-1e-05", "-.5", " -3", "-2,5 %"]
+    written = to_csv(Table("", ["Score"], [[cell] for cell in [*numbers, "-1+A1"]]))
+    assert [cell for (cell,) in csv.reader(io.StringIO(written))] == ["Score", *numbers, "'-1+A1"]
+
+
 def test_csv_keeps_numbers_whole_and_formulas_inert():
     assert list(csv.reader(io.StringIO(to_csv(TABLE)))) == [
         ["'=Class", "F1"],

@@ -8,7 +8,7 @@ import pytest
 from truegain.core.contract import derived_id
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.core.reading import Options, iter_rows
+from truegain.core.reading import Options, field_names, iter_rows
 from truegain.core.votes import pool
 
 VOTES = [{"fear": 2, "anger": 1}, {"joy": 3}]
@@ -212,3 +212,8 @@ class TestPresets:
         assert (human.label, human.origin) == ("boredom", "original")
         assert (made.text, made.label, made.origin) == ("Yawn.", "boredom", "synthetic")
         assert made.provenance.source == human.id == derived_id("So dull.")
+
+
+def test_the_columns_of_text_to_be_labelled_are_named_in_order_even_if_empty():
+    Path("a.csv").write_text(";Nr;Notiz;Satz;Emotion;group;\n1;7;;Hurra;;;\n2;8;;Oh weh;;;")
+    assert field_names(Path("a.csv"), Options()) == ["Nr", "Notiz", "text", "label", "own_group"]

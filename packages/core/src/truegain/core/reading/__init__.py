@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from truegain.core.console import notice
 from truegain.core.contract import Row
 from truegain.core.errors import TruegainError, explain
+from truegain.core.reading import names
 from truegain.core.reading.fields import find_layout, kept_columns
 from truegain.core.reading.formats import open_sheet
 from truegain.core.reading.layout import Dropped, Layout
@@ -18,7 +19,7 @@ from truegain.core.reading.presets import GOEMOTIONS_HEADER, is_goemotions, reco
 from truegain.core.reading.records import to_row
 from truegain.core.reading.sheet import Sheet
 
-__all__ = ["Options", "iter_rows", "numbered_rows"]
+__all__ = ["Options", "field_names", "iter_rows", "numbered_rows"]
 
 
 def iter_rows(path: Path) -> Iterator[Row]:
@@ -33,13 +34,28 @@ def numbered_rows(
     path: Path, options: Options, *, seek_labels: bool = True
 ) -> tuple[str, Iterator[tuple[int, Row]]]:
     """Whether the file counts in lines or rows, and each row with its number there."""
+    sheet, layout, options = _open(path, options, seek_labels)
+    return sheet.unit, _rows(sheet, layout, options)
+
+
+def field_names(path: Path, options: Options) -> list[str]:
+    """What each column of text to be labelled is called in its rows, even one that has no values."""
+    sheet, layout, options = _open(path, options, seek_labels=False)
+    fields = {column: field for field, source in layout.items() for column in source.columns}
+    renamed = kept_columns(sheet, layout, options) | fields
+    # A spreadsheet's margins are columns too, with neither title nor values.
+    titled = (column for column in sheet.columns if not names.UNTITLED.fullmatch(column))
+    return list(dict.fromkeys(name for column in titled if (name := renamed.get(column, column))))
+
+
+def _open(path: Path, options: Options, seek_labels: bool) -> tuple[Sheet, Layout, Options]:
     if options.preset == "goemotions" or (not options.header and is_goemotions(path)):
         options = replace(options, preset="goemotions", header=GOEMOTIONS_HEADER)
     sheet = open_sheet(path, options)
     if not (sheet.head and sheet.columns):
-        return sheet.unit, iter(())
+        return Sheet(path, sheet.unit, [], lambda: iter(())), {}, options
     options = replace(options, preset=options.preset or recognise(sheet))
-    return sheet.unit, _rows(sheet, find_layout(sheet, options, seek_labels=seek_labels), options)
+    return sheet, find_layout(sheet, options, seek_labels=seek_labels), options
 
 
 def _rows(sheet: Sheet, layout: Layout, options: Options) -> Iterator[tuple[int, Row]]:

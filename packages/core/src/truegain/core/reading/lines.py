@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import math
 import re
 import zlib
 from collections.abc import Iterator
@@ -37,10 +38,12 @@ def detect_encoding(path: Path) -> str:
         # A sample must not end inside a character.
         while sample[-1:] >= b"\x80" and len(sample) < 2 * _SAMPLE_BYTES and (more := file.read(2)):
             sample += more
-    # With no threshold, odd text such as emoji or control codes does not count against an encoding.
-    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=float("inf"))
-    found = {name for match in matches for name in match.could_be_from_charset}
-    encoding = next((name for name in _ENCODINGS if name in found), "utf_8")
+    # The text's looks are not judged, or emoji and control codes would count against the right encoding.
+    found = from_bytes(
+        sample, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    ).best()
+    encoding = found.encoding if found else "utf_8"
+    # As UTF-8, what is not Windows-1252 after all is refused with its line, and never garbled.
     return "utf_8" if encoding == "cp1252" and _GARBLED.search(sample) else encoding
 
 

@@ -18,5 +18,6 @@ PREDICTION = ("prediction", "predictions", "predicted", "predicted label", "pred
 ROW_NUMBER = ("column 1", "unnamed: 0", "index level 0", "...1", "x")
 TOTAL = ("total", "totals", "sum", "grand total", "summe", "gesamt", "gesamtergebnis", "ergebnis")
 
+UNTITLED = re.compile(r"column_\d+")
 CODER = re.compile(r"(coder|rater|annotator|[ck]odierer(in)?)([ .-]?\d+|[ .-][a-z])")
 PROBABILITY = re.compile(r"(?:p|prob|proba|probability|probabilities)[ _.:](.+)", re.IGNORECASE)

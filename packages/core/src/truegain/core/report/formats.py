@@ -29,7 +29,7 @@ _LATEX = str.maketrans(
 _MINUS = re.compile(r"(?<![\w-])-(?=\d)")
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$#]")
 _FORMULA = re.compile(r"\s*[=+\-@]")
-_NUMBER = re.compile(r"[+-]\d+(\.\d+)?%?")
+_NUMBER = re.compile(r"\s*[+-][.,]?\d[\d.,]*([eE][+-]?\d+)? ?%?")
 # Past these a table breaks over pages, and a column's text over lines.
 _PAGE_ROWS = 40
 _LINE_LENGTH = 45

@@ -1,8 +1,8 @@
 """Predictions as CSV, for those who go on in a spreadsheet, R or Stata."""
 
 import json
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +13,13 @@ from truegain.core.report.formats import to_csv
 _ROWS_AT_ONCE = 1000
 
 
-def write_csv(source: Path, out: Path) -> None:
-    """Write a JSONL file of predictions as CSV, with a column `p_LABEL` for each probability."""
-    columns = list(dict.fromkeys(column for cells in _records(source) for column in cells))
-    # A column that is empty in the first row would otherwise come after the answers.
+def write_csv(source: Path, out: Path, fields: Sequence[str] = ()) -> None:
+    """Write a JSONL file of predictions as CSV, with a column `p_LABEL` for each probability.
+
+    `fields` are the columns of the file that was labelled. They keep their order, and stay if they are empty.
+    """
+    given = [field for field in fields if field != "probabilities"]
+    columns = list(dict.fromkeys(chain(given, chain.from_iterable(_records(source)))))
     columns.sort(key=lambda column: column == "prediction" or column.startswith("p_"))
     header = to_csv(Table("", columns, []))
     rows = ([cells.get(column) for column in columns] for cells in _records(source))
