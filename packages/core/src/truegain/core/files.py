@@ -1,10 +1,11 @@
 """Writing files so that a crash, a full disk or a second command loses nothing."""
 
+import hashlib
 import json
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -46,6 +47,15 @@ def write_text(path: Path, text: str) -> None:
 def write_json(path: Path, data: object) -> None:
     """Write JSON atomically. NaN is refused, since other languages cannot read it: use None."""
     write_text(path, json.dumps(data, ensure_ascii=False, indent=2, allow_nan=False) + "\n")
+
+
+def content_digest(paths: Iterable[Path], *, salt: str = "") -> str:
+    """A short name that changes with the content of any of these files."""
+    digest = hashlib.sha256(salt.encode())
+    for path in paths:
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()[:16]
 
 
 def protect_inputs(out: Path, *inputs: Path | None) -> None:

@@ -18,11 +18,6 @@ def f1(hits: ArrayLike, predicted: ArrayLike, actual: ArrayLike) -> Floats:
     return ratio(2 * np.asarray(hits), np.add(predicted, actual))
 
 
-def confusion(gold: Floats, predicted: NDArray[np.intp]) -> Floats:
-    """True classes by predicted classes. `gold` has a row a sentence: one-hot, or its votes."""
-    return gold.T @ np.eye(gold.shape[1])[predicted]
-
-
 def class_f1(matrix: Floats) -> Floats:
     """Each class's F1, from confusion matrices whose last two axes are true and predicted class."""
     return f1(np.diagonal(matrix, axis1=-2, axis2=-1), matrix.sum(axis=-2), matrix.sum(axis=-1))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from truegain.core.contract import Row, Split
 from truegain.core.memory import no_collection
 from truegain.core.text import match_key
-from truegain.core.votes import plurality
+from truegain.core.votes import mean_votes, plurality
 
 HELD_OUT_SHARE = 0.15
 
@@ -104,10 +104,7 @@ def _stratum(unit: list[Row], frequency: Counter[str]) -> str | None:
     """A unit's plurality label. With several labels a row or a group, the rarest is the one to spread."""
     if len(unit) == 1 and unit[0].label:
         return unit[0].label
-    votes: dict[str, float] = defaultdict(float)
-    for row in unit:
-        for label, count in row.counts.items():
-            votes[label] += count
+    votes = mean_votes(unit)
     if votes and (unit[0].labels is not None or any(row.group for row in unit)):
         return min(votes, key=lambda label: (frequency[label], label))
     return plurality(votes) if votes else ""

@@ -67,10 +67,11 @@ def pool(rows: Iterable[Row]) -> list[Sentence]:
     for row in rows:
         if row.labelled:
             together.setdefault((match_key(row.text), row.origin, row.split), []).append(row)
-    return [Sentence(key, same, _mean_votes(same)) for (key, _, _), same in together.items()]
+    return [Sentence(key, same, mean_votes(same)) for (key, _, _), same in together.items()]
 
 
-def _mean_votes(rows: list[Row]) -> dict[str, float]:
+def mean_votes(rows: list[Row]) -> dict[str, float]:
+    """Each label's votes, averaged over the rows."""
     total: dict[str, float] = {}
     for row in rows:
         for label, count in row.counts.items():

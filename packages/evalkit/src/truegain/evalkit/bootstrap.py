@@ -97,9 +97,7 @@ class Bootstrap:
     def student(self, draws: Floats, freedom: Floats | float) -> Floats:
         """The draws with the tails of Student's t, for a spread that is itself judged from few cases."""
         freedom = np.maximum(freedom, 1)
-        factor = np.sqrt(freedom / self.random.chisquare(freedom, draws[1:].shape))
-        centre = draws[1:].mean(axis=0)
-        return np.concatenate([draws[:1], centre + (draws[1:] - centre) * factor])
+        return _widened(draws, np.sqrt(freedom / self.random.chisquare(freedom, draws[1:].shape)))
 
 
 def centred(draws: Floats) -> Floats:
@@ -114,7 +112,10 @@ def lowered(draws: Floats, bias: float) -> Floats:
 
 def unbiased_spread(draws: Floats, units: Floats | float) -> Floats:
     """The draws with their variance raised by (n + 1) / (n - 1), which the weights lose on n units."""
-    factor = np.sqrt((units + 1) / np.maximum(units - 1, 1))
+    return _widened(draws, np.sqrt((units + 1) / np.maximum(units - 1, 1)))
+
+
+def _widened(draws: Floats, factor: Floats) -> Floats:
     centre = draws[1:].mean(axis=0)
     return np.concatenate([draws[:1], centre + (draws[1:] - centre) * factor])
 

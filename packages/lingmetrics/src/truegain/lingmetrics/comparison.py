@@ -16,6 +16,7 @@ from truegain.lingmetrics.literal import Contrast, Distances, commonest_ngrams, 
 from truegain.lingmetrics.matched import Matched, measure_matched
 from truegain.lingmetrics.material import Material, model_for
 from truegain.lingmetrics.models import Model
+from truegain.lingmetrics.notes import notes_on
 from truegain.lingmetrics.reference import Measure
 
 _LISTED_PAIRS = 3
@@ -170,7 +171,7 @@ def _compare(
     whole, labels = contrasts(material, pairs, for_literal)
     matched = measure_matched(material, near, pairs=pairs, random=for_matched, cache=cache)
     copies = repetition.copies(material)
-    notes = list(findings.notes(material, matched, copies))
+    notes = list(notes_on(material, matched, copies))
     names = {key: side.name for key, side in zip(_SIDES, material.sides, strict=True)}
     if mixed_in := len(original.rows) - len(human.rows):
         notes.append(f"{mixed_in:,} of the rows of {names['original']} are synthetic, and were left out.")

@@ -1,6 +1,5 @@
 """Finding a spaCy model, and fetching it once if it is nowhere on the machine."""
 
-import hashlib
 import importlib.metadata
 import importlib.util
 import json
@@ -12,6 +11,7 @@ from pathlib import Path
 
 from truegain.core.console import notice
 from truegain.core.errors import TruegainError
+from truegain.core.files import content_digest
 from truegain.lingmetrics.cache import cache_folder
 
 DEFAULT_MODELS = {"de": "de_core_news_sm", "en": "en_core_web_sm"}
@@ -43,12 +43,8 @@ class Model:
     @cached_property
     def fingerprint(self) -> str:
         """A hash of spaCy's version and the model's files, since a retrained model may keep its version."""
-        digest = hashlib.sha256(importlib.metadata.version("spacy").encode())
-        for path in sorted(self.folder.rglob("*")):
-            if path.is_file() and path.suffix != ".pyc":
-                with path.open("rb") as file:
-                    digest.update(hashlib.file_digest(file, "sha256").digest())
-        return digest.hexdigest()[:16]
+        files = (path for path in sorted(self.folder.rglob("*")) if path.is_file() and path.suffix != ".pyc")
+        return content_digest(files, salt=importlib.metadata.version("spacy"))
 
 
 def ensure_model(language: str, spacy_model: str | None = None) -> Model:

@@ -1,6 +1,5 @@
 """Opening a model folder from a command."""
 
-import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +9,7 @@ from truegain.classifier.manifest import MANIFEST
 from truegain.classifier.network import GRAPH
 from truegain.classifier.windows import TOKENIZER
 from truegain.core.errors import TruegainError
+from truegain.core.files import content_digest
 
 
 @contextmanager
@@ -23,8 +23,5 @@ def model_errors() -> Iterator[None]:
 
 def model_digest(model: Path) -> str:
     """A name that changes with anything that an exported model's answers depend on."""
-    digest = hashlib.sha256()
-    for path in [model / MANIFEST, model / TOKENIZER, *sorted((model / GRAPH.parent).glob(f"{GRAPH.name}*"))]:
-        with path.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()[:16]
+    graph = sorted((model / GRAPH.parent).glob(f"{GRAPH.name}*"))
+    return content_digest([model / MANIFEST, model / TOKENIZER, *graph])
