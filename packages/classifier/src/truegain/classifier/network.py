@@ -7,8 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
+
+# Unless this is set before it loads, onnxruntime reports its use to Microsoft.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+import onnxruntime
 
 GRAPH = Path("onnx", "model.onnx")
 # Enough tokens to keep the matrix kernels busy, and few enough for a layer's values to stay in the cache.
