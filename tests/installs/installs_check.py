@@ -84,11 +84,16 @@ def install(release, environment_for, pytestconfig):
             others = [requirement for requirement in declared if not requirement.name.startswith(OURS)]
             arguments += ["--resolution=lowest-direct", *others, *(f"--only-binary={r.name}" for r in others)]
 
-        assert not [name for name in environment.install(*arguments) if name.startswith("truegain")]
-        installed = environment.installed()
+        before, asked, installed = (
+            environment.installed(),
+            environment.install(*arguments),
+            environment.installed(),
+        )
         print(installed)
-        ours = {name.removeprefix(OURS) for name in installed if name.startswith(OURS)}
-        assert ours == {target.package, *target.siblings}
+        ours = {OURS + name for name in (target.package, *target.siblings)}
+        # Each library was looked up, and nothing of ours.
+        assert installed.keys() - before.keys() - asked == ours
+        assert not [name for name in asked if name.startswith("truegain")]
         assert ("torch" in installed) == target.torch
         return environment
 

@@ -41,7 +41,7 @@ def probabilities(environment, model):
 
 
 def core(environment, fixture):
-    """Import a file for each library that reads one, and split the bundled sample."""
+    """Import a file for each library that reads one, then split, check and balance the bundled sample."""
     import openpyxl
     import pandas
     import polars
@@ -62,6 +62,11 @@ def core(environment, fixture):
         assert [[row["text"], row["label"]] for row in read(f"{kind}.jsonl")] == grid[1:]
     environment.call("corpus", "split", "--out", "split.jsonl")
     assert {row["split"] for row in read("split.jsonl")} == {"train", "validation", "test"}
+    # The leak check must do without the extra `copies` here.
+    synthetic = ("--synthetic", toy_corpus(fixture, "written"))
+    environment.call("corpus", "check", "split.jsonl", *synthetic)
+    environment.call("corpus", "balance", "split.jsonl", "--variant", "2a", *synthetic, "--out", "2a.jsonl")
+    assert sum(row.get("origin") == "synthetic" for row in read("2a.jsonl")) > 0
 
 
 def classifier(environment, fixture):
