@@ -2,6 +2,7 @@
 
 import csv
 import json
+import random
 import tomllib
 from pathlib import Path
 
@@ -22,7 +23,13 @@ OPENINGS = {
     "Complaint": ("Nobody answered the phone, and we are still waiting for", 12),
     "Other": ("Please tell me where I can find the form for", 30),
 }
-ROWS = [[f"{text} order {n}.", label] for label, (text, size) in OPENINGS.items() for n in range(size)]
+THINGS = ["parcel", "invoice", "refund", "ticket", "account", "password", "booking", "delivery", "contract"]
+_RNG = random.Random(0)
+ROWS = [
+    [f"{text} the {', the '.join(_RNG.sample(THINGS, 6))}.", label]
+    for label, (text, size) in OPENINGS.items()
+    for _ in range(size)
+]
 
 
 def table(name, header, rows):

@@ -8,18 +8,18 @@ import typer
 
 from truegain.core.command import AsJson, show
 from truegain.core.errors import TruegainError
-from truegain.core.file_options import FILE_KINDS, with_file_options
+from truegain.core.file_options import FILE_KINDS, Importing
+from truegain.core.option_groups import grouped
 from truegain.core.report.blocks import Table
 
 if TYPE_CHECKING:
-    from truegain.core.reading import Options
     from truegain.study.starting import Started
 
 
-@with_file_options
+@grouped
 def init(
     file: Annotated[Path, typer.Argument(help=FILE_KINDS)],
-    options: "Options",
+    *,
     labels: Annotated[
         Path | None, typer.Option(help="A label set that you have. Default: write labels.toml.")
     ] = None,
@@ -27,6 +27,7 @@ def init(
         bool, typer.Option("--force", help="Replace the project's files if they exist.")
     ] = False,
     as_json: AsJson = False,
+    importing: Importing,
 ) -> None:
     """Start a project here: write truegain.toml and a label set for a file of labelled text.
 
@@ -36,7 +37,7 @@ def init(
     from truegain.study.starting import init_project
 
     try:
-        started = init_project(file, options=options, labels=labels, force=force)
+        started = init_project(file, options=importing.options, labels=labels, force=force)
     except TruegainError as error:
         # The readers name options by the other command that has them.
         raise TruegainError(str(error).replace("`corpus import ", "`truegain init ")) from None
