@@ -82,6 +82,12 @@ def test_a_spreadsheet_comes_back_as_csv_with_its_columns(exported, command):
         assert (row.prediction, row.probabilities) == (answer.label, answer.probabilities)
 
 
+def test_a_csv_keeps_the_order_of_the_columns_and_an_empty_one(exported):
+    Path("in.csv").write_text("Nr;Notiz;Satz\n1;;Gut.\n2;;Oh weh.\n", encoding="utf-8")
+    trainer.predict(exported, "in.csv", "o.csv")
+    assert Path("o.csv").read_text(encoding="utf-8-sig").startswith("Nr,Notiz,text,prediction,")
+
+
 @pytest.mark.usefixtures("interrupted")
 def test_an_interrupted_run_goes_on_to_the_same_file(exported):
     result = trainer.predict(exported, "in.jsonl", "out.jsonl")

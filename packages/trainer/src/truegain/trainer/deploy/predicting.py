@@ -20,7 +20,7 @@ from truegain.core.contract import Row
 from truegain.core.errors import TruegainError
 from truegain.core.files import exclusive, protect_inputs
 from truegain.core.jobs import check_scheduler, run_jobs
-from truegain.core.reading import Options, numbered_rows
+from truegain.core.reading import Options, field_names, numbered_rows
 from truegain.trainer.deploy.folder import model_digest, model_errors
 from truegain.trainer.deploy.spreadsheet import write_csv
 from truegain.trainer.seen import Seen
@@ -76,15 +76,16 @@ def predict(
         raise TruegainError(f"{out.suffix} files are not written. Give --out a name in .jsonl or .csv.")
     check_scheduler(scheduler)
 
-    seen = Seen.read(model)
+    seen, options = Seen.read(model), Options(text_column=text_column)
 
     def read() -> Iterator[Row]:
-        rows = numbered_rows(source, Options(text_column=text_column), seek_labels=False)[1]
+        rows = numbered_rows(source, options, seek_labels=False)[1]
         return (seen.mark(row) if seen else row for _, row in rows)
 
     # Reading is quick beside predicting. A first pass finds a bad row at once, and gives progress its total.
     with redirect_stderr(io.StringIO()):
         unmarked = Counter(row.labelled and row.split is None for row in read())
+        fields = field_names(source, options)
     if not (total := unmarked.total()):
         raise TruegainError(f"{source} has no rows with text.")
     if unmarked[True] and not seen:
@@ -110,7 +111,7 @@ def predict(
                 advance(len(chunk))
             os.fsync(file.fileno())
         if out.suffix.lower() == ".csv":
-            write_csv(partial, out)
+            write_csv(partial, out, fields)
             partial.unlink()
         else:
             partial.replace(out)
