@@ -1,21 +1,20 @@
-"""The manual's links lead somewhere, and its commands take the options that it shows."""
+"""The manual's links and names lead somewhere, and its reference is current. tests/manual runs it."""
 
 import re
 import shlex
-from importlib.metadata import entry_points
-from pathlib import Path
+from collections import Counter
 
 import pytest
 from typer.main import get_command
 
-ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-TOOLS = {e.name: e for e in entry_points(group="console_scripts") if e.module.startswith("truegain.")}
+from tests.manual.reference import PAGES, REFERENCE, ROOT, TOOLS, reference
 
 
 def anchors(page):
+    """As GitHub makes them: a repeated heading's gets a number."""
     headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
-    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+    names = Counter(re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings)
+    return {f"{name}-{n}" if n else name for name, count in names.items() for n in range(count)}
 
 
 def shown_commands():
@@ -27,7 +26,7 @@ def shown_commands():
                     yield pytest.param(words, id=f"{page.stem}: {' '.join(words[:2])}")
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_links_lead_to_a_file_and_a_heading(page):
     for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
         target = page.parent / name if name else page
@@ -41,3 +40,18 @@ def test_a_shown_command_has_the_options_that_it_is_given(words):
     command = get_command(TOOLS[tool].load()).commands[name]
     options = {option for parameter in command.params for option in parameter.opts + parameter.secondary_opts}
     assert {word for word in arguments if word.startswith("--")} <= options
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
+def test_a_benchmark_that_is_named_exists(page):
+    for name in re.findall(r"\bbenchmarks[./](\w+)", page.read_text(encoding="utf-8")):
+        assert (ROOT / "benchmarks" / f"{name}.py").is_file() or name == "md", name
+
+
+def test_the_index_leads_to_every_page():
+    index = (ROOT / "docs" / "README.md").read_text(encoding="utf-8")
+    assert [page.name for page in PAGES if page.name != "README.md" and f"]({page.name}" not in index] == []
+
+
+def test_the_command_reference_is_current():
+    assert REFERENCE.read_text(encoding="utf-8") == reference(), "Run: python -m tests.manual.reference"

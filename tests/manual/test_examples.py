@@ -1,0 +1,135 @@
+"""The manual's examples run: each page in an empty folder, from top to bottom, in this process.
+
+A block is skipped if `<!-- not run: REASON -->` stands above it, or if it runs a benchmark. One under
+`<!-- file: NAME -->` is saved under that name. An example that reads a user's file needs it in `FILES`.
+"""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from tests.manual.reference import PAGES, TOOLS
+from tests.manual.stand_ins import ENCODERS, FILES, answer_in_english, write_encoder
+from tests.synthgen.loopback import Loopback
+from truegain import trainer
+from truegain.lingmetrics import ensure_model
+from truegain.synthgen import replacement
+
+STEPS = 20
+_BLOCK = re.compile(r"(?:<!-- (not run|file): (.+) -->\n)?^```(\w*)\n((?s:.*?))^```", re.MULTILINE)
+# They are how this test came to be running.
+_DONE = (["pip", "install", "uv"], ["pytest"])
+
+
+def blocks(page):
+    """The language, or for a file its path, and the text of each block that is to be run."""
+    for mark, name, language, text in _BLOCK.findall(page.read_text(encoding="utf-8")):
+        if mark == "file":
+            yield Path(name), text
+        elif language in ("sh", "python") and not mark and not re.search(r"\bbenchmarks[./]", text):
+            yield language, text
+
+
+class Reader:
+    """Follows a page as its reader would, with the stand-ins in place of what the reader has."""
+
+    def __init__(self, request, server):
+        self._fixture, self._server, self._names = request.getfixturevalue, server, {}
+
+    def follow(self, kind, text):
+        if kind == "python":
+            self._supply(re.findall(r'"([^"\n]*)"', text))
+            exec(self._on_loopback(text), self._names)
+        elif kind == "sh":
+            for line in text.replace("\\\n", " ").splitlines():
+                for part in self._on_loopback(line).split("&&"):
+                    self._run(shlex.split(part.strip().removeprefix("uv run "), comments=True))
+        else:
+            kind.write_text(text, encoding="utf-8")
+
+    def _run(self, words):
+        match words:
+            case _ if not words or words in _DONE:
+                pass
+            case ["export", setting]:
+                self._fixture("monkeypatch").setenv(*setting.split("=", 1))
+            case ["python", *arguments, ">", out]:
+                Path(out).parent.mkdir(exist_ok=True)
+                Path(out).write_bytes(subprocess.check_output([sys.executable, *arguments]))
+            case [tool, *arguments] if tool in TOOLS:
+                self._supply(
+                    word for before, word in zip(words, arguments, strict=False) if before != "--out"
+                )
+                done = self._fixture("command")(TOOLS[tool].load(), *arguments)
+                assert done.returncode == 0, f"{shlex.join(words)}\n{done.stderr}"
+                if "--export" in words:
+                    requests = Path(words[words.index("--export") + 1]).read_text(encoding="utf-8")
+                    Path("replies.jsonl").write_text(self._server.answer_file(requests), encoding="utf-8")
+            case _:
+                pytest.fail(f"{shlex.join(words)} cannot be run here. Mark its block, or teach it to Reader.")
+
+    def _supply(self, names):
+        for name in names:
+            if name in FILES and not Path(name).exists():
+                FILES[name](Path(name))
+
+    def _on_loopback(self, text):
+        """With every address replaced by a stand-in's. A key comes only with the stand-in's address."""
+        if "OPENAI_API_KEY" in text:
+            self._fixture("monkeypatch").setenv("OPENAI_BASE_URL", self._server.url)
+            self._fixture("monkeypatch").setenv("OPENAI_API_KEY", "key")
+        text = re.sub(r"https?://[^\s\"']+", self._server.url, text)
+        return re.sub(r"tcp://[^\s\"']+", lambda _: self._fixture("cluster").address, text)
+
+
+@pytest.fixture(scope="module")
+def encoder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("encoder")
+    write_encoder(folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def cache(tmp_path_factory):
+    """A cache of the tests' own, with copies of the spaCy models, so that they are fetched once at most."""
+    folder = tmp_path_factory.mktemp("cache")
+    for model in map(ensure_model, ("de", "en")):
+        if model.folder.parent.name == "models":
+            shutil.copytree(model.folder, folder / "models" / model.folder.name)
+    return folder
+
+
+@pytest.fixture
+def reader(request, encoder, cache, monkeypatch):
+    # transformers takes a folder of a model's name for that model.
+    for name in ENCODERS:
+        shutil.copytree(encoder, name)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setenv("TRUEGAIN_CACHE", str(cache))
+    plan = trainer.Settings.plan
+    monkeypatch.setattr(trainer.Settings, "plan", lambda s, *n: plan(replace(s, steps=STEPS, epochs=1), *n))
+    # The encoder has not learned to fill gaps, so any word must do.
+    monkeypatch.setattr(replacement, "_STANDARDS", (-50.0,))
+    monkeypatch.setattr(replacement, "_LOWEST_WITHOUT_CUE", -50.0)
+    with Loopback(answer_in_english) as server:
+        yield Reader(request, server)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if any(blocks(page))], ids=lambda page: page.stem)
+def test_a_pages_examples_run(page, reader):
+    for kind, text in blocks(page):
+        reader.follow(kind, text)
+
+
+@pytest.mark.parametrize(
+    "line", ["corpus stats absent.csv", "corpus stats --no-such-option", "cd elsewhere", "corpus stats && ls"]
+)
+def test_an_example_that_does_not_work_fails(line, reader):
+    with pytest.raises((AssertionError, pytest.fail.Exception)):
+        reader.follow("sh", line)
