@@ -12,7 +12,9 @@ import typer
 from truegain.core.command import App, AsJson, Labels, Seed, show
 from truegain.core.console import notice
 from truegain.core.errors import TruegainError
+from truegain.core.file_options import FILE_KINDS, Importing
 from truegain.core.files import exclusive, protect_inputs
+from truegain.core.option_groups import grouped
 from truegain.core.report.blocks import Table
 
 if TYPE_CHECKING:
@@ -29,64 +31,21 @@ Synthetic = Annotated[Path | None, typer.Option(help="A file of synthetic rows."
 
 
 @app.command("import")
+@grouped
 def import_(
-    file: Annotated[
-        Path, typer.Argument(help="CSV, TSV, text, Excel, Parquet, JSON, R, or a saved Hugging Face dataset.")
-    ],
+    file: Annotated[Path, typer.Argument(help=FILE_KINDS)],
     out: Out,
-    preset: Annotated[
-        Literal["widmann", "brighter", "goemotions", "parrot"] | None,
-        typer.Option(help="A published corpus's layout. Default: recognised by its columns."),
-    ] = None,
-    sheet: Annotated[str | None, typer.Option(help="The worksheet, data frame or dataset part.")] = None,
-    encoding: Annotated[str | None, typer.Option(help="Default: UTF-8, UTF-16 or Windows-1252.")] = None,
-    header: Annotated[
-        str | None, typer.Option(help="Column names for a file that has none, such as text,label.")
-    ] = None,
-    text_column: Annotated[str | None, typer.Option(help="The column with the text.")] = None,
-    label_column: Annotated[
-        list[str] | None, typer.Option(help="The column with the label. Repeat it for columns of 0 and 1.")
-    ] = None,
-    label_separator: Annotated[str | None, typer.Option(help="The sign between labels in a cell.")] = None,
-    vote_column: Annotated[
-        list[str] | None, typer.Option(help="A column that counts a label's votes. Repeat it.")
-    ] = None,
-    coder_column: Annotated[
-        list[str] | None, typer.Option(help="A column with one coder's labels. Repeat it.")
-    ] = None,
-    unlabelled: Annotated[bool, typer.Option("--unlabelled", help="Take no column as the labels.")] = False,
-    id_column: Annotated[str | None, typer.Option(help="The column with unique ids.")] = None,
-    split_column: Annotated[str | None, typer.Option(help="The column with train, validation, test.")] = None,
-    group_column: Annotated[
-        str | None, typer.Option(help="Rows that agree in this column stay in one split.")
-    ] = None,
-    weight_column: Annotated[str | None, typer.Option(help="The column with weights for the loss.")] = None,
     labels: Labels = None,
     as_json: AsJson = False,
+    *,
+    importing: Importing,
 ) -> None:
     """Write a file's rows as truegain's JSONL. Options are needed only where the file is ambiguous."""
     from truegain.core.corpus import Corpus, load_label_set
     from truegain.core.jsonl import write_rows
-    from truegain.core.reading import Options
 
-    options = Options(
-        preset=preset,
-        sheet=sheet,
-        encoding=encoding,
-        header=header.split(",") if header else (),
-        text_column=text_column,
-        label_columns=label_column or (),
-        label_separator=label_separator,
-        vote_columns=vote_column or (),
-        coder_columns=coder_column or (),
-        unlabelled=unlabelled,
-        id_column=id_column,
-        split_column=split_column,
-        group_column=group_column,
-        weight_column=weight_column,
-    )
     with _writing(out, file):
-        corpus = Corpus.load(file, label_set=load_label_set(labels), options=options)
+        corpus = Corpus.load(file, label_set=load_label_set(labels), options=importing.options)
         write_rows(out, corpus.rows)
     used = Counter(label for row in corpus.rows for label in row.counts)
     counts = {name: used[name] for name in corpus.label_set.names}

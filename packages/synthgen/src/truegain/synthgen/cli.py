@@ -79,7 +79,7 @@ def _run(
     if filling and (label or n is not None):
         raise TruegainError("`fill` works out the classes and their numbers itself. Use `generate` for one.")
     if not filling and (not label or n is None):
-        raise TruegainError("Give a class and a number: synthgen generate --emotion fear --n 100")
+        raise TruegainError("Give a class and a number: synthgen generate --label CLASS --n 100")
     if sum(map(bool, (batch, export, replies))) > 1 or (dry_run and replies):
         raise TruegainError(
             "Give only one of --batch, --export and --import, and no --dry-run with --import."

@@ -12,6 +12,7 @@ import numpy as np
 
 from truegain.core.contract import Row
 from truegain.core.errors import TruegainError
+from truegain.core.labels import emotions
 from truegain.core.splits import seeded_rank
 from truegain.synthgen.journal import Order
 from truegain.synthgen.material import Material
@@ -115,6 +116,7 @@ class Drafter:
             "label": label,
             "description": corpus.label_set.resolve(label, place=corpus.name).description,
             "others": others if len(others) <= _MAX_OTHERS else [],
+            "emotional": self._emotional,
             "domain": corpus.label_set.domain,
             "language": self._language,
             "reduced": corpus.spelling.lowercased or corpus.spelling.unpunctuated,
@@ -122,6 +124,11 @@ class Drafter:
             "count": count,
         }
         return self._prompts.render(name, **(common | values))
+
+    @cached_property
+    def _emotional(self) -> bool:
+        known = map(emotions().find, self._material.corpus.label_set.names)
+        return any(label and label.name != emotions().neutral for label in known)
 
     @cached_property
     def _max_words(self) -> int:

@@ -50,17 +50,19 @@ class Material:
         """Refuse a class with no training row, and warn of one with few."""
         for label in labels:
             found = len(self.sources(label))
+            unfit = len(self.training.get(label, [])) - found
+            left_out = bool(unfit) * (
+                f" Left out: {counted(unfit, 'row')} with no text or over {MAX_SOURCE_LENGTH:,} characters, "
+                "or nearly the same as a validation or test row."
+            )
             if not found:
                 raise TruegainError(
-                    f'{self.corpus.name} has no human training row of "{label}" with at most '
-                    f"{MAX_SOURCE_LENGTH:,} characters. Add a few to serve as examples."
+                    f'{self.corpus.name} has no human training row of "{label}" to serve as an example.'
+                    f"{left_out} Add a few that are worded in their own way."
                 )
             if found < _ENOUGH_TO_VARY:
-                warning = (
-                    f'Warning: "{label}" has only {counted(found, "training row")} to vary examples with.'
-                )
-                unfit = len(self.training[label]) - found
-                notice(warning + f" {unfit} more left out: very long, or like a held-out row." * bool(unfit))
+                few = counted(found, "training row")
+                notice(f'Warning: "{label}" has only {few} to vary examples with.{left_out}')
 
     def source_of(self, provenance: Provenance) -> Row | None:
         return self.rows.get(provenance.source or "")
