@@ -19,32 +19,35 @@ from truegain.core.jsonl import write_rows
 from truegain.study import Settings, run_study
 from truegain.study.cli import app
 
-STEPS = 120
-ARMS = ["baseline", "model 1", "model 2a", "model 2b", "control", "oversampled", "augmented"]
+STEPS = 40
+CONTROLS = ["baseline", "model 1", "control", "class weights", "oversampled", "TF-IDF"]
+AUGMENTED = ["model 2a", "model 2b", "mixed", "soft-two-stage"]
+ARMS = CONTROLS + AUGMENTED
+ENCODERS = [name for name in ARMS if name != "TF-IDF"]
 
 
 @pytest.fixture(scope="module")
-def finished(tmp_path_factory, human, written, tiny_encoder):
+def finished(tmp_path_factory, human, written, counted_encoder):
     """The folder of one finished study, beside its two input files."""
     home = tmp_path_factory.mktemp("finished")
     write_rows(home / "toy.jsonl", human.rows)
     write_rows(home / "written.jsonl", written.rows)
     corpus, synthetic = Corpus.load(home / "toy.jsonl"), Corpus.load(home / "written.jsonl", synthetic=True)
     run_study(
-        corpus, home / "study", synthetic=synthetic, settings=Settings(encoder=tiny_encoder, steps=STEPS)
+        corpus, home / "study", synthetic=synthetic, settings=Settings(encoder=counted_encoder, steps=STEPS)
     )
     return home / "study"
 
 
 @pytest.fixture
-def again(finished, tiny_encoder, command):
+def again(finished, counted_encoder, command):
     """Run the command on a copy of the finished study."""
     shutil.copytree(finished, "study")
 
     def call(*more, synthetic=finished.parent / "written.jsonl"):
         given = ("--synthetic", synthetic) if synthetic else ()
         corpus = finished.parent / "toy.jsonl"
-        return command(app, "study", corpus, *given, "--encoder", tiny_encoder, "--steps", STEPS, *more)
+        return command(app, "study", corpus, *given, "--encoder", counted_encoder, "--steps", STEPS, *more)
 
     return call
 
@@ -93,9 +96,9 @@ def test_the_winner_and_both_sides_of_the_verdict_are_chosen_on_validation_rows(
         return max(names, key=lambda name: results["arms"][name]["validation_macro_f1"])
 
     effect = results["effects"]["vs_control"]
-    assert effect["baseline_arm"] == best("baseline", "model 1", "control", "oversampled")
-    assert effect["augmented_arm"] == best("model 2a", "model 2b", "augmented")
-    assert results["winner"]["arm"] == best(*ARMS)
+    assert effect["baseline_arm"] == best(*CONTROLS)
+    assert effect["augmented_arm"] == best(*AUGMENTED)
+    assert results["winner"]["arm"] == best(*ENCODERS)
 
 
 def test_only_the_winner_is_exported_and_an_application_can_use_it(finished, human):
@@ -126,12 +129,12 @@ def test_a_rerun_trains_nothing_and_gives_the_same_results(finished, again, trai
 def test_further_seeds_train_only_what_is_new(again, trained):
     done = again("--seeds", 2)
 
-    assert trained == [(name.replace(" ", "-"), 1) for name in ARMS]
+    assert trained == [(name.replace(" ", "-"), 1) for name in ENCODERS]
     results = results_of("study")
     assert results["arms"]["model 1"]["test_macro_f1"] == pytest.approx(
         fmean(macro_f1("study", "model 1", seed=seed) for seed in (0, 1))
     )
-    assert "mean of 2 seeds" in " ".join(done.stdout.split())
+    assert "means of 2 seeds" in " ".join(done.stdout.split())
 
 
 def test_an_llm_named_by_an_option_is_used_and_only_its_arms_are_trained_anew(again, trained):
@@ -139,12 +142,12 @@ def test_an_llm_named_by_an_option_is_used_and_only_its_arms_are_trained_anew(ag
         done = again("--base-url", server.url, synthetic=None)
 
     assert done.returncode == 0, done.stderr
-    assert [arm for arm, _ in trained] == ["model-2a", "model-2b", "augmented"]
+    assert [arm for arm, _ in trained] == ["model-2a", "model-2b", "mixed", "soft-two-stage"]
     assert results_of("study")["synthetic"]["generation"]["total"]["requests"] == len(server.requests) > 0
 
 
-def test_a_study_of_another_corpus_is_not_overwritten(finished, again, command, tiny_encoder):
-    done = command(app, "study", "--encoder", tiny_encoder)
+def test_a_study_of_another_corpus_is_not_overwritten(finished, again, command, counted_encoder):
+    done = command(app, "study", "--encoder", counted_encoder)
 
     assert done.returncode == 1
     assert "study of another corpus" in done.stderr
@@ -159,11 +162,11 @@ def test_a_misspelt_encoder_is_found_before_anything_is_bought(again):
     assert "nope" in done.stderr
 
 
-def test_a_users_own_files_are_not_overwritten(human, tiny_encoder):
+def test_a_users_own_files_are_not_overwritten(human, counted_encoder):
     Path("mine").mkdir()
     Path("mine/report.html").write_text("Mine")
     with pytest.raises(TruegainError, match="would be overwritten"):
-        run_study(human, "mine", settings=Settings(encoder=tiny_encoder))
+        run_study(human, "mine", settings=Settings(encoder=counted_encoder))
     assert Path("mine/report.html").read_text() == "Mine"
 
 

@@ -44,6 +44,18 @@ def test_the_budget_is_cut_into_rounds(settings, examples, ends):
     assert settings.plan(examples).round_ends == ends
 
 
+def test_synthetic_rows_add_steps_for_the_epochs_that_hold_them():
+    staged, mixed = (Settings(method=method).plan(8000, 3200) for method in (None, "mixed"))
+    assert (staged.batch_size, staged.steps, staged.second_stage) == (32, 900, 450)
+    assert (mixed.steps, mixed.second_stage) == (1050, 0)
+
+
+def test_half_the_layers_are_frozen_but_six_are_trained():
+    assert [Settings().frozen(layers) for layers in (4, 8, 12, 24)] == [0, 2, 6, 12]
+    with pytest.raises(TruegainError, match="has 12 layers"):
+        Settings(frozen_layers=12).frozen(12)
+
+
 def test_the_papers_recipe_trains_xlm_r_at_the_papers_rate():
     assert Settings().peak_rate(768, 16) == 3e-5
     assert Settings(recipe="paper").peak_rate(768, 32) == 2e-5

@@ -93,3 +93,22 @@ def test_a_folded_rule_gives_the_rules_scores():
     rule = Rule(1.7, np.array([0.1, -0.4, 0.3]), np.array([0.0, 1.0, 2.0]))
     expected = rule.scores(network.logits(TOKENS))
     assert own_logits(network.assemble(rule)).detach().numpy() == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("remembered", [False, True])
+def test_frozen_layers_stay_as_they_are_and_the_others_get_their_true_gradient(remembered):
+    reference = random_model("xlm-roberta")
+    network = Network(copy.deepcopy(reference), Hardware(CPU), frozen=1)
+    optimiser = Optimiser(network)
+    if remembered:
+        network.remember(TOKENS)
+        network.encoder.lower = None
+    backward(network, optimiser, [ALL[:2], ALL[2:]])
+    torch.nn.functional.cross_entropy(own_logits(reference), GOLD, reduction="sum").backward()
+
+    expected = reference.roberta.encoder.layer[1].intermediate.dense.weight.grad
+    torch.testing.assert_close(network.encoder.layers[0].widen.weight.grad, expected, atol=1e-4, rtol=0)
+    optimiser.step(0.01)
+    before, after = reference.state_dict(), network.assemble(Rule.plain(3)).state_dict()
+    changed = {name for name in before if not torch.equal(before[name], after[name])}
+    assert changed == {name for name in before if ".layer.1." in name or name.startswith("classifier")}

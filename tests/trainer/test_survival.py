@@ -66,6 +66,20 @@ def test_an_interrupted_run_equals_an_unbroken_one(quick, interrupted, capsys):
     assert not list(Path().glob(".*.unfinished"))
 
 
+@pytest.mark.parametrize("method", ["soft-two-stage", "adversarial", "relabelled-two-stage"])
+def test_a_run_with_synthetic_rows_and_a_frozen_layer_resumes_to_the_bit(quick, interrupted, method):
+    made = [
+        row.replace(text=f"Ja, {row.text[::-1]}", origin="synthetic", split="train") for row in easy_rows()
+    ]
+    corpus, settings = easy([*easy_rows(), *made]), replace(quick, method=method, frozen_layers=1)
+    train(corpus, Path("whole"), settings=settings, export=False)
+    # With a teacher, the first interruptions fall into its training.
+    for steps in (7, 22, 20) if "relabelled" in method else (7, 22):
+        interrupted(corpus, settings, steps)
+    train(corpus, Path("m"), settings=settings, export=False)
+    assert weights("m") == weights("whole")
+
+
 def test_better_weights_after_the_last_checkpoint_do_not_remove_those_that_it_needs():
     def opened():
         return checkpoint.Checkpoint(Path(), "run", Hardware(torch.device("cpu")))

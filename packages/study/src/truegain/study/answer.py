@@ -1,37 +1,44 @@
 """A study's answer in plain words."""
 
+from collections.abc import Sequence
+
 from truegain.core.project import SAMPLE_NOTE
-from truegain.study.arms import MODEL_1, MODEL_2A, MODEL_2B
-from truegain.study.results import Contrast, Results
+from truegain.study.arms import MODEL_1, MODEL_2A, MODEL_2B, Arm
+from truegain.study.results import Contrast, Results, unbeaten, verdict
+from truegain.trainer.methods import DEFAULT_METHOD
 
 _HEADLINES = {
     "helps": "Synthetic data helps on human text",
     "hurts": "Synthetic data hurts on human text",
     "cannot tell": "This study cannot tell whether synthetic data helps on human text",
 }
+_KEYLESS = {"helps": "help", "hurts": "hurt", "cannot tell": "show no clear effect"}
 
 
 def answer(results: Results) -> list[str]:
     """The paragraphs that open the report, the verdict first."""
     ours, paper = results.vs_control, results.vs_model_1
-    winner = results.winner
     return [
-        headline(results),
+        headline(ours, results.vs_each_control),
         *([SAMPLE_NOTE] if results.is_sample else []),
         f"The best model with synthetic rows is “{ours.augmented}”, with a macro-F1 of "
         f"{results.arms[ours.augmented].test_macro_f1:.3f} on the human test rows. The best without them is "
         f"“{ours.baseline}”, with {results.arms[ours.baseline].test_macro_f1:.3f}. "
-        "Both were chosen on the validation rows.",
+        "Both were chosen on the validation rows. Against the paper's model 1, the first changes macro-F1 by "
+        f"{_true_effect(results.contrast(MODEL_1, ours.augmented))}.",
         f"In the paper's comparison, {paper.augmented} against {paper.baseline}, the true effect is "
         f"{_true_effect(paper)}. {_apparent_effect(paper)} {_neutral_rows(results)}".strip(),
-        f"The exported model is “{winner.arm.name}”: {winner.arm.description}. {_seeds(results)}",
+        *_keyless(results),
+        *filter(None, [dose(results)]),
+        results.recommendation,
+        _seeds(results),
     ]
 
 
-def headline(results: Results) -> str:
-    opening, ours = _HEADLINES[results.verdict], results.vs_control
-    other = results.unbeaten
-    if other and other.baseline != ours.baseline and results.verdict == "cannot tell":
+def headline(ours: Contrast, against_each: Sequence[Contrast]) -> str:
+    found, other = verdict(ours, against_each), unbeaten(against_each)
+    opening = _HEADLINES[found]
+    if other and other.baseline != ours.baseline and found == "cannot tell":
         return (
             f"{opening}: macro-F1 changes by {_true_effect(ours)} against “{ours.baseline}”, but by "
             f"{_true_effect(other)} against “{other.baseline}”, which has no synthetic rows either."
@@ -39,24 +46,80 @@ def headline(results: Results) -> str:
     return f"{opening}: against the best model trained without it, macro-F1 changes by {_true_effect(ours)}."
 
 
-def _neutral_rows(results: Results) -> str:
-    before, after = (len(results.arms[name].arm.train) for name in (MODEL_2A, MODEL_2B))
-    if after == before:
+def recommendation(results: Results) -> str:
+    """The arm to use, how to train it again, and how far the test rows bear that out."""
+    winner, control = results.winner, results.choice.control
+    sentences = [
+        f"Use “{winner.arm.name}”: {winner.arm.description}. It is the exported model, and "
+        f"{_command(winner.arm)} trains its like."
+    ]
+    if not winner.arm.uses_synthetic:
+        sentences.append("No use of the synthetic rows beat it on the validation rows.")
+    elif results.verdict == "hurts":
+        sentences.append(f"It won on the validation rows, but the test rows favour “{control.arm.name}”.")
+    elif results.verdict != "helps":
+        sentences.append("Its lead could be chance, so this study is no reason to pay for more such rows.")
+    if control.arm.kind == "linear" and control.merit > winner.merit:
+        sentences.append(
+            f"{control.arm.name} beat every encoder on the validation rows, but cannot be exported. "
+            "The encoders may need more --steps, or more data."
+        )
+    return " ".join(sentences)
+
+
+def dose(results: Results) -> str:
+    if results.enough is None:
         return ""
-    change = results.arms[MODEL_2A].test_macro_f1 - results.arms[MODEL_1].test_macro_f1
+    most = results.doses[-1].arm.synthetic_rows
+    if results.enough == most:
+        return (
+            f"On the validation rows, all {most:,} synthetic rows beat each smaller dose, so more may help."
+        )
+    if results.enough == 0:
+        return "On the validation rows, no dose of synthetic rows is clearly better than none."
+    return f"On the validation rows, synthetic rows beyond the first {results.enough:,} bring no clear gain."
+
+
+def _command(arm: Arm) -> str:
+    if arm.kind == "paper":
+        variant = arm.name.removeprefix("model ").split()[0]
+        return f"“corpus balance --variant {variant}” and then “trainer train --recipe paper”"
+    flags = [f"--{name.replace('_', '-')}" for name, value in arm.options.items() if value is True]
+    if arm.uses_synthetic:
+        flags += ["--synthetic FILE", f"--method {arm.options['method']}"]
+    return f"“{' '.join(['trainer train', *flags])}”"
+
+
+def _keyless(results: Results) -> list[str]:
+    control = results.vs_control.baseline
+    contrasts = [results.contrast(control, s.arm(DEFAULT_METHOD)) for s in results.sources if s.aside]
+    return [
+        f"The keyless generator's rows {_KEYLESS[each.effect.macro.verdict]}: against “{control}”, macro-F1 "
+        f"changes by {_true_effect(each)}."
+        for each in contrasts
+    ]
+
+
+def _neutral_rows(results: Results) -> str:
+    filled, doubled = (results.arms.get(results.sources[0].arm(name)) for name in (MODEL_2A, MODEL_2B))
+    if not (filled and doubled and (more := len(doubled.arm.train) - len(filled.arm.train))):
+        return ""
+    change = filled.test_macro_f1 - results.arms[MODEL_1].test_macro_f1
     return (
-        f"Model 2b also has {after - before:,} more human rows; with the synthetic rows alone (model 2a), "
+        f"Model 2b also has {more:,} more human rows; with the synthetic rows alone (model 2a), "
         f"macro-F1 changes by {change:+z.3f}."
     )
 
 
 def _seeds(results: Results) -> str:
-    if results.vs_control.effect.provisional:
+    seeds = results.settings.seeds
+    if seeds == 1:
         return (
             "Each model was trained once, so the verdict is provisional: the intervals leave out the luck of "
             "training. A rerun with --seeds 3 includes it."
         )
-    return f"Scores are means of {results.settings.seeds} seeds, and the intervals include their spread."
+    whose = "The shortlist's scores" if results.settings.screen else "Scores"
+    return f"{whose} are means of {seeds} seeds, and the intervals of their effects include their spread."
 
 
 def _true_effect(contrast: Contrast) -> str:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from truegain.core.console import notice
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
@@ -34,7 +33,8 @@ def same_corpus(rows: Iterable[Row], others: Iterable[Row]) -> bool:
 
 class StudyFolder:
     def __init__(self, path: Path) -> None:
-        self.path = path
+        # A cluster's workers have another working folder.
+        self.path = path = path.resolve()
         self.record = path / "study.json"
         self.split = path / "split.jsonl"
         self.synthetic = path / "synthetic"
@@ -43,9 +43,11 @@ class StudyFolder:
         self.results = path / "results.json"
         self.report = path / "report.html"
         self._steps: dict[str, Any] = {}
+        self._protocol = "true"
 
-    def open(self, corpus: Corpus) -> None:
+    def open(self, corpus: Corpus, *, protocol: str = "true") -> None:
         """Start a study of the split `corpus`, or take up the one that is there."""
+        self._protocol = protocol
         if self.path.is_file():
             raise TruegainError(f"{self.path} is a file. Give --out a folder.")
         protect_inputs(self.split, Path(corpus.name))
@@ -66,26 +68,37 @@ class StudyFolder:
 
     def step(self, output: Path, inputs: str, work: Callable[[], dict[str, Any]]) -> dict[str, Any]:
         """The result of `work`, which writes `output`. It is skipped if it has finished on these inputs."""
-        name = self.name_of(output)
-        if self._steps.get(name, {}).get("inputs") != inputs or not output.exists():
-            # Forget the old result first: after a crash it must not vouch for a half-new output.
-            self._steps.pop(name, None)
-            self._save()
-            self._steps[name] = {"inputs": inputs, "result": work()}
-            self._save()
-        elif output.is_dir():
-            notice(f"Kept from an earlier run: {output}")
-        result: dict[str, Any] = self._steps[name]["result"]
-        return result
+        if not (self.finished(output, inputs) and output.exists()):
+            self.forget(output)
+            self.remember(output, inputs, work())
+        return self.result(output)
+
+    def finished(self, output: Path, inputs: str) -> bool:
+        return bool(self._steps.get(self.name_of(output), {}).get("inputs") == inputs)
+
+    def forget(self, *outputs: Path) -> None:
+        """Before they are written anew: after a crash, an old result must not vouch for a half-new output."""
+        for output in outputs:
+            self._steps.pop(self.name_of(output), None)
+        self._save()
+
+    def remember(self, output: Path, inputs: str, result: dict[str, Any]) -> None:
+        self._steps[self.name_of(output)] = {"inputs": inputs, "result": result}
+        self._save()
+
+    def result(self, output: Path) -> dict[str, Any]:
+        return dict(self._steps[self.name_of(output)]["result"])
 
     def _save(self) -> None:
-        write_json(self.record, {"format": FORMAT, "steps": self._steps})
+        write_json(self.record, {"format": FORMAT, "protocol": self._protocol, "steps": self._steps})
 
     def _read_steps(self) -> dict[str, Any]:
         try:
             record = json.loads(self.record.read_text(encoding="utf-8"))
             if record["format"] > FORMAT:
                 raise TruegainError(f"{self.path} was written by a newer truegain. Upgrade to open it.")
+            if record.get("protocol", "true") != self._protocol:
+                raise TruegainError(f"{self.path} holds a study of another protocol. Choose another --out.")
             return dict(record["steps"])
         except (ValueError, KeyError, TypeError):
             raise TruegainError(f"{self.record} is not a study's record. Choose another --out.") from None

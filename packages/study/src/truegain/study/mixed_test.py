@@ -42,8 +42,11 @@ class Allocation:
     """Where the synthetic rows went."""
 
     usable: list[Row]
+    """All that may be trained on. The trainer's own methods get them all."""
     train: list[Row]
+    """Those that fill the classes of the paper's models."""
     test: list[Row]
+    """Those that the paper's models are tested on as well."""
     short: dict[str, int]
     """Training rows that a class still lacks."""
     dropped: dict[str, int]
@@ -103,7 +106,7 @@ def _usable(corpus: Corpus, synthetic: Sequence[Row]) -> tuple[list[Row], dict[s
             dropped["a repeat of another row"] += 1
         else:
             seen.add(key)
-            usable.append(row.replace(label=next(iter(row.counts)), labels=None, votes=None))
+            usable.append(row.replace(label=next(iter(row.counts)), labels=None, votes=None, split="train"))
     return usable, dict(dropped)
 
 

@@ -10,17 +10,22 @@ from truegain.core.report.blocks import Block, Figure, Section, Table
 from truegain.core.report.page import write_page
 from truegain.study import tables
 from truegain.study.answer import answer
+from truegain.study.dose import dose_blocks
 from truegain.study.results import Contrast, Results
+from truegain.study.supply import Source
 
 
 def write_report(path: Path, results: Results) -> None:
-    ours, paper = results.vs_control, results.vs_model_1
+    ours, paper, first = results.vs_control, results.vs_model_1, results.sources[0]
+    linguistics, several = results.linguistics[first.name], len(results.sources) > 1
     blocks: dict[str, Table | Figure] = {
         "Table 1": tables.label_distribution(results),
         "Table 2": tables.arm_design(results),
         "Table 3": tables.training_rows(results),
-        **evalkit.score_tables({name: fitted.best_run.test for name, fitted in results.arms.items()}),
-        **lingmetrics.paper_blocks(results.linguistics),
+        **evalkit.score_tables(
+            {name: fitted.best_run.test for name, fitted in tables.main_arms(results).items()}
+        ),
+        **lingmetrics.paper_blocks(linguistics),
         **evalkit.paper_blocks(paper.effect, baseline_name=paper.baseline, augmented_name=paper.augmented),
     }
 
@@ -36,15 +41,20 @@ def write_report(path: Path, results: Results) -> None:
             "Against models without synthetic rows",
             [tables.controls(results), *_verdict(ours), control["Effects"]],
         ),
-        Section("The data", [*results.warnings, _synthetic_rows(results), *numbered("Table", 1, 2, 3)]),
+        *([Section("The generators", [tables.generators(results)])] if several else []),
+        *([Section("How much synthetic data is enough", dose_blocks(results))] if results.doses else []),
+        Section(
+            "The data",
+            [*results.warnings, *map(_synthetic_rows, results.sources), *numbered("Table", 1, 2, 3)],
+        ),
         Section("Scores", [*_which_runs(results), *numbered("Table", 4, 5)]),
         Section(
-            "How the synthetic text differs",
+            f"How the text of {first.name} differs" if several else "How the synthetic text differs",
             [
-                results.linguistics.verdict,
-                *results.linguistics.findings,
+                linguistics.verdict,
+                *linguistics.findings,
                 blocks["Measures"],
-                *_further(results.linguistics.notes),
+                *_further(linguistics.notes),
                 *numbered("Figure", 1),
                 *numbered("Table", 6),
                 *numbered("Figure", 2, 3),
@@ -81,28 +91,36 @@ def _which_runs(results: Results) -> list[str]:
 
 def _method(results: Results) -> str:
     settings = results.settings
-    seeds = ", ".join(str(training.seed) for training in settings.training)
+    seeds = ", ".join(map(str, settings.all_seeds))
     return (
-        f"Every model is {settings.encoder}, fine-tuned (seed {seeds}) for at most {settings.steps:,} "
-        "steps and kept at its best validation score. The corpus was split once, by sentence, before "
+        f"Every model but TF-IDF is {settings.encoder}, fine-tuned (seed {seeds}) for at most "
+        f"{settings.steps:,} steps of {settings.batch_size} sentences, and kept at its best validation "
+        "score. The corpus was split once, by sentence, before "
         "anything was sampled or generated, and all models are scored on the same human test rows, before "
         "quantisation. Numbered tables and figures are the counterparts of those in the paper “Evaluating "
         "the Impact of Synthetic Data on Emotion Classification: A Linguistic and Structural Analysis”."
     )
 
 
-def _synthetic_rows(results: Results) -> str:
-    rows = results.synthetic
+def _synthetic_rows(source: Source) -> str:
+    rows = source.rows
     made = Counter(
         " with ".join(filter(None, [row.provenance.method, row.provenance.model])) if row.provenance else ""
         for row in rows.usable
     )
     methods = ", ".join(method or "not recorded" for method, _ in made.most_common(5))
     sentences = [
-        f"Of {len(rows.usable):,} usable synthetic rows (method: {methods}), {len(rows.train):,} were "
-        f"trained on and {len(rows.test):,} were held out for the mixed test set, whole requests or sources "
-        "at a time. Any others were not needed.",
+        f"“{source.name}” gave {len(rows.usable):,} usable synthetic rows (method: {methods}).",
+        *[
+            f"The paper's models were trained on {len(rows.train):,} of them, and {len(rows.test):,} were "
+            "held out from those models for the mixed test set, whole requests or sources at a time."
+        ]
+        * (not source.aside),
         *(f"{count:,} more were left out, each {reason}." for reason, count in rows.dropped.items()),
-        *(f"“{label}” is {count:,} rows short of the target size." for label, count in rows.short.items()),
+        *(
+            f"“{label}” is {count:,} rows short of the paper's size."
+            for label, count in rows.short.items()
+            if not source.aside
+        ),
     ]
     return " ".join(sentences)

@@ -3,152 +3,88 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from truegain import lingmetrics, trainer
-from truegain.core.checks import check
 from truegain.core.console import notice
-from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
-from truegain.core.errors import TruegainError
 from truegain.core.files import exclusive, write_json
-from truegain.core.project import from_sample
-from truegain.study.arms import BASELINE, MODEL_1, MODEL_2B, Arm, plan_arms
-from truegain.study.fitting import Fitted, fit, step_budget
+from truegain.core.votes import pool
+from truegain.study.answer import recommendation
+from truegain.study.arms import CONTROL, MODEL_1, MODEL_2B, Arm, plan_arms
+from truegain.study.choice import Choice, shortlist
+from truegain.study.duration import duration
+from truegain.study.fitting import Fitter
 from truegain.study.folder import StudyFolder
-from truegain.study.mixed_test import Allocation, Demand, allocate
+from truegain.study.preparing import check_setup, prepare
 from truegain.study.report import write_report
-from truegain.study.results import Contrast, Results, best
+from truegain.study.results import Results
 from truegain.study.settings import Settings
-from truegain.study.supply import generate_rows
+from truegain.study.supply import Source, gather
+from truegain.trainer.methods import DEFAULT_METHOD
 
 
 def run_study(
-    corpus: Corpus, out: Path | str, *, synthetic: Corpus | None = None, settings: Settings | None = None
+    corpus: Corpus,
+    out: Path | str,
+    *,
+    synthetic: Corpus | Sequence[Corpus] | None = None,
+    settings: Settings | None = None,
+    scheduler: str | None = None,
 ) -> Results:
     """Train every arm, compare them, and write `report.html`, `results.json` and `model/` into `out`.
 
-    Synthetic rows are generated unless `synthetic` or the corpus itself brings some. Steps that an
-    earlier run finished on the same inputs are skipped.
+    Synthetic rows are generated unless `synthetic` or the corpus itself brings some. Several corpora of them
+    are compared as generators. Steps that an earlier run finished on the same inputs are skipped. With the
+    address of a Dask `scheduler`, the models are trained by its workers, which must see `out`.
     """
     settings = settings or Settings()
-    given = [row for row in corpus.rows if row.origin == "synthetic"] + (synthetic.rows if synthetic else [])
-    human = replace(corpus, rows=corpus.human).split(need_validation=True)
-    _require_an_answer(human)
-    warnings = [f"{f.message} Found: {f.count:,}, such as {', '.join(f.examples)}." for f in check(human)]
-    for warning in warnings:
-        notice(warning)
-    trainer.require_encoder(settings.encoder)
-    lingmetrics.ensure_model(human.language, settings.spacy_model)
+    human, given = prepare(corpus, synthetic)
+    warnings = check_setup(human, settings, scheduler)
     folder = StudyFolder(Path(out))
     with exclusive(folder.record):
         folder.open(human)
-        results = replace(_run(human, given, folder, settings), warnings=warnings)
+        if not scheduler:
+            notice(duration(human, given, settings, "true").summary)
+        sources = gather(human, given, folder.synthetic, settings)
+        linguistics = {source.name: _compare(human, source, settings) for source in sources}
+        sentences = len(pool(row for row in human.rows if row.split == "train"))
+        settings = settings.for_sizes(sentences, max(len(source.rows.usable) for source in sources))
+        arms, fitter = plan_arms(human, sources, settings), Fitter(human, folder, settings, scheduler)
+        _fit(fitter, arms, sources, settings)
+
+        fitted = {arm.name: fitter.fitted[arm.name] for arm in arms if arm.name in fitter.fitted}
+        choice = Choice.among(fitted.values())
+        run = choice.winner.best_run
+        notice(f"Exporting “{choice.winner.arm.name}”, the best model on the validation rows.")
+        export = folder.step(
+            folder.model, run.inputs, lambda: trainer.export(run.model, out=folder.model).to_dict()
+        )
+        results = Results(
+            human, settings, sources, linguistics, fitted, fitter.collapsed, choice, export, warnings
+        )
+        results = replace(results, recommendation=recommendation(results))
         write_json(folder.results, results.to_dict())
         write_report(folder.report, results)
     return results
 
 
-def _require_an_answer(corpus: Corpus) -> None:
-    """Refuse, before anything is spent, a corpus on which the study cannot give an answer."""
-    if corpus.kind == "unlabelled":
-        raise TruegainError(f"{corpus.name} has no labelled human rows. See `corpus import --help`.")
-    if corpus.kind == "multi":
-        raise TruegainError(
-            f"{corpus.name} has several labels a row, and the paper's variants need one label, or votes. "
-            "Use `trainer train` with and without --synthetic, and then `evalkit effect`."
-        )
-    for split in ("train", "validation", "test"):
-        if not any(row.split == split and row.labelled for row in corpus.rows):
-            raise TruegainError(
-                f'{corpus.name} has no labelled rows in the split "{split}". '
-                'Remove its "split" field to have it split 70/15/15, or add rows.'
-            )
-    if not Demand.of(corpus).train:
-        raise TruegainError(f"{corpus.name} has no class small enough to be filled with synthetic rows.")
-
-
-def _run(corpus: Corpus, given: Sequence[Row], folder: StudyFolder, settings: Settings) -> Results:
-    seed = settings.seed
-    allocation, generation = _synthetic_rows(corpus, given, folder, settings)
-    notice("Comparing the synthetic text with the corpus.")
-    linguistics = lingmetrics.compare(
-        replace(corpus, name="the corpus"),
-        Corpus(allocation.usable, corpus.label_set, "the synthetic rows"),
-        seed=seed,
+def _compare(corpus: Corpus, source: Source, settings: Settings) -> lingmetrics.Comparison:
+    notice(f"Comparing the synthetic text of {source.name} with the corpus.")
+    return lingmetrics.compare(
+        Corpus(corpus.rows, corpus.label_set, "the corpus"),
+        Corpus(source.rows.usable, corpus.label_set, "the synthetic rows"),
+        seed=settings.seed,
         spacy_model=settings.spacy_model,
     )
 
-    planned = plan_arms(corpus, allocation.train, seed=seed)
-    settings = replace(settings, steps=settings.steps or step_budget(planned))
-    arms, collapsed = _fit_all(planned, corpus, allocation.test, folder, settings)
 
-    winner = best(arms.values())
-    run = winner.best_run
-    notice(f"Exporting “{winner.arm.name}”, the best model on the validation rows.")
-    export = folder.step(
-        folder.model, run.inputs, lambda: trainer.export(run.model, out=folder.model).to_dict()
-    )
-    controls = [fitted for fitted in arms.values() if not fitted.arm.uses_synthetic]
-    challenger = best(fitted for fitted in arms.values() if fitted.arm.uses_synthetic)
-    contrasts = {each.arm.name: Contrast.between(each, challenger, seed=seed) for each in controls}
-    return Results(
-        corpus=corpus,
-        is_sample=from_sample(corpus.rows),
-        settings=settings,
-        synthetic=allocation,
-        generation=generation,
-        linguistics=linguistics,
-        arms=arms,
-        collapsed=collapsed,
-        vs_model_1=Contrast.between(arms[MODEL_1], arms[MODEL_2B], seed=seed),
-        vs_control=contrasts[best(controls).arm.name],
-        vs_each_control=list(contrasts.values()),
-        winner=winner,
-        export=export,
-    )
-
-
-def _synthetic_rows(
-    corpus: Corpus, given: Sequence[Row], folder: StudyFolder, settings: Settings
-) -> tuple[Allocation, dict[str, Any] | None]:
-    if given:
-        allocation, generation = allocate(corpus, given, seed=settings.seed), None
-    else:
-        allocation, generation = generate_rows(
-            corpus, folder.synthetic, settings.generator, seed=settings.seed
-        )
-    for reason, count in allocation.dropped.items():
-        notice(f"Left out {count:,} synthetic rows, each {reason}.")
-    if not allocation.train:
-        raise TruegainError(
-            f"There is no usable synthetic row for any class that needs some: {', '.join(allocation.short)}."
-        )
-    for label, count in allocation.short.items():
-        notice(f'"{label}" stays {count:,} synthetic rows short of the target size.')
-    return allocation, generation
-
-
-def _fit_all(
-    arms: Sequence[Arm],
-    corpus: Corpus,
-    synthetic_test: Sequence[Row],
-    folder: StudyFolder,
-    settings: Settings,
-) -> tuple[dict[str, Fitted], dict[str, str]]:
-    fitted, collapsed = {}, {}
-    for number, arm in enumerate(arms, 1):
-        runs = []
-        try:
-            for training in settings.training:
-                seed = f", seed {training.seed}" if settings.seeds > 1 else ""
-                notice(f"Model {number} of {len(arms)}{seed}: “{arm.name}” ({arm.description}).")
-                runs.append(fit(arm, corpus, synthetic_test, folder, training))
-            fitted[arm.name] = Fitted(arm, runs)
-        except trainer.Collapsed as error:
-            # That the unbalanced baseline collapses is a finding. Without any other arm there is no answer.
-            if arm.name != BASELINE:
-                raise
-            notice(str(error))
-            collapsed[arm.name] = str(error)
-    return fitted, collapsed
+def _fit(fitter: Fitter, arms: Sequence[Arm], sources: Sequence[Source], settings: Settings) -> None:
+    needed = (MODEL_1, CONTROL, sources[0].arm(MODEL_2B), *(each.arm(DEFAULT_METHOD) for each in sources))
+    seeds = settings.all_seeds
+    fitter.fit(arms, seeds[:1] if settings.screen else seeds)
+    fitter.require(*needed)
+    if settings.screen:
+        chosen = shortlist(fitter.fitted, sources)
+        notice(f"The shortlist: {', '.join(arm.name for arm in arms if arm.name in chosen)}.")
+        fitter.fit([arm for arm in arms if arm.name in chosen], seeds[1:])
+        fitter.require(*needed)

@@ -1,10 +1,13 @@
 """What a study may be told."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from truegain import synthgen, trainer
+from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
+from truegain.trainer.methods import DEFAULT_METHOD, METHODS, MethodName
 
 # The first run is to end within ten minutes on two cores, on a processor without bfloat16 too.
 SAMPLE_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -12,6 +15,7 @@ SAMPLE_STEPS = 80
 
 MAX_SEEDS = 100
 KEYLESS = synthgen.Settings(method="replace")
+DOSES = (0.1, 0.3)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,23 +23,53 @@ class Settings:
     encoder: str = trainer.Settings.encoder
     steps: int | None = None
     """Optimiser steps for every arm. None: what the trainer would give the largest training set."""
+    batch_size: int | None = None
+    """Likewise."""
     seeds: int = 1
     """How often each arm is trained, with the seeds `seed`, `seed + 1` and so on."""
+    screen: bool = False
+    """Train every arm once, and spend the further seeds on a shortlist."""
+    methods: tuple[str, ...] = ("mixed",)
+    """The trainer's ways to use synthetic rows that are tried beside its default, or "all"."""
+    dose: bool = False
+    """Also train on a tenth and on three tenths of the first generator's rows."""
+    keyless: bool = False
+    """Also try rows made by replacing words, beside those given or bought."""
     generator: synthgen.Settings = KEYLESS
     """Used when no synthetic rows are given. The default calls no endpoint."""
     spacy_model: str | None = None
     seed: int = 0
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "encoder", str(self.encoder))
+        # A cluster's workers have another working folder.
+        local = Path(self.encoder)
+        object.__setattr__(self, "encoder", str(local.resolve() if local.is_dir() else self.encoder))
         if not 1 <= self.seeds <= MAX_SEEDS:
             raise TruegainError(f"--seeds is {self.seeds}. Give a number from 1 to {MAX_SEEDS}.")
+        if self.screen and self.seeds == 1:
+            raise TruegainError("--screen gives further seeds to a shortlist. Add --seeds 3.")
+        if unknown := [name for name in self.methods if name not in (*METHODS, "all")]:
+            raise TruegainError(f'The method "{unknown[0]}" is not one of {", ".join(METHODS)}, all.')
 
     @property
-    def training(self) -> list[trainer.Settings]:
-        """The trainer's settings for each seed."""
-        seeds = range(self.seed, self.seed + self.seeds)
-        return [trainer.Settings(encoder=self.encoder, steps=self.steps, seed=seed) for seed in seeds]
+    def all_seeds(self) -> range:
+        return range(self.seed, self.seed + self.seeds)
+
+    def training(self, seed: int) -> trainer.Settings:
+        """The trainer's settings that all arms share."""
+        return trainer.Settings(encoder=self.encoder, steps=self.steps, batch_size=self.batch_size, seed=seed)
+
+    def methods_for(self, corpus: Corpus) -> list[MethodName]:
+        wanted = set(METHODS) if "all" in self.methods else {*self.methods, DEFAULT_METHOD}
+        if corpus.kind != "votes":
+            # Without votes a soft label is the hard one, and the two would train the same model.
+            wanted.discard("two-stage")
+        return [name for name in METHODS if name in wanted]
+
+    def for_sizes(self, human: int, synthetic: int) -> "Settings":
+        """With the steps and the batch size that `trainer train` would give so many sentences."""
+        plan = self.training(self.seed).plan(human, synthetic)
+        return replace(self, steps=plan.steps, batch_size=plan.batch_size)
 
 
 def choose_generator(**given: Any) -> synthgen.Settings:

@@ -1,16 +1,99 @@
-"""Generating the synthetic rows that a study lacks."""
+"""A study's sources of synthetic rows: those that it is given, and those that it generates."""
 
 import re
 from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from truegain import synthgen
 from truegain.core.console import notice
 from truegain.core.corpus import Corpus
+from truegain.core.errors import TruegainError
 from truegain.study.mixed_test import Allocation, Demand, allocate
+from truegain.study.settings import Settings
 
 _TOP_UPS = 5
+_KEYLESS = "keyless"
+_LONGEST_NAME = 40
+
+
+@dataclass(frozen=True)
+class Source:
+    """One generator's rows."""
+
+    name: str
+    rows: Allocation
+    generation: dict[str, Any] | None = None
+    named: bool = False
+    """Whether its arms carry its name, to tell them from another generator's."""
+    aside: bool = False
+    """Whether it is the keyless generator beside others, which gets the default method alone."""
+
+    def arm(self, name: str) -> str:
+        return f"{name} ({self.name})" if self.named else name
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "usable": len(self.rows.usable),
+            "train": Counter(row.label for row in self.rows.train),
+            "test": Counter(row.label for row in self.rows.test),
+            "short": self.rows.short,
+            "dropped": self.rows.dropped,
+            "generation": self.generation,
+        }
+
+
+def wants_keyless(given: Sequence[Corpus], settings: Settings) -> bool:
+    """Whether keyless rows are asked for beside others."""
+    return settings.keyless and (bool(given) or settings.generator.method != "replace")
+
+
+def gather(corpus: Corpus, given: Sequence[Corpus], folder: Path, settings: Settings) -> list[Source]:
+    """A source for each given file or, without any, one that is generated into `folder`."""
+    generator, seed = settings.generator, settings.seed
+    sources = [
+        Source(name, allocate(corpus, each.rows, seed=seed), named=len(given) > 1)
+        for name, each in zip(_names(given), given, strict=True)
+    ]
+    if not sources:
+        if generator.method == "replace":
+            notice(
+                f"No LLM is named, so synthetic rows are made by replacing words with "
+                f"{generator.mask_model}, at no cost. For new sentences from an LLM, give --model gpt-4o "
+                "or --base-url."
+            )
+        name = _KEYLESS if generator.method == "replace" else ", ".join(generator.chat_models)
+        sources = [Source(name, *generate_rows(corpus, folder, generator, seed=seed))]
+    for source in sources:
+        _account_for(source)
+    if wants_keyless(given, settings):
+        keyless = replace(generator, method="replace", models=(), base_url=None)
+        sources.append(Source(_KEYLESS, *generate_rows(corpus, folder, keyless, seed=seed), True, True))
+        _account_for(sources[-1])
+    return sources
+
+
+def _names(given: Sequence[Corpus]) -> list[str]:
+    """The files' names without their endings, numbered where they could be taken for each other."""
+    names = [re.sub(r"(\.[A-Za-z]+)+$", "", Path(each.name).name)[:_LONGEST_NAME] for each in given]
+    letters = [re.sub(r"\W", "", name).casefold() for name in names]
+    if len({*letters, _KEYLESS, ""}) == len(names) + 2:
+        return names
+    return [f"{number} {name}".strip() for number, name in enumerate(names, 1)]
+
+
+def _account_for(source: Source) -> None:
+    rows = source.rows
+    for reason, count in rows.dropped.items():
+        notice(f"{source.name}: left out {count:,} synthetic rows, each {reason}.")
+    if not rows.train:
+        raise TruegainError(
+            f"{source.name} has no usable row for any class that needs some: {', '.join(rows.short)}."
+        )
+    for label, count in rows.short.items():
+        notice(f'{source.name}: "{label}" stays {count:,} synthetic rows short of the paper\'s size.')
 
 
 def generate_rows(
@@ -18,11 +101,6 @@ def generate_rows(
 ) -> tuple[Allocation, dict[str, Any]]:
     """Top up this generator's file in `folder` until it covers training and the mixed test set."""
     path = folder / f"{_file_stem(generator)}.jsonl"
-    if generator.method == "replace":
-        notice(
-            f"No LLM is named, so synthetic rows are made by replacing words with {generator.mask_model}, "
-            "at no cost. For new sentences from an LLM, give --model gpt-4o or --base-url."
-        )
     notice(f"Synthetic rows: {path}")
     fillable = synthgen.fill_sizes(corpus)
     wanted = {label: count for label, count in Demand.of(corpus).total.items() if label in fillable}

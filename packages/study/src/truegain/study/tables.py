@@ -2,29 +2,75 @@
 
 from collections import Counter
 
+from truegain import evalkit
 from truegain.core.contract import SPLITS
 from truegain.core.report.blocks import Cell, IntervalCell, Table
+from truegain.study.fitting import Fitted
 from truegain.study.results import Results
+from truegain.trainer.methods import DEFAULT_METHOD
 
 _TIED = "(tied votes)"
+_MEASURES = {"detector_auc": "Detector AUC", "mattr": "MATTR", "pos_jsd_bigram": "POS bigram JSD"}
+
+
+def interval(estimate: evalkit.Estimate, *, signed: bool = False) -> IntervalCell:
+    return IntervalCell(estimate, *estimate.interval, signed=signed)
 
 
 def overview(results: Results) -> Table:
+    """Every arm's scores. The report adds what each was trained on."""
+    control, gains = results.vs_control.baseline, results.each_vs_control
     rows: list[list[Cell]] = [
-        [name, fitted.arm.description, fitted.validation_macro_f1, fitted.test_macro_f1]
+        [
+            name,
+            len(fitted.runs),
+            fitted.merit,
+            interval(fitted.test_macro_f1),
+            interval(gains[name].true, signed=True) if name in gains else None,
+        ]
         for name, fitted in results.arms.items()
     ]
-    rows += [[name, f"no usable model: {reason}", None, None] for name, reason in results.collapsed.items()]
+    rows += [[f"{name} (collapsed)", None, None, None, None] for name in results.collapsed]
     note = "Macro-F1 is the mean of the classes' F1 scores, from 0 to 1."
     if results.corpus.kind == "votes":
-        note += " A sentence's label is the one with most votes; ties are left out."
+        note += (
+            " A sentence's test label is the one with most votes, and ties are left out. Models are chosen "
+            "by the validation score, which is the mean of that score and the one with every vote as a row."
+        )
     if results.settings.seeds > 1:
-        note += f" Each figure is the mean of {results.settings.seeds} seeds."
+        note += " Each figure is the mean of a model's seeds."
     return Table(
         "Macro-F1 of each model on human text",
-        ["Model", "Trained on", "Validation", "Test"],
+        ["Model", "Seeds", "Validation", "Test", f"Against “{control}”"],
         rows,
-        note=note,
+        note=f"{note} The 95% intervals in brackets are not widened for the number of models.",
+    )
+
+
+def generators(results: Results) -> Table:
+    rows: list[list[Cell]] = []
+    for source in results.sources:
+        measures, paper = results.linguistics[source.name].matched.measures, results.paper_effect(source)
+        rows.append(
+            [
+                source.name,
+                len(source.rows.usable),
+                *(measures[key].synthetic if key in measures else None for key in _MEASURES),
+                interval(results.each_vs_control[source.arm(DEFAULT_METHOD)].true, signed=True),
+                paper and interval(paper.true, signed=True),
+            ]
+        )
+    measures = results.linguistics[results.sources[0].name].matched.measures
+    rows.append(
+        ["Human text", None, *(measures[k].human if k in measures else None for k in _MEASURES), None, None]
+    )
+    return Table(
+        "Each generator's text beside its true effect",
+        ["Generator", "Usable rows", *_MEASURES.values(), "Against the best control", "Model 2b against 1"],
+        rows,
+        note=f"The first effect is that of “{DEFAULT_METHOD}”. The detector tells synthetic from human text, "
+        "and is at 0.5 when it cannot. The measures depend on a sample's size, which is smaller for a "
+        "generator with few rows; the human figures are at the first generator's.",
     )
 
 
@@ -32,14 +78,24 @@ def controls(results: Results) -> Table:
     rows: list[list[Cell]] = []
     for contrast in results.vs_each_control:
         macro = contrast.effect.macro
-        effect = IntervalCell(macro.true, *macro.true_interval, signed=True)
-        rows.append([contrast.baseline, macro.baseline, effect, macro.verdict])
+        rows.append([contrast.baseline, macro.baseline, interval(macro.true, signed=True), macro.verdict])
     return Table(
         f"“{results.vs_control.augmented}” against each model without synthetic rows",
         ["Against", "Its macro-F1", "True effect", "Verdict"],
         rows,
         note="Synthetic data is said to help only if it beats every one. 95% intervals in brackets.",
     )
+
+
+def main_arms(results: Results) -> dict[str, Fitted]:
+    """The paper's four with the first generator's rows, and the two sides of the verdict."""
+    ours, first = results.vs_control, results.sources[0].name
+    return {
+        name: fitted
+        for name, fitted in results.arms.items()
+        if name in (ours.baseline, ours.augmented)
+        or (fitted.arm.kind == "paper" and fitted.arm.source in (None, first))
+    }
 
 
 def label_distribution(results: Results) -> Table:
@@ -67,31 +123,32 @@ def arm_design(results: Results) -> Table:
     available = results.sentences["train"]
     rows: list[list[Cell]] = []
     for name, fitted in results.arms.items():
-        human, synthetic = fitted.arm.sizes("original"), fitted.arm.sizes("synthetic")
-        names = results.corpus.label_set.names
+        arm, names = fitted.arm, results.corpus.label_set.names
+        human = arm.sizes("original") if arm.kind == "paper" else available
         cut = [f"{label} to {human[label]:,}" for label in names if human[label] < available[label]]
-        filled = ", ".join(label for label in names if synthetic[label])
-        added = f"synthetic: {filled}" if filled else "repeats of human rows" * fitted.arm.oversample
-        decision = "highest probability" if fitted.arm.recipe == "paper" else "fitted on validation rows"
-        rows.append([name, ", ".join(cut) or "no", added or "no", decision])
+        decision = "highest probability" if arm.kind == "paper" else "fitted"
+        rows.append([name, arm.description, ", ".join(cut) or "no", arm.synthetic_rows, decision])
+    rows += [[name, f"no usable model: {why}", None, None, None] for name, why in results.collapsed.items()]
     return Table(
         "How the models differ",
-        ["Model", "Human rows cut", "Rows added to small classes", "Decision rule"],
+        ["Model", "Trained on", "Human rows cut", "Synthetic rows", "Decision rule"],
         rows,
-        note="The first four are the paper's. Model 2b's further neutral rows are new ones, not repeats.",
+        note="The baseline and models 1, 2a and 2b are the paper's. Model 2b's further neutral rows are new "
+        "ones, not repeats. A fitted rule is fitted on the validation rows.",
     )
 
 
 def training_rows(results: Results) -> Table:
-    sizes = [(f.arm.sizes("original"), f.arm.sizes("synthetic")) for f in results.arms.values()]
+    arms = main_arms(results)
+    sizes = [(f.arm.sizes("original"), f.arm.sizes("synthetic")) for f in arms.values()]
     rows: list[list[Cell]] = [
         [label or _TIED, *(_sum(human[label], synthetic[label]) for human, synthetic in sizes)]
         for label in _classes(results, results.sentences["train"])
     ]
     rows.append(["All", *(_sum(human.total(), synthetic.total()) for human, synthetic in sizes)])
     return Table(
-        "Training sentences of each model",
-        ["Class", *results.arms],
+        "Training sentences of the main models",
+        ["Class", *arms],
         rows,
         note="Where two numbers stand, they are human + synthetic. Repeats are not counted.",
     )

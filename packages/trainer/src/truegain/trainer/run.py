@@ -31,7 +31,7 @@ from truegain.trainer.selection import Selection, select
 from truegain.trainer.settings import Settings
 from truegain.trainer.teacher import require_teacher, with_verdicts
 from truegain.trainer.tokens import Tokens, compile_spelling
-from truegain.trainer.validation import Validator
+from truegain.trainer.validation import Judge, Validator
 
 # The shares of the learning rate at which training is tried, until it does not collapse.
 _ATTEMPTS = (1, 1 / 4, 1 / 16)
@@ -77,7 +77,9 @@ class Run:
         self.settings = replace(settings, batch_size=self.plan.batch_size)
         manifest = Manifest(data.labels, data.multi_label, [0.0] * len(data.labels), longest)
         validation = Tokens.of(data.validation_texts, windows)
-        self.validator = Validator(validation, data.gold, manifest, data.prior, settings.recipe == "default")
+        self.validator = Validator(
+            validation, Judge(data.gold, manifest, data.prior, settings.recipe == "default")
+        )
         # The texts lie scattered among the rows, and would keep the memory of them all.
         self.data = replace(data, texts=[], validation_texts=[])
         self.fingerprint = self._fingerprint()
@@ -96,7 +98,7 @@ class Run:
         run = self._describe(done)
         if hardware.leads:
             model = self.network.assemble(done.best.rule)
-            manifest = replace(self.validator.manifest, offsets=done.best.offsets)
+            manifest = replace(self.validator.judge.manifest, offsets=done.best.offsets)
             folder.save(model, self.tokenizer_files, manifest, self.data, run)
         return run
 
@@ -190,11 +192,11 @@ class Run:
 
     def _fingerprint(self) -> str:
         examples, validator = self.examples, self.validator
-        targets, gold = examples.targets, validator.gold
+        targets, gold = examples.targets, validator.judge.gold
         # The first values of each tensor tell an encoder from another that has taken its name.
         encoder = [weight.detach().flatten()[:64].cpu().numpy() for weight in self.network.model.parameters()]
         return fingerprint(
-            [asdict(self.settings), asdict(validator.manifest), str(self.spelling), self.data.dropped],
+            [asdict(self.settings), asdict(validator.judge.manifest), str(self.spelling), self.data.dropped],
             *(examples.tokens.ids, examples.weights, targets.data, targets.indices, targets.indptr),
             *(self.data.synthetic, validator.tokens.ids, gold.present, gold.votes, np.concatenate(encoder)),
         )

@@ -45,15 +45,16 @@ class Round:
 
 
 @dataclass(frozen=True)
-class Validator:
-    tokens: Tokens
+class Judge:
+    """Fits a rule to a model's logits on the validation sentences, and scores it."""
+
     gold: Gold
     manifest: Manifest
     prior: Floats
     """Each label's share of what is taught."""
     fits_rule: bool
 
-    def judge(self, logits: NDArray[np.floating], *, step: int, loss: float) -> Round:
+    def __call__(self, logits: NDArray[np.floating], *, step: int, loss: float) -> Round:
         gold = self.gold
         rule = fit_rule(logits, gold, self.prior) if self.fits_rule else Rule.plain(len(self.prior))
         chosen = self.manifest.decide(rule.scores(logits))
@@ -71,6 +72,12 @@ class Validator:
             bias=rule.bias.tolist(),
             offsets=rule.offsets.tolist(),
         )
+
+
+@dataclass(frozen=True)
+class Validator:
+    tokens: Tokens
+    judge: Judge
 
 
 def _differ(rows: np.ndarray) -> bool:

@@ -1,0 +1,52 @@
+"""All that a study chooses. It is chosen on validation rows, before any test score is looked at."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from truegain.study.arms import CONTROL, MODEL_1, MODEL_2B
+from truegain.study.fitting import Fitted
+from truegain.study.supply import Source
+from truegain.trainer.methods import DEFAULT_METHOD
+
+
+def best(arms: Iterable[Fitted]) -> Fitted:
+    return max(arms, key=lambda fitted: fitted.merit)
+
+
+def shortlist(arms: Mapping[str, Fitted], sources: Sequence[Source]) -> set[str]:
+    """The paper's pair, the plain control and the best other one, and each source's default and best arm."""
+    ranked = [fitted.arm for fitted in sorted(arms.values(), key=lambda fitted: -fitted.merit)]
+    others = [arm for arm in ranked if arm.kind in ("paper", "control") and not arm.source]
+    chosen = {MODEL_1, CONTROL, *[arm.name for arm in others if arm.name not in (MODEL_1, CONTROL)][:1]}
+    for source in sources:
+        own = [arm.name for arm in ranked if arm.source == source.name and arm.kind != "dose"]
+        if not source.aside:
+            chosen |= {source.arm(MODEL_2B), source.arm(DEFAULT_METHOD), own[0]}
+        elif own[0] == next(arm.name for arm in ranked if arm.source and arm.kind != "dose"):
+            chosen.add(own[0])
+    return chosen
+
+
+@dataclass(frozen=True)
+class Choice:
+    control: Fitted
+    """The best arm without synthetic rows, which may be the linear one."""
+    challenger: Fitted
+    """The best arm with them."""
+    winner: Fitted
+    """The best arm that has an encoder to export."""
+
+    @classmethod
+    def among(cls, arms: Iterable[Fitted]) -> "Choice":
+        """An arm that was only screened does not compete: one lucky seed would beat a mean of several."""
+        arms = [fitted for fitted in arms if fitted.arm.kind != "dose"]
+        seeds = max(len(fitted.runs) for fitted in arms)
+        rivals = [fitted for fitted in arms if len(fitted.runs) == seeds or fitted.arm.kind == "linear"]
+        return cls(
+            control=best(fitted for fitted in rivals if not fitted.arm.uses_synthetic),
+            challenger=best(fitted for fitted in rivals if fitted.arm.uses_synthetic),
+            # In a tie, the simpler model wins.
+            winner=best(
+                sorted((f for f in rivals if f.arm.kind != "linear"), key=lambda f: f.arm.uses_synthetic)
+            ),
+        )

@@ -1,0 +1,73 @@
+"""How long a study's training will take, before any of it starts."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from truegain import trainer
+from truegain.core.corpus import Corpus
+from truegain.core.votes import pool
+from truegain.study.mixed_test import Demand
+from truegain.study.preparing import prepare
+from truegain.study.settings import DOSES, Settings
+from truegain.study.supply import wants_keyless
+
+# The baseline, model 1, and the three controls that have an encoder.
+_WITHOUT_SYNTHETIC = 5
+
+
+@dataclass(frozen=True)
+class Duration:
+    models: int
+    steps: int
+    seconds_each: float
+
+    @property
+    def summary(self) -> str:
+        return (
+            f"Up to {self.models} models of {self.steps:,} steps will be trained. Each takes about "
+            f"{_spoken(self.seconds_each)} on this machine, so {_spoken(self.models * self.seconds_each)} in "
+            "all, less what is finished or stops early. Generating, scoring and exporting come on top."
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"seconds": self.models * self.seconds_each}
+
+
+def estimate(
+    corpus: Corpus,
+    *,
+    synthetic: Corpus | Sequence[Corpus] | None = None,
+    settings: Settings | None = None,
+    protocol: Literal["true", "paper"] = "true",
+) -> Duration:
+    """Time a few training steps, and scale them to the study. Nothing is written or bought."""
+    human, given = prepare(corpus, synthetic)
+    return duration(human, given, settings or Settings(), protocol)
+
+
+def duration(corpus: Corpus, given: Sequence[Corpus], settings: Settings, protocol: str) -> Duration:
+    training = [row for row in corpus.rows if row.split == "train"]
+    synthetic = max((len(each.rows) for each in given), default=sum(Demand.of(corpus).total.values()))
+    if protocol == "paper":
+        models, human = 4 * settings.seeds, round(sum(sum(row.counts.values()) for row in training))
+    else:
+        models, human = _models(corpus, given, settings), len(pool(training))
+    sized = settings.for_sizes(human, synthetic).training(settings.seed)
+    seconds = trainer.seconds_to_train(corpus, sized, predictions=len(corpus.rows) - len(training))
+    return Duration(models, sized.plan(human).steps, seconds)
+
+
+def _models(corpus: Corpus, given: Sequence[Corpus], settings: Settings) -> int:
+    sources, methods = max(1, len(given)), len(settings.methods_for(corpus))
+    once = _WITHOUT_SYNTHETIC + sources * (2 + methods)
+    once += len(DOSES) * settings.dose + wants_keyless(given, settings)
+    # Model 1, two controls and a generator's model 2b, its default method and its best.
+    again = 3 + sources * (1 + min(2, methods)) + wants_keyless(given, settings) if settings.screen else once
+    return once + (settings.seeds - 1) * again
+
+
+def _spoken(seconds: float) -> str:
+    if seconds < 100:
+        return f"{max(2, seconds):.0f} seconds"
+    return f"{seconds / 60:.0f} minutes" if seconds < 6000 else f"{seconds / 3600:.1f} hours"

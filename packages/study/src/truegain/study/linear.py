@@ -1,0 +1,64 @@
+"""The control that needs no encoder: logistic regression on TF-IDF, with the trainer's targets and rule."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_union
+
+from truegain.classifier import Manifest
+from truegain.core.contract import Row
+from truegain.core.corpus import Corpus
+from truegain.core.scores import Floats
+from truegain.trainer.inference import answered
+from truegain.trainer.selection import select
+from truegain.trainer.settings import Settings
+from truegain.trainer.validation import Judge
+
+# Inverse strengths of the penalty, among which the validation rows choose.
+_FREEDOMS = (1.0, 4.0, 16.0)
+_MOST_FEATURES = 50_000
+_MOST_WEIGHTS = 1_000_000
+_NEVER = -30.0
+
+
+def fit_linear(corpus: Corpus) -> Callable[[Sequence[Row]], list[Row]]:
+    """Train on words, pairs of words and runs of 2 to 5 letters. Returns the function that predicts."""
+    data = select(corpus, None, Settings())
+    most = min(_MOST_FEATURES, _MOST_WEIGHTS // len(data.labels))
+    vectoriser = make_union(
+        TfidfVectorizer(
+            token_pattern=r"\w+|[^\w\s]", ngram_range=(1, 2), max_features=most, sublinear_tf=True
+        ),
+        TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), max_features=most, sublinear_tf=True),
+    )
+    # A soft target is the sentence once for each label, at that label's share of its weight.
+    targets = data.targets.tocoo()
+    features = vectoriser.fit_transform(data.texts).tocsr()[targets.row]
+    weights = targets.data * data.weights[targets.row] / data.weights.mean()
+    validation = vectoriser.transform(data.validation_texts)
+    manifest = Manifest(data.labels, False, [0.0] * len(data.labels), 1)
+    judge = Judge(data.gold, manifest, data.prior, fits_rule=True)
+
+    def logits(model: LogisticRegression, matrix: Any) -> Floats:
+        every = np.full((matrix.shape[0], len(data.labels)), _NEVER)
+        every[:, model.classes_] = np.maximum(model.predict_log_proba(matrix), _NEVER)
+        return every
+
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        models = [
+            LogisticRegression(C=c, max_iter=200).fit(features, targets.col, weights) for c in _FREEDOMS
+        ]
+    judged = [(judge(logits(model, validation), step=0, loss=0), model) for model in models]
+    best, model = max(judged, key=lambda pair: pair[0].merit)
+
+    def predict(rows: Sequence[Row]) -> list[Row]:
+        scores = best.rule.scores(logits(model, vectoriser.transform([row.text for row in rows])))
+        return answered(rows, scores, replace(manifest, offsets=best.offsets))
+
+    return predict

@@ -1,0 +1,54 @@
+"""What a study checks before it spends time or money."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from truegain import lingmetrics, trainer
+from truegain.core.checks import check
+from truegain.core.console import notice
+from truegain.core.corpus import Corpus
+from truegain.core.errors import TruegainError
+from truegain.core.jobs import check_scheduler
+from truegain.study.mixed_test import Demand
+from truegain.study.settings import Settings
+
+
+def prepare(corpus: Corpus, synthetic: Corpus | Sequence[Corpus] | None) -> tuple[Corpus, list[Corpus]]:
+    """The human rows, split, and each generator's rows. Those inside the corpus join the first's."""
+    given = [synthetic] if isinstance(synthetic, Corpus) else list(synthetic or ())
+    if inside := [row for row in corpus.rows if row.origin == "synthetic"]:
+        first = given.pop(0) if given else replace(corpus, rows=[])
+        given.insert(0, replace(first, rows=inside + first.rows))
+    human = replace(corpus, rows=corpus.human).split(need_validation=True)
+    _require_an_answer(human)
+    return human, given
+
+
+def check_setup(corpus: Corpus, settings: Settings, scheduler: str | None) -> list[str]:
+    """Raise if something that the study needs later is missing. Returns what `corpus check` finds."""
+    warnings = [f"{f.message} Found: {f.count:,}, such as {', '.join(f.examples)}." for f in check(corpus)]
+    for warning in warnings:
+        notice(warning)
+    check_scheduler(scheduler)
+    trainer.require_encoder(settings.encoder)
+    lingmetrics.ensure_model(corpus.language, settings.spacy_model)
+    return warnings
+
+
+def _require_an_answer(corpus: Corpus) -> None:
+    """Refuse, before anything is spent, a corpus on which the study cannot give an answer."""
+    if corpus.kind == "unlabelled":
+        raise TruegainError(f"{corpus.name} has no labelled human rows. See `corpus import --help`.")
+    if corpus.kind == "multi":
+        raise TruegainError(
+            f"{corpus.name} has several labels a row, and the paper's variants need one label, or votes. "
+            "Use `trainer train` with and without --synthetic, and then `evalkit effect`."
+        )
+    for split in ("train", "validation", "test"):
+        if not any(row.split == split and row.labelled for row in corpus.rows):
+            raise TruegainError(
+                f'{corpus.name} has no labelled rows in the split "{split}". '
+                'Remove its "split" field to have it split 70/15/15, or add rows.'
+            )
+    if not Demand.of(corpus).train:
+        raise TruegainError(f"{corpus.name} has no class small enough to be filled with synthetic rows.")
