@@ -5,7 +5,10 @@
 import { readFile } from "node:fs/promises";
 import path from "node:path";
 import { createInterface } from "node:readline";
-import { AutoModel, AutoTokenizer, Tensor } from "@huggingface/transformers";
+
+// onnxruntime reports usage to Microsoft unless this is set before it loads.
+process.env.ORT_DISABLE_TELEMETRY ??= "1";
+const { AutoModel, AutoTokenizer, Tensor } = await import("@huggingface/transformers");
 
 if (process.argv.length !== 3) {
   console.error("Usage: node classify.mjs MODEL < sentences.txt");
