@@ -125,8 +125,8 @@ def trainer(environment, fixture):
 
 def study(environment, fixture):
     files = (toy_corpus(fixture), "--synthetic", toy_corpus(fixture, "written"))
-    models = ("--encoder", fixture("tiny_encoder"), "--spacy-model", fixture("spacy_model"))
-    results = environment.answer("truegain", "study", *files, *models, "--steps", 120)
+    models = ("--encoder", fixture("counted_encoder"), "--spacy-model", fixture("spacy_model"))
+    results = environment.answer("truegain", "study", *files, *models, "--steps", 40)
     assert {"vs_model_1", "vs_control"} <= results["effects"].keys()
     assert "data:image/svg" in Path("study", "report.html").read_text(encoding="utf-8")
     assert probabilities(environment, "study/model").keys() == SIZES.keys()
