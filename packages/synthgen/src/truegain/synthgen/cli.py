@@ -137,7 +137,9 @@ def cancel(out: Out = _OUT, base_url: BaseUrl = None, as_json: AsJson = False) -
 
 
 @app.command()
-def templates(folder: Path, as_json: AsJson = False) -> None:
+def templates(
+    folder: Annotated[Path, typer.Argument(help="The folder to copy them into.")], as_json: AsJson = False
+) -> None:
     """Copy the prompt templates into a folder, to edit them and pass it with --templates."""
     from truegain import synthgen
 
