@@ -117,6 +117,11 @@ def _table(rows, header, path, sheet="Sheet"):
     book.save(path)
 
 
+def _model(path):
+    write_rows(source := path.with_name("its-corpus.jsonl"), _corpus())
+    trainer.train(source, path)
+
+
 FILES = {
     **dict.fromkeys(["corpus.jsonl", "orig.jsonl"], partial(_jsonl, _corpus)),
     **dict.fromkeys(
@@ -132,6 +137,6 @@ FILES = {
     "speeches.csv": partial(_table, _synthetic, ["text"]),
     "letters.xlsx": partial(_table, _letters, ["Text", "Category"]),
     "new-letters.csv": partial(_table, _letters, ["Text"]),
-    "model": lambda path: trainer.train(Corpus.of(_corpus()), path),
+    "model": _model,
 }
 """For each name that the manual gives a user's file, what writes it."""

@@ -4,6 +4,7 @@ A block is skipped if `<!-- not run: REASON -->` stands above it, or if it runs 
 `<!-- file: NAME -->` is saved under that name. An example that reads a user's file needs it in `FILES`.
 """
 
+import gc
 import re
 import shlex
 import shutil
@@ -13,7 +14,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from distributed import LocalCluster
 
+from tests.cluster import ANY_PORT
 from tests.manual.reference import PAGES, TOOLS
 from tests.manual.stand_ins import ENCODERS, FILES, answer_in_english, write_encoder
 from tests.synthgen.loopback import Loopback
@@ -85,7 +88,7 @@ class Reader:
             self._fixture("monkeypatch").setenv("OPENAI_BASE_URL", self._server.url)
             self._fixture("monkeypatch").setenv("OPENAI_API_KEY", "key")
         text = re.sub(r"https?://[^\s\"']+", self._server.url, text)
-        return re.sub(r"tcp://[^\s\"']+", lambda _: self._fixture("cluster").address, text)
+        return re.sub(r"tcp://[^\s\"']+", lambda _: self._fixture("threaded_cluster"), text)
 
 
 @pytest.fixture(scope="module")
@@ -106,6 +109,14 @@ def cache(tmp_path_factory):
 
 
 @pytest.fixture
+def threaded_cluster():
+    """The address of a cluster whose worker is a thread, and so need not import torch again."""
+    local = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": ANY_PORT, "memory_limit": 0}
+    with LocalCluster(processes=False, n_workers=1, threads_per_worker=1, **local) as cluster:
+        yield cluster.scheduler_address
+
+
+@pytest.fixture
 def reader(request, encoder, cache, monkeypatch):
     # transformers takes a folder of a model's name for that model.
     for name in ENCODERS:
@@ -117,8 +128,11 @@ def reader(request, encoder, cache, monkeypatch):
     # The encoder has not learned to fill gaps, so any word must do.
     monkeypatch.setattr(replacement, "_STANDARDS", (-50.0,))
     monkeypatch.setattr(replacement, "_LOWEST_WITHOUT_CUE", -50.0)
+    # Training collects garbage, which is slow among all that pytest has imported.
+    gc.freeze()
     with Loopback(answer_in_english) as server:
         yield Reader(request, server)
+    gc.unfreeze()
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if any(blocks(page))], ids=lambda page: page.stem)

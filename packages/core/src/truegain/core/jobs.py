@@ -99,7 +99,8 @@ def _connected(scheduler: str) -> Iterator["Client"]:
 def _greet(scheduler: str) -> None:
     """Dask's client would wait for ever on a port that is open and is not a scheduler's."""
     from distributed import Security
-    from distributed.comm import connect, get_address_host_port
+    from distributed.comm.addressing import get_address_host_port
+    from distributed.comm.core import connect
     from distributed.utils import LoopRunner
 
     async def greet() -> None:
