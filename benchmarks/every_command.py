@@ -1,0 +1,178 @@
+"""Time every command and its API at three sizes, with peak memory, and fill in docs/performance.md.
+
+    python -m benchmarks.every_command DATA --model MODEL --work DIR [--only TEXT ...] [--sizes small paper]
+
+DATA holds bundestag/ and widmann/. Each measurement is added to DIR/measurements.jsonl as it ends, so the
+same command resumes. The exit code is 1 if anything is flagged. docs/performance.md gives the method.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import asdict
+from functools import cached_property, partial
+from pathlib import Path
+
+from typer.main import get_command
+
+from benchmarks.every_command_inputs import FILLS, Inputs, texts_of
+from benchmarks.every_command_jobs import JOBS, SIZES, Job
+from benchmarks.every_command_tables import Measured, Measurement, flags, tables
+from benchmarks.processes import measure
+from tests.manual.reference import ROOT, TOOLS
+from tests.synthgen.loopback import Loopback
+from truegain import lingmetrics, synthgen
+from truegain.core.files import write_text
+from truegain.core.report.formats import to_markdown
+
+PROBE = Path(__file__).resolve().with_name("every_command_probe.py")
+SCRIPTS = Path(sys.executable).parent
+MARK = "<!-- What follows is written by benchmarks/every_command.py. -->\n"
+MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+HELP_RUNS = 3
+
+
+class Bench:
+    """Runs jobs. Its attributes fill the fields of their commands, and are made when first needed."""
+
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.data, self.work, self.model = options.data, options.work, options.model
+        self.encoder, self.mask_model = options.encoder, options.mask_model
+        self.export = self.work / "exported"
+
+    def __getitem__(self, name: str) -> object:
+        return getattr(self, name)
+
+    @cached_property
+    def parser(self) -> Path:
+        return lingmetrics.ensure_model("de").folder
+
+    @property
+    def tiny(self) -> Path:
+        folder = self.work / "tiny-encoder"
+        if not (folder / "tokenizer.json").exists():
+            code = "import sys; from tests.manual.stand_ins import write_encoder; write_encoder(sys.argv[1])"
+            measure([sys.executable, "-c", code, folder], cwd=ROOT)
+        return folder
+
+    @property
+    def exported(self) -> Path:
+        if not (self.export / "truegain.json").exists():
+            measure([SCRIPTS / "trainer", "export", self.model, "--out", self.export])
+        return self.export
+
+    def run(self, job: Job, scale: float) -> Measurement:
+        """In an empty folder, with an empty cache and no key."""
+        texts, functions = texts_of(self.data), [f"truegain.{name}" for name in job.api]
+        with Loopback() as server, tempfile.TemporaryDirectory(dir=self.work) as folder:
+            # The server's own sentences have so few words that ever more of them would be near copies.
+            server.sentences = lambda n: texts.of(server.rng.choices([*FILLS], k=n), server.rng.random())
+            self.url, self.i = server.url, Inputs(self.data, self.work, scale)
+            tool, *words = (word.format_map(self) for word in job.command.split())
+            del self.i
+            seconds = Path(folder, "seconds.json")
+            probe = [sys.executable, "-P", PROBE, seconds, ",".join(functions), TOOLS[tool].value]
+            environment = {name: value for name, value in os.environ.items() if "OPENAI" not in name}
+            environment["TRUEGAIN_CACHE"] = str(Path(folder, "cache"))
+            done = measure([*probe, *words, "--json"], cwd=folder, env=environment)
+            calls = json.loads(seconds.read_text(encoding="utf-8"))
+        if unused := set(functions) - calls.keys():
+            return Measurement(job.name, scale, failure=f"The command did not call {', '.join(unused)}.")
+        count = job.count(scale, json.loads(done.stdout)) if job.count else 0
+        return Measurement(job.name, scale, done.seconds, done.megabytes, calls, count)
+
+
+def help_pages() -> Iterator[str]:
+    for tool, script in TOOLS.items():
+        yield f"{tool} --help"
+        yield from (f"{tool} {command} --help" for command in get_command(script.load()).commands)
+
+
+def time_help(page: str) -> Measurement:
+    tool, *words = page.split()
+
+    def once() -> float:
+        start = time.perf_counter()
+        subprocess.run([SCRIPTS / tool, *words], capture_output=True, text=True, check=True)
+        return time.perf_counter() - start
+
+    return Measurement(page, seconds=min(once() for _ in range(HELP_RUNS)))
+
+
+def read(log: Path) -> Measured:
+    """The latest measurement of each job and size."""
+    runs = (Measurement(**json.loads(line)) for line in log.read_text(encoding="utf-8").splitlines())
+    return {(run.job, run.scale): run for run in runs}
+
+
+def write_page(page: Path, measured: Measured, machine: str) -> None:
+    method = page.read_text(encoding="utf-8").partition(MARK)[0]
+    flagged = "".join(f"- {flag}\n" for flag in flags(measured))
+    verdict = f"Flagged:\n\n{flagged}" if flagged else "Nothing that was measured is flagged.\n"
+    blocks = [f"Measured on {machine}.\n", verdict, *map(to_markdown, tables(measured))]
+    write_text(page, "\n".join([method + MARK, *blocks]))
+
+
+def parse() -> argparse.Namespace:
+    def path(name: str) -> Path:
+        return Path(name).resolve()
+
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    add = parser.add_argument
+    add("data", type=path)
+    add("--model", type=path, required=True, help="A folder that `trainer train` wrote for Widmann's votes.")
+    add("--work", type=path, required=True, help="The folder for inputs and measurements.")
+    add(
+        "--only",
+        nargs="*",
+        default=[""],
+        metavar="TEXT",
+        help="Jobs whose name holds one. None: only the page.",
+    )
+    add("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
+    add("--again", action="store_true", help="Also repeat what is already measured.")
+    add("--longer", type=float, default=1, metavar="X", help="Lengthen the long run of each rate X times.")
+    add("--encoder", default=MINILM, help="For `trainer train`: a name, or a folder's absolute path.")
+    add("--mask-model", default=synthgen.Settings.mask_model, help="Likewise, for word replacement.")
+    add("--page", type=path, default=ROOT / "docs" / "performance.md")
+    add("--machine", default=f"{os.cpu_count()} cores", help="The hardware, as the page is to name it.")
+    return parser.parse_args()
+
+
+def main() -> None:
+    options = parse()
+    options.work.mkdir(parents=True, exist_ok=True)
+    log, bench = options.work / "measurements.jsonl", Bench(options)
+    log.touch()
+    plan = {(page, 0.0): partial(time_help, page) for page in help_pages()}
+    for job in JOBS:
+        wanted = (scale for size, scale in job.sizes(options.longer).items() if size in options.sizes)
+        plan |= {(job.name, scale): partial(bench.run, job, scale) for scale in wanted}
+    finished = set() if options.again else {key for key, run in read(log).items() if not run.failure}
+    for (name, scale), take in plan.items():
+        if (name, scale) in finished or not any(part in name for part in options.only):
+            continue
+        try:
+            run = take()
+        except subprocess.CalledProcessError as error:
+            run = Measurement(name, scale, failure=f"Exit code {error.returncode}. {error.stderr[-2000:]}")
+        with log.open("a", encoding="utf-8") as file:
+            print(json.dumps(asdict(run)), file=file)
+        cost = f", API {run.api:.2f} s, {run.megabytes:,.0f} MB" if run.calls else ""
+        print(
+            f"{name}{f' ×{scale:g}' if scale else ''}:",
+            run.failure or f"{run.seconds:.2f} s{cost}",
+            flush=True,
+        )
+        write_page(options.page, read(log), options.machine)
+    write_page(options.page, read(log), options.machine)
+    sys.exit("\n".join(flags(read(log))) or None)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,45 @@
+"""A command's wall time and peak memory."""
+
+import contextlib
+import subprocess
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import psutil
+
+
+@dataclass(frozen=True)
+class Finished:
+    seconds: float
+    megabytes: float
+    """The largest sum of resident memory over the process and its workers."""
+    stdout: str
+
+
+def measure(command: Sequence[object], **options: Any) -> Finished:
+    """Run a command with `Popen`'s options. If it fails, raise `CalledProcessError` with its stderr."""
+    start, peak, ended = time.perf_counter(), 0, threading.Event()
+    words = list(map(str, command))
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8", "errors": "replace"}
+
+    def watch(parent: psutil.Process) -> None:
+        nonlocal peak
+        # Looking costs the command processor time, so a long one is looked at less often.
+        while not ended.wait(min(0.1, max(0.01, (time.perf_counter() - start) / 20))):
+            with contextlib.suppress(psutil.NoSuchProcess):
+                family = [parent, *parent.children(recursive=True)]
+                peak = max(peak, sum(member.memory_info().rss for member in family))
+
+    with subprocess.Popen(words, **pipes, **options) as process:
+        threading.Thread(target=watch, args=(psutil.Process(process.pid),), daemon=True).start()
+        try:
+            stdout, stderr = process.communicate()
+        finally:
+            ended.set()
+            process.kill()
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, words, stdout, stderr)
+    return Finished(time.perf_counter() - start, peak / 1e6, stdout)
