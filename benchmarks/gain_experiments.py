@@ -57,13 +57,9 @@ def xlmr(data: Path, home: Path, _: str | None) -> None:
     single(corpus, home, rows)
 
 
-def xlmr_unfrozen(data: Path, home: Path, _: str | None) -> None:
+def xlmr_frozen(data: Path, home: Path, _: str | None) -> None:
     corpus, rows = corpora.widmann(data)
-    single(corpus, home, rows, frozen_layers=0)
-
-
-def xlmr_control(data: Path, home: Path, _: str | None) -> None:
-    single(corpora.widmann(data)[0], home, steps=615)
+    single(corpus, home, rows, frozen_layers=6)
 
 
 def xlmr_multi(data: Path, home: Path, _: str | None) -> None:
@@ -83,7 +79,7 @@ def goemotions(data: Path, home: Path, _: str | None) -> None:
 
 EXPERIMENTS = {
     each.__name__: each
-    for each in (widmann, parrot, paper, xlmr, xlmr_unfrozen, xlmr_control, xlmr_multi, brighter, goemotions)
+    for each in (widmann, parrot, paper, xlmr, xlmr_frozen, xlmr_multi, brighter, goemotions)
 }
 
 if __name__ == "__main__":

@@ -70,12 +70,12 @@ def full(corpus: Corpus, held_out: HeldOut, settings: trainer.Settings, work: Pa
         parts = [forward(split, batch) for batch in np.array_split(order, len(order) // 48)]
         return torch.cat(parts).numpy()[order.argsort()]
 
-    ends = settings.round_ends(len(data.texts))
-    rate = settings.peak_rate(model.config.hidden_size)
+    plan = settings.plan(len(data.texts))
+    ends, rate = plan.round_ends, settings.peak_rate(model.config.hidden_size, plan.batch_size)
     optimiser = torch.optim.AdamW(model.parameters(), lr=rate, fused=True)
     schedule = get_linear_schedule_with_warmup(optimiser, ends[-1] // 10, ends[-1])
     lengths = np.array([len(row) for row in ids["train"]])
-    batches = shuffled_batches(lengths, settings.batch_size, seed=settings.seed)
+    batches = shuffled_batches(lengths, plan.batch_size, seed=settings.seed)
     torch.manual_seed(settings.seed)
     best, answers = 0.0, {}
     for step, batch in zip(range(1, ends[-1] + 1), batches, strict=False):

@@ -17,9 +17,13 @@ from truegain.core.jsonl import write_rows
 from truegain.core.reading import iter_rows
 from truegain.study import Settings, estimate, run_paper_protocol, run_study
 from truegain.study.answer import answer, recommendation
+from truegain.study.arms import plan_arms
 from truegain.study.cli import app
+from truegain.study.fitting import Fitter
+from truegain.study.folder import StudyFolder
 from truegain.study.linear import fit_linear
 from truegain.study.paper_rows import split_by_row, variant, votes_as_rows
+from truegain.study.supply import gather
 
 
 @pytest.fixture(scope="module")
@@ -105,6 +109,23 @@ def test_the_recommendation_names_the_winner_and_says_when_tf_idf_beat_it(screen
     beaten = replace(results, choice=replace(results.choice, control=linear, winner=weak))
     assert "TF-IDF beat every encoder" in recommendation(beaten)
     assert results.winner.arm.kind != "linear"
+
+
+def test_a_loss_to_tf_idf_alone_is_not_blamed_on_the_synthetic_rows(screened):
+    results, _ = screened
+    weak, linear = results.arms["mixed (shuffled)"], results.arms["TF-IDF"]
+    choice = replace(results.choice, control=linear, encoder_control=weak, challenger=weak)
+    beaten = replace(results, choice=choice)
+    assert (beaten.vs_control.effect.macro.verdict, beaten.verdict) == ("hurts", "cannot tell")
+
+
+def test_variants_with_the_same_rows_are_trained_once(human, written, settings):
+    two = Corpus.of(row for row in human.rows if row.label in ("anger", "fear"))
+    fitter = Fitter(two, StudyFolder(Path("study")), settings, None)
+    arms = plan_arms(two, gather(two, [Corpus.of(written.rows[:80])], None, settings), settings)
+    fitter.fit(arms[:2], [0])
+    assert list(fitter.fitted) == ["baseline", "model 1"]
+    assert [path.name for path in Path("study/arms").iterdir()] == ["baseline"]
 
 
 def test_the_linear_control_learns_from_training_rows_alone(human):

@@ -50,10 +50,11 @@ def test_synthetic_rows_add_steps_for_the_epochs_that_hold_them():
     assert (mixed.steps, mixed.second_stage) == (1050, 0)
 
 
-def test_half_the_layers_are_frozen_but_six_are_trained():
-    assert [Settings().frozen(layers) for layers in (4, 8, 12, 24)] == [0, 2, 6, 12]
+def test_half_of_a_narrow_encoder_is_frozen_but_six_layers_are_trained():
+    assert [Settings().frozen(layers, 384) for layers in (4, 8, 12, 24)] == [0, 2, 6, 12]
+    assert Settings().frozen(12, 768) == 0
     with pytest.raises(TruegainError, match="has 12 layers"):
-        Settings(frozen_layers=12).frozen(12)
+        Settings(frozen_layers=12).frozen(12, 384)
 
 
 def test_the_papers_recipe_trains_xlm_r_at_the_papers_rate():

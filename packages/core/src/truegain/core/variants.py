@@ -15,7 +15,6 @@ from truegain.core.splits import seeded_rank
 from truegain.core.votes import Sentence, pool
 
 Variant = Literal["baseline", "1", "2a", "2b"]
-VARIANTS: tuple[Variant, ...] = ("baseline", "1", "2a", "2b")
 
 
 @dataclass(frozen=True)

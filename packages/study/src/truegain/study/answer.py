@@ -19,7 +19,7 @@ def answer(results: Results) -> list[str]:
     """The paragraphs that open the report, the verdict first."""
     ours, paper = results.vs_control, results.vs_model_1
     return [
-        headline(ours, results.vs_each_control),
+        headline(results.decisive, results.vs_each_control),
         *([SAMPLE_NOTE] if results.is_sample else []),
         f"The best model with synthetic rows is “{ours.augmented}”, with a macro-F1 of "
         f"{results.arms[ours.augmented].test_macro_f1:.3f} on the human test rows. The best without them is "
@@ -43,20 +43,24 @@ def headline(ours: Contrast, against_each: Sequence[Contrast]) -> str:
             f"{opening}: macro-F1 changes by {_true_effect(ours)} against “{ours.baseline}”, but by "
             f"{_true_effect(other)} against “{other.baseline}”, which has no synthetic rows either."
         )
-    return f"{opening}: against the best model trained without it, macro-F1 changes by {_true_effect(ours)}."
+    return (
+        f"{opening}: against “{ours.baseline}”, trained without it, macro-F1 changes by {_true_effect(ours)}."
+    )
 
 
 def recommendation(results: Results) -> str:
     """The arm to use, how to train it again, and how far the test rows bear that out."""
     winner, control = results.winner, results.choice.control
     sentences = [
-        f"Use “{winner.arm.name}”: {winner.arm.description}. It is the exported model, and "
-        f"{_command(winner.arm)} trains its like."
+        f"Use “{winner.arm.name}”: {winner.arm.description}. It is the exported model. "
+        f"To train such a model again, run {_command(winner.arm)}."
     ]
     if not winner.arm.uses_synthetic:
         sentences.append("No use of the synthetic rows beat it on the validation rows.")
     elif results.verdict == "hurts":
-        sentences.append(f"It won on the validation rows, but the test rows favour “{control.arm.name}”.")
+        sentences.append(
+            f"It won on the validation rows, but test rows favour “{results.decisive.baseline}”."
+        )
     elif results.verdict != "helps":
         sentences.append("Its lead could be chance, so this study is no reason to pay for more such rows.")
     if control.arm.kind == "linear" and control.merit > winner.merit:
@@ -92,7 +96,8 @@ def _command(arm: Arm) -> str:
 
 def _keyless(results: Results) -> list[str]:
     control = results.vs_control.baseline
-    contrasts = [results.contrast(control, s.arm(DEFAULT_METHOD)) for s in results.sources if s.aside]
+    names = [source.arm(DEFAULT_METHOD) for source in results.sources if source.aside]
+    contrasts = [results.contrast(control, name) for name in names if name in results.arms]
     return [
         f"The keyless generator's rows {_KEYLESS[each.effect.macro.verdict]}: against “{control}”, macro-F1 "
         f"changes by {_true_effect(each)}."

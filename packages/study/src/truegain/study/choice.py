@@ -21,18 +21,19 @@ def shortlist(arms: Mapping[str, Fitted], sources: Sequence[Source]) -> set[str]
     for source in sources:
         own = [arm.name for arm in ranked if arm.source == source.name and arm.kind != "dose"]
         if not source.aside:
-            chosen |= {source.arm(MODEL_2B), source.arm(DEFAULT_METHOD), own[0]}
-        elif own[0] == next(arm.name for arm in ranked if arm.source and arm.kind != "dose"):
-            chosen.add(own[0])
-    return chosen
+            chosen |= {source.arm(MODEL_2B), source.arm(DEFAULT_METHOD), *own[:1]}
+    chosen.add(next(arm.name for arm in ranked if arm.source and arm.kind != "dose"))
+    return chosen & arms.keys()
 
 
 @dataclass(frozen=True)
 class Choice:
     control: Fitted
     """The best arm without synthetic rows, which may be the linear one."""
+    encoder_control: Fitted
+    """The best of them that has the challenger's encoder."""
     challenger: Fitted
-    """The best arm with them."""
+    """The best arm with synthetic rows."""
     winner: Fitted
     """The best arm that has an encoder to export."""
 
@@ -42,11 +43,11 @@ class Choice:
         arms = [fitted for fitted in arms if fitted.arm.kind != "dose"]
         seeds = max(len(fitted.runs) for fitted in arms)
         rivals = [fitted for fitted in arms if len(fitted.runs) == seeds or fitted.arm.kind == "linear"]
+        encoders = [fitted for fitted in rivals if fitted.arm.kind != "linear"]
         return cls(
             control=best(fitted for fitted in rivals if not fitted.arm.uses_synthetic),
+            encoder_control=best(fitted for fitted in encoders if not fitted.arm.uses_synthetic),
             challenger=best(fitted for fitted in rivals if fitted.arm.uses_synthetic),
             # In a tie, the simpler model wins.
-            winner=best(
-                sorted((f for f in rivals if f.arm.kind != "linear"), key=lambda f: f.arm.uses_synthetic)
-            ),
+            winner=best(sorted(encoders, key=lambda fitted: fitted.arm.uses_synthetic)),
         )

@@ -170,11 +170,12 @@ class Fitter:
         folder = self._folder
         jobs = [self._job(arm, seed) for arm, seed in wanted]
         inputs = [self._fingerprint(job, seed) for job, (_, seed) in zip(jobs, wanted, strict=True)]
-        to_do = [
-            (job, digest) for job, digest in zip(jobs, inputs, strict=True) if not self._finished(job, digest)
-        ]
-        if kept := len(jobs) - len(to_do):
-            notice(f"Models kept from an earlier run: {kept} of {len(jobs)}.")
+        # With few classes, two of the paper's variants have the same rows, and the first stands for both.
+        distinct: dict[str, Job] = {}
+        jobs = [distinct.setdefault(digest, job) for job, digest in zip(jobs, inputs, strict=True)]
+        to_do = [(job, digest) for digest, job in distinct.items() if not self._finished(job, digest)]
+        if kept := len(distinct) - len(to_do):
+            notice(f"Models kept from an earlier run: {kept} of {len(distinct)}.")
         folder.forget(*(job.home for job, _ in to_do))
         numbered = [
             replace(job, title=f"Model {number} of {len(to_do)}, {job.title}")

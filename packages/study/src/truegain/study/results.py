@@ -107,8 +107,15 @@ class Results:
         return {name: self.contrast(control, name).effect.macro for name in self.arms if name != control}
 
     @property
+    def decisive(self) -> Contrast:
+        """What the verdict rests on. A loss to TF-IDF is the encoder's, and no sign that the rows hurt."""
+        if not unbeaten(self.vs_each_control):
+            return self.vs_control
+        return self.contrast(self.choice.encoder_control.arm.name, self.choice.challenger.arm.name)
+
+    @property
     def verdict(self) -> str:
-        return verdict(self.vs_control, self.vs_each_control)
+        return verdict(self.decisive, self.vs_each_control)
 
     @property
     def doses(self) -> list[Fitted]:
@@ -173,15 +180,19 @@ class Results:
             "export": self.export,
         }
 
+    def own_effect(self, source: Source) -> evalkit.Difference | None:
+        """The default method with this source's rows against the best control, unless it collapsed."""
+        return self.each_vs_control.get(source.arm(DEFAULT_METHOD))
+
     def paper_effect(self, source: Source) -> evalkit.Difference | None:
         """Model 2b against model 1, if there is one with this source's rows."""
         name = source.arm(MODEL_2B)
         return self.contrast(MODEL_1, name).effect.macro if name in self.arms else None
 
     def _generator(self, source: Source) -> dict[str, Any]:
-        paper = self.paper_effect(source)
+        own, paper = self.own_effect(source), self.paper_effect(source)
         return source.to_dict() | {
             "lingmetrics": self.linguistics[source.name].to_dict(),
-            "vs_control": self.each_vs_control[source.arm(DEFAULT_METHOD)].to_dict(),
+            "vs_control": own and own.to_dict(),
             "vs_model_1": paper and paper.to_dict(),
         }

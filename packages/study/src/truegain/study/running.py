@@ -79,7 +79,7 @@ def _compare(corpus: Corpus, source: Source, settings: Settings) -> lingmetrics.
 
 
 def _fit(fitter: Fitter, arms: Sequence[Arm], sources: Sequence[Source], settings: Settings) -> None:
-    needed = (MODEL_1, CONTROL, sources[0].arm(MODEL_2B), *(each.arm(DEFAULT_METHOD) for each in sources))
+    needed = (MODEL_1, CONTROL, sources[0].arm(MODEL_2B), sources[0].arm(DEFAULT_METHOD))
     seeds = settings.all_seeds
     fitter.fit(arms, seeds[:1] if settings.screen else seeds)
     fitter.require(*needed)

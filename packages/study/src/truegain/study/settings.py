@@ -41,9 +41,7 @@ class Settings:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        # A cluster's workers have another working folder.
-        local = Path(self.encoder)
-        object.__setattr__(self, "encoder", str(local.resolve() if local.is_dir() else self.encoder))
+        object.__setattr__(self, "encoder", str(self.encoder))
         if not 1 <= self.seeds <= MAX_SEEDS:
             raise TruegainError(f"--seeds is {self.seeds}. Give a number from 1 to {MAX_SEEDS}.")
         if self.screen and self.seeds == 1:
@@ -57,7 +55,9 @@ class Settings:
 
     def training(self, seed: int) -> trainer.Settings:
         """The trainer's settings that all arms share."""
-        return trainer.Settings(encoder=self.encoder, steps=self.steps, batch_size=self.batch_size, seed=seed)
+        # A cluster's workers have another working folder.
+        encoder = str(Path(self.encoder).resolve()) if Path(self.encoder).is_dir() else self.encoder
+        return trainer.Settings(encoder=encoder, steps=self.steps, batch_size=self.batch_size, seed=seed)
 
     def methods_for(self, corpus: Corpus) -> list[MethodName]:
         wanted = set(METHODS) if "all" in self.methods else {*self.methods, DEFAULT_METHOD}

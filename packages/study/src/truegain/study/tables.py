@@ -50,14 +50,15 @@ def overview(results: Results) -> Table:
 def generators(results: Results) -> Table:
     rows: list[list[Cell]] = []
     for source in results.sources:
-        measures, paper = results.linguistics[source.name].matched.measures, results.paper_effect(source)
+        measures = results.linguistics[source.name].matched.measures
+        own, paper = results.own_effect(source), results.paper_effect(source)
         rows.append(
             [
                 source.name,
                 len(source.rows.usable),
                 *(measures[key].synthetic if key in measures else None for key in _MEASURES),
-                interval(results.each_vs_control[source.arm(DEFAULT_METHOD)].true, signed=True),
-                paper and interval(paper.true, signed=True),
+                interval(own.true, signed=True) if own else None,
+                interval(paper.true, signed=True) if paper else None,
             ]
         )
     measures = results.linguistics[results.sources[0].name].matched.measures
@@ -133,8 +134,8 @@ def arm_design(results: Results) -> Table:
         "How the models differ",
         ["Model", "Trained on", "Human rows cut", "Synthetic rows", "Decision rule"],
         rows,
-        note="The baseline and models 1, 2a and 2b are the paper's. Model 2b's further neutral rows are new "
-        "ones, not repeats. A fitted rule is fitted on the validation rows.",
+        note="The baseline and models 1, 2a and 2b are the paper's. Any further neutral rows of model 2b "
+        "are new ones, not repeats. A fitted rule is fitted on the validation rows.",
     )
 
 

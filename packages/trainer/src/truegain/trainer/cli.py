@@ -60,7 +60,7 @@ def train(
         int | None, typer.Option(min=1, help="Sentences a step. Default: 16, 32 or 64, by the corpus's size.")
     ] = None,
     frozen_layers: Annotated[
-        int | None, typer.Option(min=0, help="Lowest layers left as they are. Default: 6 of 12.")
+        int | None, typer.Option(min=0, help="Lowest layers left as they are. Default: 0; 6 of MiniLM's.")
     ] = None,
     learning_rate: Annotated[
         float | None, typer.Option(help="The peak rate. Default: chosen for the encoder.")

@@ -129,7 +129,8 @@ class Run:
         )
         if settings.frozen_layers and not is_bert(model.config):
             raise TruegainError("Only the layers of BERT, RoBERTa, XLM-R and CamemBERT can be frozen.")
-        frozen = settings.frozen(model.config.num_hidden_layers) if is_bert(model.config) else 0
+        config = model.config
+        frozen = settings.frozen(config.num_hidden_layers, config.hidden_size) if is_bert(config) else 0
         adversary = settings.use.adversary and bool(data.synthetic.any())
         network = Network(model, self.hardware, frozen=frozen, adversary=adversary)
         network.start_last_layer(data.prior, seed)

@@ -42,10 +42,6 @@ class Selection:
     """Training rows that were left out, by reason."""
 
     @property
-    def validation_rows(self) -> list[Row]:
-        return [Row.model_validate_json(line) for line in self.validation_lines.split("\n")[:-1]]
-
-    @property
     def prior(self) -> NDArray[np.float64]:
         """Each label's share of what is taught. It is 0 for a label with no training row."""
         weights = self.weights.astype(np.float64) * self.repeats

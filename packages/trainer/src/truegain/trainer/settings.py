@@ -44,7 +44,7 @@ class Settings:
     learning_rate: float | None = None
     """The peak rate. Default: chosen from the encoder's width and the batch size."""
     frozen_layers: int | None = None
-    """The encoder's lowest layers that are not trained. Default: half, but six stay trained."""
+    """The encoder's lowest layers that are not trained. Default: none, or half of a narrow one's."""
     multi_label: bool = False
     """Decide each label on its own. A corpus whose rows have `labels` is always trained so."""
     oversample: bool = False
@@ -80,10 +80,10 @@ class Settings:
         method = METHODS[self.method_name]
         return replace(method, weight=self.synthetic_weight or method.weight)
 
-    def frozen(self, layers: int) -> int:
-        """How many of an encoder's layers stay as they are."""
+    def frozen(self, layers: int, width: int) -> int:
+        """How many layers stay as they are. Half cost MiniLM nothing that shows, and XLM-R 0.01 to 0.02."""
         if self.frozen_layers is None:
-            return max(0, min(layers // 2, layers - _TRAINED_LAYERS))
+            return 0 if width >= _BASE_WIDTH else max(0, min(layers // 2, layers - _TRAINED_LAYERS))
         if self.frozen_layers >= layers:
             raise TruegainError(f"{self.encoder} has {layers} layers. Freeze fewer than that.")
         return self.frozen_layers
