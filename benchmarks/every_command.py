@@ -35,6 +35,11 @@ SCRIPTS = Path(sys.executable).parent
 MARK = "<!-- What follows is written by benchmarks/every_command.py. -->\n"
 MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 HELP_RUNS = 3
+IMPORTS = """
+import openai.resources.chat, spacy.lang.de, transformers.models.xlm_roberta.modeling_xlm_roberta
+import truegain.study.running, truegain.trainer.deploy.distilling, truegain.trainer.deploy.predicting
+import truegain.lingmetrics.comparison, truegain.evalkit.figures, truegain.synthgen.generation
+"""
 
 
 class Bench:
@@ -85,6 +90,14 @@ class Bench:
             return Measurement(job.name, scale, failure=f"The command did not call {', '.join(unused)}.")
         count = job.count(scale, json.loads(done.stdout)) if job.count else 0
         return Measurement(job.name, scale, done.seconds, done.megabytes, calls, count)
+
+
+def keep_bytecode(folder: Path) -> None:
+    """Else, where Python may write none, every process would compile its libraries anew."""
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    os.environ["PYTHONPYCACHEPREFIX"] = str(folder)
+    if not folder.exists():
+        subprocess.run([sys.executable, "-c", IMPORTS], check=True)
 
 
 def help_pages() -> Iterator[str]:
@@ -149,6 +162,7 @@ def main() -> None:
     options.work.mkdir(parents=True, exist_ok=True)
     log, bench = options.work / "measurements.jsonl", Bench(options)
     log.touch()
+    keep_bytecode(options.work / "bytecode")
     plan = {(page, 0.0): partial(time_help, page) for page in help_pages()}
     for job in JOBS:
         wanted = (scale for size, scale in job.sizes(options.longer).items() if size in options.sizes)
