@@ -89,6 +89,18 @@ def targets(widmann: dict, single: dict[str, evalkit.Scores]) -> Table:
     return Table("Macro-F1 of the trainer's defaults", ["Score", "Target", "Result", "Target was"], rows)
 
 
+def xlmr(work: Path, single: dict[str, evalkit.Scores]) -> Table:
+    rows = []
+    for name, title in {"xlmr": "The default", "xlmr_frozen": "With --frozen-layers 6"}.items():
+        run = json.loads((work / name / "training.json").read_text(encoding="utf-8"))
+        validation = (run["validation_macro_f1"] + run["validation_vote_macro_f1"]) / 2
+        scores = single[name]
+        rows.append([title, validation, interval(scores.macro_f1), interval(scores.votes.vote_macro_f1)])
+    columns = ["Run", "Validation", "Test, plurality", "Test, votes"]
+    note = "No XLM-R control was trained, so these say nothing of what the synthetic rows add to XLM-R."
+    return Table("XLM-R base with the synthetic rows, one seed", columns, rows, note)
+
+
 def protocol(study: dict) -> Table:
     rows = [
         [
@@ -135,7 +147,7 @@ def main() -> None:
     studies = {"Widmann": read("widmann/results.json"), "Parrot": read("parrot/results.json")}
     single = {
         name: evalkit.score(Corpus.load(work / name / "test.jsonl"))
-        for name in ("xlmr", "xlmr_multi", "brighter", "goemotions")
+        for name in ("xlmr", "xlmr_frozen", "xlmr_multi", "brighter", "goemotions")
     }
     draw(studies, DOCS / "results.svg")
     templates = Environment(
@@ -148,7 +160,8 @@ def main() -> None:
     page = templates.get_template("gain_page.md.jinja").render(
         widmann=studies["Widmann"],
         parrot=studies["Parrot"],
-        paper=read("paper/results.json"),
+        paper=read("paper/results.json") if (work / "paper").exists() else None,
+        xlmr=xlmr(work, single),
         leakage=read("parrot-leakage.json"),
         default=DEFAULT_METHOD,
         targets=targets(studies["Widmann"], single),

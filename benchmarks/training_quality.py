@@ -3,13 +3,14 @@
     uv run python benchmarks/training_quality.py votes.csv --work DIR
 
 Full fine-tuning is a plain loop over Hugging Face's own model, with every weight trained and dropout on.
-It gets the same targets, batches, number format, learning rate and fitted rule. scikit-learn scores both.
+It runs four epochs of 16 a batch, with the same targets, number format and rule. scikit-learn scores both.
 A finished run is kept in DIR and not repeated.
 """
 
 import argparse
 import json
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +45,7 @@ def default(corpus: Corpus, held_out: HeldOut, settings: trainer.Settings, work:
 
 
 def full(corpus: Corpus, held_out: HeldOut, settings: trainer.Settings, work: Path) -> Answers:
+    settings = replace(settings, epochs=4, batch_size=16)
     data = select(corpus, None, settings)
     cpu = torch.device("cpu")
     tokenizer = pretrained.load_tokenizer(settings.encoder)

@@ -54,7 +54,8 @@ def duration(corpus: Corpus, given: Sequence[Corpus], settings: Settings, protoc
     else:
         models, human = _models(corpus, given, settings), len(pool(training))
     sized = settings.for_sizes(human, synthetic).training(settings.seed)
-    seconds = trainer.seconds_to_train(corpus, sized, predictions=len(corpus.rows) - len(training))
+    held_out = {row.text for row in corpus.rows if row.split != "train"}
+    seconds = trainer.seconds_to_train(corpus, sized, predictions=len(held_out))
     return Duration(models, sized.plan(human).steps, seconds)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from truegain.core.corpus import Corpus
 from truegain.core.splits import seeded_rank
+from truegain.core.votes import pool
 from truegain.trainer.hardware import training_hardware
 from truegain.trainer.loop import Progress
 from truegain.trainer.run import Run
@@ -22,7 +23,7 @@ _WITHOUT_BF16 = 2.5
 
 def seconds_to_train(corpus: Corpus, settings: Settings, *, predictions: int = 0) -> float:
     """The time to train on the corpus's human rows and to predict so many, without an early stop."""
-    rows = [row for row in corpus.split(need_validation=True).human if row.labelled]
+    rows = [sentence.row for sentence in pool(corpus.split(need_validation=True).human)]
     by_split = {split: [row for row in rows if row.split == split] for split in _ROWS}
     plan = settings.plan(len(by_split["train"]))
     # Only the texts' lengths matter, so the labels take turns.
