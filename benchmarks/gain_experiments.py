@@ -62,9 +62,9 @@ def xlmr_frozen(data: Path, home: Path, _: str | None) -> None:
     single(corpus, home, rows, frozen_layers=6)
 
 
-def xlmr_multi(data: Path, home: Path, _: str | None) -> None:
+def any_vote(data: Path, home: Path, _: str | None) -> None:
     corpus, rows = corpora.widmann(data)
-    single(corpus, home, rows, multi_label=True)
+    single(corpus, home, rows, encoder=MINILM, multi_label=True)
 
 
 def brighter(data: Path, home: Path, _: str | None) -> None:
@@ -79,7 +79,7 @@ def goemotions(data: Path, home: Path, _: str | None) -> None:
 
 EXPERIMENTS = {
     each.__name__: each
-    for each in (widmann, parrot, paper, xlmr, xlmr_frozen, xlmr_multi, brighter, goemotions)
+    for each in (widmann, parrot, paper, xlmr, xlmr_frozen, any_vote, brighter, goemotions)
 }
 
 if __name__ == "__main__":

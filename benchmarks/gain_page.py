@@ -76,9 +76,9 @@ def targets(widmann: dict, single: dict[str, evalkit.Scores]) -> Table:
         ("Widmann, XLM-R, plurality", 0.60, interval(best.macro_f1)),
         ("Widmann, XLM-R, votes", 0.41, interval(best.votes.vote_macro_f1)),
         (
-            "Widmann, XLM-R with --multi-label, any vote",
+            "Widmann, MiniLM with --multi-label, any vote",
             0.66,
-            interval(single["xlmr_multi"].votes.any_vote_f1),
+            interval(single["any_vote"].votes.any_vote_f1),
         ),
         ("BRIGHTER German dev, XLM-R", 0.60, interval(single["brighter"].macro_f1)),
         ("GoEmotions dev, XLM-R", 0.50, interval(single["goemotions"].macro_f1)),
@@ -147,7 +147,7 @@ def main() -> None:
     studies = {"Widmann": read("widmann/results.json"), "Parrot": read("parrot/results.json")}
     single = {
         name: evalkit.score(Corpus.load(work / name / "test.jsonl"))
-        for name in ("xlmr", "xlmr_frozen", "xlmr_multi", "brighter", "goemotions")
+        for name in ("xlmr", "xlmr_frozen", "any_vote", "brighter", "goemotions")
     }
     draw(studies, DOCS / "results.svg")
     templates = Environment(

@@ -2,6 +2,7 @@
 
 import json
 import random
+import shlex
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 import torch
 from sklearn.metrics import f1_score
+from typer.main import get_command
 
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
@@ -24,6 +26,7 @@ from truegain.study.folder import StudyFolder
 from truegain.study.linear import fit_linear
 from truegain.study.paper_rows import split_by_row, variant, votes_as_rows
 from truegain.study.supply import gather
+from truegain.trainer.cli import app as trainer_app
 
 
 @pytest.fixture(scope="module")
@@ -104,6 +107,9 @@ def test_the_recommendation_names_the_winner_and_says_when_tf_idf_beat_it(screen
     results, _ = screened
     assert results.recommendation.startswith(f"Use “{results.winner.arm.name}”")
     assert results.recommendation in answer(results)
+    words = shlex.split(results.recommendation.split("“trainer train ")[1].split("”")[0])
+    asked = get_command(trainer_app).commands["train"].make_context("train", words).params
+    assert (asked["encoder"], asked["steps"]) == (results.settings.encoder, 40)
 
     linear, weak = results.arms["TF-IDF"], min(results.arms.values(), key=lambda fitted: fitted.merit)
     beaten = replace(results, choice=replace(results.choice, control=linear, winner=weak))

@@ -1,10 +1,12 @@
 """A study's answer in plain words."""
 
+import shlex
 from collections.abc import Sequence
 
 from truegain.core.project import SAMPLE_NOTE
 from truegain.study.arms import MODEL_1, MODEL_2A, MODEL_2B, Arm
 from truegain.study.results import Contrast, Results, unbeaten, verdict
+from truegain.study.settings import Settings
 from truegain.trainer.methods import DEFAULT_METHOD
 
 _HEADLINES = {
@@ -19,7 +21,7 @@ def answer(results: Results) -> list[str]:
     """The paragraphs that open the report, the verdict first."""
     ours, paper = results.vs_control, results.vs_model_1
     return [
-        headline(results.decisive, results.vs_each_control),
+        headline(ours, results.vs_each_control, results.decisive),
         *([SAMPLE_NOTE] if results.is_sample else []),
         f"The best model with synthetic rows is “{ours.augmented}”, with a macro-F1 of "
         f"{results.arms[ours.augmented].test_macro_f1:.3f} on the human test rows. The best without them is "
@@ -35,16 +37,17 @@ def answer(results: Results) -> list[str]:
     ]
 
 
-def headline(ours: Contrast, against_each: Sequence[Contrast]) -> str:
-    found, other = verdict(ours, against_each), unbeaten(against_each)
-    opening = _HEADLINES[found]
-    if other and other.baseline != ours.baseline and found == "cannot tell":
-        return (
-            f"{opening}: macro-F1 changes by {_true_effect(ours)} against “{ours.baseline}”, but by "
-            f"{_true_effect(other)} against “{other.baseline}”, which has no synthetic rows either."
-        )
+def headline(ours: Contrast, against_each: Sequence[Contrast], decisive: Contrast | None = None) -> str:
+    """The verdict, the gain over the best control, and any other figure that the verdict rests on."""
+    found = verdict(decisive or ours, against_each)
+    others = [decisive] if ours.effect.macro.verdict == "hurts" or found == "hurts" else []
+    others += [unbeaten(against_each)] if found == "cannot tell" else []
+    further = {each.baseline: each for each in others if each and each.baseline != ours.baseline}
     return (
-        f"{opening}: against “{ours.baseline}”, trained without it, macro-F1 changes by {_true_effect(ours)}."
+        f"{_HEADLINES[found]}: “{ours.augmented}” changes macro-F1 by {_true_effect(ours)} against "
+        f"“{ours.baseline}”, the best model without it"
+        + "".join(f", and by {_true_effect(each)} against “{name}”" for name, each in further.items())
+        + "."
     )
 
 
@@ -53,7 +56,7 @@ def recommendation(results: Results) -> str:
     winner, control = results.winner, results.choice.control
     sentences = [
         f"Use “{winner.arm.name}”: {winner.arm.description}. It is the exported model. "
-        f"To train such a model again, run {_command(winner.arm)}."
+        f"To train such a model again, run {_command(winner.arm, results.settings)}."
     ]
     if not winner.arm.uses_synthetic:
         sentences.append("No use of the synthetic rows beat it on the validation rows.")
@@ -84,14 +87,21 @@ def dose(results: Results) -> str:
     return f"On the validation rows, synthetic rows beyond the first {results.enough:,} bring no clear gain."
 
 
-def _command(arm: Arm) -> str:
+def _command(arm: Arm, settings: Settings) -> str:
+    encoder = shlex.quote(settings.encoder)
+    budget = f"--encoder {encoder} --steps {settings.steps} --batch-size {settings.batch_size}"
+    rows = " --synthetic ROWS" * arm.uses_synthetic
     if arm.kind == "paper":
         variant = arm.name.removeprefix("model ").split()[0]
-        return f"“corpus balance --variant {variant}” and then “trainer train --recipe paper”"
-    flags = [f"--{name.replace('_', '-')}" for name, value in arm.options.items() if value is True]
-    if arm.uses_synthetic:
-        flags += ["--synthetic FILE", f"--method {arm.options['method']}"]
-    return f"“{' '.join(['trainer train', *flags])}”"
+        return (
+            f"“corpus balance CORPUS --variant {variant}{rows} --out balanced.jsonl” and then "
+            f"“trainer train balanced.jsonl --out MODEL --recipe paper {budget}”"
+        )
+    own = (
+        f" --{name.replace('_', '-')}" + f" {value}" * (value is not True)
+        for name, value in arm.options.items()
+    )
+    return f"“trainer train CORPUS --out MODEL{rows}{''.join(own)} {budget}”"
 
 
 def _keyless(results: Results) -> list[str]:
@@ -144,5 +154,5 @@ def _apparent_effect(contrast: Contrast) -> str:
     if true <= 0:
         return f"{seems}; none of that gain shows on human text."
     if contrast.effect.macro.verdict != "helps":
-        return f"{seems}; less shows on human text, and that could be chance."
+        return f"{seems}; the gain on human text is smaller, and could be chance."
     return f"{seems}; about {true / apparent:.0%} of that gain shows on human text."

@@ -37,7 +37,8 @@ def study(
     method: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="NAME", help="A --method of `trainer train` to try as well, or all. Default: mixed."
+            metavar="NAME",
+            help="A method of `trainer train` to try beside soft-two-stage, or all. Default: mixed.",
         ),
     ] = None,
     dose: Annotated[

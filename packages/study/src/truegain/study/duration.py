@@ -8,7 +8,7 @@ from truegain import trainer
 from truegain.core.corpus import Corpus
 from truegain.core.votes import pool
 from truegain.study.mixed_test import Demand
-from truegain.study.preparing import prepare
+from truegain.study.preparing import prepare, warn_of_flaws
 from truegain.study.settings import DOSES, Settings
 from truegain.study.supply import wants_keyless
 
@@ -18,6 +18,7 @@ _WITHOUT_SYNTHETIC = 5
 
 @dataclass(frozen=True)
 class Duration:
+    encoder: str
     models: int
     steps: int
     seconds_each: float
@@ -25,7 +26,8 @@ class Duration:
     @property
     def summary(self) -> str:
         return (
-            f"Up to {self.models} models of {self.steps:,} steps will be trained. Each takes about "
+            f"{self.encoder} will be trained up to {self.models} times, for {self.steps:,} steps. "
+            "Each takes about "
             f"{_spoken(self.seconds_each)} on this machine, so {_spoken(self.models * self.seconds_each)} in "
             "all, less what is finished or stops early. Generating, scoring and exporting come on top."
         )
@@ -43,6 +45,7 @@ def estimate(
 ) -> Duration:
     """Time a few training steps, and scale them to the study. Nothing is written or bought."""
     human, given = prepare(corpus, synthetic)
+    warn_of_flaws(human)
     return duration(human, given, settings or Settings(), protocol)
 
 
@@ -56,7 +59,7 @@ def duration(corpus: Corpus, given: Sequence[Corpus], settings: Settings, protoc
     sized = settings.for_sizes(human, synthetic).training(settings.seed)
     held_out = {row.text for row in corpus.rows if row.split != "train"}
     seconds = trainer.seconds_to_train(corpus, sized, predictions=len(held_out))
-    return Duration(models, sized.plan(human).steps, seconds)
+    return Duration(settings.encoder, models, sized.plan(human).steps, seconds)
 
 
 def _models(corpus: Corpus, given: Sequence[Corpus], settings: Settings) -> int:

@@ -24,11 +24,17 @@ def prepare(corpus: Corpus, synthetic: Corpus | Sequence[Corpus] | None) -> tupl
     return human, given
 
 
-def check_setup(corpus: Corpus, settings: Settings, scheduler: str | None) -> list[str]:
-    """Raise if something that the study needs later is missing. Returns what `corpus check` finds."""
+def warn_of_flaws(corpus: Corpus) -> list[str]:
+    """Print and return what `corpus check` finds."""
     warnings = [f"{f.message} Found: {f.count:,}, such as {', '.join(f.examples)}." for f in check(corpus)]
     for warning in warnings:
         notice(warning)
+    return warnings
+
+
+def check_setup(corpus: Corpus, settings: Settings, scheduler: str | None) -> list[str]:
+    """Raise if something that the study needs later is missing. Returns the corpus's flaws."""
+    warnings = warn_of_flaws(corpus)
     check_scheduler(scheduler)
     trainer.require_encoder(settings.encoder)
     lingmetrics.ensure_model(corpus.language, settings.spacy_model)

@@ -110,10 +110,11 @@ def _synthetic_rows(source: Source) -> str:
     )
     methods = ", ".join(method or "not recorded" for method, _ in made.most_common(5))
     sentences = [
-        f"“{source.name}” gave {len(rows.usable):,} usable synthetic rows (method: {methods}).",
+        f"The generator “{source.name}” gave {len(rows.usable):,} usable synthetic rows (method: {methods}).",
         *[
             f"The paper's models were trained on {len(rows.train):,} of them, and {len(rows.test):,} were "
-            "held out from those models for the mixed test set, whole requests or sources at a time."
+            "held out from those models for the mixed test set, whole requests or sources at a time. "
+            "They needed no others."
         ]
         * (not source.aside),
         *(f"{count:,} more were left out, each {reason}." for reason, count in rows.dropped.items()),

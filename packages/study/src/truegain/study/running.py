@@ -55,7 +55,7 @@ def run_study(
         fitted = {arm.name: fitter.fitted[arm.name] for arm in arms if arm.name in fitter.fitted}
         choice = Choice.among(fitted.values())
         run = choice.winner.best_run
-        notice(f"Exporting “{choice.winner.arm.name}”, the best model on the validation rows.")
+        notice(f"Exporting “{choice.winner.arm.name}”, the best encoder on the validation rows.")
         export = folder.step(
             folder.model, run.inputs, lambda: trainer.export(run.model, out=folder.model).to_dict()
         )
@@ -69,7 +69,7 @@ def run_study(
 
 
 def _compare(corpus: Corpus, source: Source, settings: Settings) -> lingmetrics.Comparison:
-    notice(f"Comparing the synthetic text of {source.name} with the corpus.")
+    notice(f"Comparing the synthetic text ({source.name}) with the corpus.")
     return lingmetrics.compare(
         Corpus(corpus.rows, corpus.label_set, "the corpus"),
         Corpus(source.rows.usable, corpus.label_set, "the synthetic rows"),

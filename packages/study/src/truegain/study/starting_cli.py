@@ -52,7 +52,10 @@ def init(
     steps = (f"  {number}. {step}" for number, step in enumerate(_next_steps(started), 1))
     wrote = f"Wrote {', '.join(map(str, started.written))}."
     if started.corpus != file:
-        wrote += f" Commands read {started.corpus}: if {file} changes, `corpus import` it there again."
+        wrote += (
+            f" Commands read {started.corpus}. If {file} changes, run "
+            f"`corpus import {file} --out {started.corpus}` with the same column options."
+        )
     show(started.to_dict(), table, *findings, wrote, "\nNext:", *steps, as_json=as_json)
 
 

@@ -23,6 +23,7 @@ def overview(results: Results) -> Table:
     rows: list[list[Cell]] = [
         [
             name,
+            fitted.arm.synthetic_rows,
             len(fitted.runs),
             fitted.merit,
             interval(fitted.test_macro_f1),
@@ -30,7 +31,7 @@ def overview(results: Results) -> Table:
         ]
         for name, fitted in results.arms.items()
     ]
-    rows += [[f"{name} (collapsed)", None, None, None, None] for name in results.collapsed]
+    rows += [[f"{name} (collapsed)", None, None, None, None, None] for name in results.collapsed]
     note = "Macro-F1 is the mean of the classes' F1 scores, from 0 to 1."
     if results.corpus.kind == "votes":
         note += (
@@ -41,7 +42,7 @@ def overview(results: Results) -> Table:
         note += " Each figure is the mean of a model's seeds."
     return Table(
         "Macro-F1 of each model on human text",
-        ["Model", "Seeds", "Validation", "Test", f"Against “{control}”"],
+        ["Model", "Synthetic rows", "Seeds", "Validation", "Test", f"Against “{control}”"],
         rows,
         note=f"{note} The 95% intervals in brackets are not widened for the number of models.",
     )
@@ -89,12 +90,12 @@ def controls(results: Results) -> Table:
 
 
 def main_arms(results: Results) -> dict[str, Fitted]:
-    """The paper's four with the first generator's rows, and the two sides of the verdict."""
+    """The paper's four with the first generator's rows, the verdict's two sides and the winner."""
     ours, first = results.vs_control, results.sources[0].name
     return {
         name: fitted
         for name, fitted in results.arms.items()
-        if name in (ours.baseline, ours.augmented)
+        if name in (ours.baseline, ours.augmented, results.winner.arm.name)
         or (fitted.arm.kind == "paper" and fitted.arm.source in (None, first))
     }
 
