@@ -125,7 +125,7 @@ def test_the_cap_holds_when_every_request_in_flight_uses_all_its_tokens(run, ser
         text = "\n".join(server.sentences(request.count))
         return Response(text + " " * (4 * request.body["max_tokens"] - len(text.encode())))
 
-    server.respond, server.latency = verbose, 0.2
+    server.respond, server.latency = verbose, 0.6
     cap = {"paper": 0.6, "diverse": 1.5}[recipe]
     result = run(20_000, recipe=recipe, max_cost=cap)
     assert server.most_in_flight >= 16
