@@ -81,7 +81,7 @@ class Settings:
         return replace(method, weight=self.synthetic_weight or method.weight)
 
     def frozen(self, layers: int, width: int) -> int:
-        """How many layers stay as they are. Half cost MiniLM nothing that shows, and XLM-R 0.01 to 0.02."""
+        """How many layers stay as they are. Who chooses a narrow encoder wants speed."""
         if self.frozen_layers is None:
             return 0 if width >= _BASE_WIDTH else max(0, min(layers // 2, layers - _TRAINED_LAYERS))
         if self.frozen_layers >= layers:
