@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 import torch
 from sklearn.metrics import f1_score
+from threadpoolctl import threadpool_limits
 from typer.main import get_command
 
 from truegain.core.contract import Row
@@ -200,7 +201,8 @@ def one_thread(monkeypatch):
     threads = torch.get_num_threads()
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     torch.set_num_threads(1)
-    yield
+    with threadpool_limits(1):
+        yield
     torch.set_num_threads(threads)
 
 
