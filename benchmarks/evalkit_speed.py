@@ -20,7 +20,7 @@ from benchmarks.evalkit_coverage import NAMES, Array, World
 from truegain import evalkit
 from truegain.core.corpus import Corpus
 from truegain.core.project import SAMPLE
-from truegain.core.scores import class_f1
+from truegain.core.scores import f1
 
 CLASSES = len(NAMES)
 
@@ -32,6 +32,10 @@ def loop(gold: Array, before: Array, after: Array, resamples: int) -> Array:
         scores = [f1_score(gold[rows], said[rows], average="macro") for said in (before, after)]
         effects.append(scores[1] - scores[0])
     return np.asarray(np.quantile(effects, [0.025, 0.975]))
+
+
+def class_f1(matrices: Array) -> Array:
+    return f1(np.diagonal(matrices, axis1=-2, axis2=-1), matrices.sum(axis=-2), matrices.sum(axis=-1))
 
 
 def with_scipy(gold: Array, before: Array, after: Array, resamples: int) -> Array:

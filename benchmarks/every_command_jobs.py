@@ -118,7 +118,8 @@ JOBS = [
         "trainer distill {exported} --data {i.widmann} --unlabelled {i.speeches} --steps {i.steps} "
         "--out model",
         ("trainer.deploy.distilling:distill",),
-        _NEURAL,
+        # A student starts from nothing, and collapses in fewer steps.
+        (0.25, 0.5),
         "unlabelled sentences",
         _sentences,
     ),

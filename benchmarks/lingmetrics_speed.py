@@ -1,28 +1,25 @@
 """The time and memory of `lingmetrics compare`, on Bundestag sentences with the party as their label.
 
-python benchmarks/lingmetrics_speed.py peer SENTENCES.csv.gz     20,000 against 10,000, beside a plain script
-python benchmarks/lingmetrics_speed.py paper SENTENCES.csv.gz    the paper's 120,000 against 25,766
+python -m benchmarks.lingmetrics_speed peer SENTENCES.csv.gz     20,000 against 10,000, beside a plain script
+python -m benchmarks.lingmetrics_speed paper SENTENCES.csv.gz    the paper's 120,000 against 25,766
 
 Each run is a fresh process. Memory is the peak sum over the command and its workers. The empty cache
 holds the spaCy model and nothing else.
 """
 
 import argparse
-import contextlib
 import json
 import os
 import random
 import shutil
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import Any
 
 import polars as pl
-import psutil
 
+from benchmarks.processes import measure
 from truegain.lingmetrics import ensure_model
 
 PAIRS = "10000"
@@ -46,21 +43,10 @@ def write_corpora(sentences: Path, sizes: tuple[int, int], folder: Path) -> list
 
 
 def run(name: str, command: list[Any], cache: Path) -> float:
-    start, peak = time.perf_counter(), 0
-    with tempfile.TemporaryFile() as output:
-        process = psutil.Popen(command, stdout=output, env=os.environ | {"TRUEGAIN_CACHE": str(cache)})
-        while process.poll() is None:
-            with contextlib.suppress(psutil.NoSuchProcess):
-                peak = max(peak, sum(p.memory_info().rss for p in [process, *process.children(True)]))
-            with contextlib.suppress(psutil.TimeoutExpired):
-                process.wait(0.1)
-        seconds = time.perf_counter() - start
-        if process.returncode:
-            raise subprocess.CalledProcessError(process.returncode, command)
-        output.seek(0)
-        result = json.load(output)
+    done = measure(command, env=os.environ | {"TRUEGAIN_CACHE": str(cache)})
+    result, seconds, gigabytes = json.loads(done.stdout), done.seconds, done.megabytes / 1000
     figures = [*result["ttr"].values(), *result["pos_jsd"].values(), result["ted"]["mean"]]
-    print(f"{name}: {seconds:.1f} s, {peak / 1e9:.2f} GB; TTR, JSD and TED", *(f"{f:.5f}" for f in figures))
+    print(f"{name}: {seconds:.1f} s, {gigabytes:.2f} GB; TTR, JSD and TED", *(f"{f:.5f}" for f in figures))
     return seconds
 
 

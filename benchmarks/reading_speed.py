@@ -1,11 +1,10 @@
-"""Time reading, and each `corpus` command, with peak memory.
+"""Time reading beside its peers, with peak memory.
 
     uv run --with datasets python benchmarks/reading_speed.py TEXTS --rows 120000 1200000
 
 TEXTS is any corpus; its sentences are joined half by half into as many distinct rows as are needed, and
 given labels in the shares of the paper's Table 1. Each measurement is a process of its own. Readers are
-timed after their imports, commands from start to end. The peers give a list of dictionaries, and neither
-check rows nor derive ids.
+timed after their imports. The peers give a list of dictionaries, and neither check rows nor derive ids.
 """
 
 import argparse
@@ -13,7 +12,6 @@ import random
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -37,13 +35,6 @@ READERS = {
         "datasets.load_dataset(kind.replace('jsonl', 'json'), data_files=path, split='train',"
         " cache_dir=path + '.cache').to_list()",
     ),
-}
-COMMANDS = {
-    "import": "import {csv} --out {out}",
-    "split": "split {jsonl} --out {out}",
-    "balance": "balance {jsonl} --variant 1 --out {out}",
-    "stats": "stats {jsonl}",
-    "check": "check {jsonl}",
 }
 PEAK = """
 import atexit, resource, sys
@@ -98,22 +89,12 @@ def time_readers(folder: Path, rows: int, kinds: list[str], readers: list[str]) 
             yield f"| {rows:,} | {kind}, {name} | {seconds:.2f} | {peak:,.0f} |"
 
 
-def time_commands(folder: Path, rows: int, commands: list[str]) -> Iterator[str]:
-    paths = {"csv": folder / "rows.csv", "jsonl": folder / "rows.jsonl", "out": folder / "out.jsonl"}
-    for name in commands:
-        start = time.perf_counter()
-        arguments = [word.format(**paths) for word in COMMANDS[name].split()]
-        peak = float(run("from truegain.core.cli import app\napp()", *arguments)[-1])
-        yield f"| {rows:,} | corpus {name} | {time.perf_counter() - start:.2f} | {peak:,.0f} |"
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("texts", type=Path)
     parser.add_argument("--rows", type=int, nargs="+", default=[1500, 120_000])
     parser.add_argument("--kinds", nargs="*", default=["jsonl", "csv", "parquet", "xlsx"])
     parser.add_argument("--readers", nargs="*", choices=READERS, default=list(READERS))
-    parser.add_argument("--commands", nargs="*", choices=COMMANDS, default=list(COMMANDS))
     options = parser.parse_args()
     print("| Rows | What | Seconds | Peak MB |\n|---:|---|---:|---:|")
     for rows in options.rows:
@@ -122,8 +103,6 @@ def main() -> None:
             with ProcessPoolExecutor(1) as writer:
                 writer.submit(write_files, Path(name), options.texts, rows, kinds).result()
             for line in time_readers(Path(name), rows, kinds, options.readers):
-                print(line, flush=True)
-            for line in time_commands(Path(name), rows, options.commands):
                 print(line, flush=True)
 
 

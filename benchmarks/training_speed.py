@@ -1,6 +1,6 @@
 """One epoch, as whole processes: `trainer train` against Hugging Face's Trainer, tuned and stock.
 
-    uv run --with accelerate python benchmarks/training_speed.py CORPUS [--rows 640] [--encoder NAME]
+    uv run --with accelerate python -m benchmarks.training_speed CORPUS [--rows 640] [--encoder NAME]
 
 Each process starts Python, loads the encoder, trains on the same rows in batches of 16, validates once and
 saves its model. The tuned Trainer groups by length, uses fused AdamW, writes no checkpoint and, where the
@@ -9,11 +9,11 @@ processor has it, computes in bfloat16 with the plain attention that is faster t
 
 import argparse
 import json
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+from benchmarks.processes import measure
 
 BATCH = 16
 
@@ -71,22 +71,6 @@ def write_sample(corpus: Path, path: Path, rows: int) -> None:
     )
 
 
-def measure(command: list[object]) -> tuple[float, float]:
-    """A process's seconds, and its peak resident memory in GB as seen ten times a second."""
-    import psutil
-
-    started, peak = time.monotonic(), 0
-    with tempfile.TemporaryFile() as log:
-        process = psutil.Popen(list(map(str, command)), stdout=log, stderr=subprocess.STDOUT)
-        while process.poll() is None:
-            peak = max(peak, process.memory_info().rss)
-            time.sleep(0.1)
-        if process.returncode:
-            log.seek(0)
-            sys.exit(log.read().decode())
-    return time.monotonic() - started, peak / 1e9
-
-
 def main() -> None:
     names = ["truegain", "tuned", "stock"]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
@@ -107,9 +91,10 @@ def main() -> None:
             rows = Path(folder, "rows.jsonl")
             write_sample(options.corpus, rows, options.rows)
             ours = [Path(sys.executable).with_name("trainer"), "train", "--epochs", 1, "--no-export"]
-            command = ours if name == "truegain" else [sys.executable, __file__, "--peer", name]
+            command = ours if name == "truegain" else [sys.executable, "-m", __spec__.name, "--peer", name]
             shared = [rows, "--encoder", options.encoder, "--out", Path(folder, "model")]
-            seconds[name], memory = measure([*command, *shared])
+            done = measure([*command, *shared])
+        seconds[name], memory = done.seconds, done.megabytes / 1000
         share = seconds[options.only[0]] / seconds[name]
         print(
             f"{name:9}{seconds[name]:7.1f} s{memory:6.2f} GB   {options.only[0]} takes {share:.2f}",
