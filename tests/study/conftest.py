@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from tests.encoders import write_counted_encoder
 from truegain.core.contract import Provenance, Row
 from truegain.core.corpus import Corpus
 
@@ -56,19 +57,5 @@ def written(words):
 @pytest.fixture(scope="session")
 def counted_encoder(tmp_path_factory, words):
     """A random XLM-R that learns the toy corpus in forty steps, with a piece for each of its words."""
-    import torch
-    from transformers import XLMRobertaConfig, XLMRobertaModel, XLMRobertaTokenizer
-
     known = dict.fromkeys(f"▁{word}" for word in [*" ".join(_CUES.values()).split(), "und", *words])
-    pieces = ["<s>", "<pad>", "</s>", "<unk>", "<mask>", ".", *known]
-    sizes = {"hidden_size": 64, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 64}
-    config = XLMRobertaConfig(
-        vocab_size=len(pieces), max_position_embeddings=66, initializer_range=0.1, **sizes
-    )
-    folder = tmp_path_factory.mktemp("counted-encoder")
-    torch.manual_seed(0)
-    XLMRobertaModel(config).save_pretrained(folder)
-    XLMRobertaTokenizer(vocab=[(piece, -1.0) for piece in pieces], model_max_length=64).save_pretrained(
-        folder
-    )
-    return folder
+    return write_counted_encoder(tmp_path_factory.mktemp("counted"), [".", *known], width=64, layers=1)

@@ -17,6 +17,11 @@ def seeded_rank(key: str, seed: int) -> bytes:
     return hashlib.blake2b(f"{seed}:{key}".encode(), digest_size=8).digest()
 
 
+def held_out_size(stratum: int) -> int:
+    """How many of a stratum's members validate, and how many test. Fewer than three all train."""
+    return max(1, round(HELD_OUT_SHARE * stratum)) if stratum >= 3 else 0
+
+
 def units(rows: Sequence[Row]) -> list[str]:
     """For each row, a name shared by all rows that a match key or a group ties to it."""
     parent: dict[str, str] = {}
@@ -89,14 +94,12 @@ def _draw(members: dict[str, list[Row]], wanted: set[str], seed: int) -> dict[st
 
     chosen: dict[str, Split] = dict.fromkeys(members, "train")
     for names in strata.values():
-        if len(names) < 3:
-            continue
-        size = max(1, round(HELD_OUT_SHARE * len(names)))
+        size = held_out_size(len(names))
         # Opposite ends, so that an edit moves rows to and from training only.
         if "test" in wanted:
             chosen.update((name, "test") for name in names[:size])
         if "validation" in wanted:
-            chosen.update((name, "validation") for name in names[-size:])
+            chosen.update((name, "validation") for name in names[len(names) - size :])
     return chosen
 
 

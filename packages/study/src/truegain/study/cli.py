@@ -22,7 +22,9 @@ def study(
     out: Annotated[Path, typer.Option(help="The study's folder. A rerun takes it up.")] = Path("study"),
     synthetic: Annotated[
         list[Path] | None,
-        typer.Option(help="Synthetic rows to use; none are generated. Repeat it to compare generators."),
+        typer.Option(
+            metavar="PATH", help="Synthetic rows to use; none are generated. Repeat it to compare generators."
+        ),
     ] = None,
     encoder: Annotated[
         str | None, typer.Option(help="A Hugging Face name or folder. Default: XLM-R; MiniLM for the sample.")
@@ -74,12 +76,8 @@ def study(
     """
     from truegain.core.corpus import Corpus, load_label_set
     from truegain.core.project import SAMPLE, corpus_path
-    from truegain.study.answer import answer
-    from truegain.study.duration import estimate
-    from truegain.study.protocol import run_paper_protocol
-    from truegain.study.running import run_study
+    from truegain.study.preparing import prepare
     from truegain.study.settings import SAMPLE_ENCODER, SAMPLE_STEPS, Settings, choose_generator
-    from truegain.study.tables import overview
 
     if synthetic and (model or base_url):
         raise TruegainError("With --synthetic nothing is generated. Leave it out, or --model and --base-url.")
@@ -105,6 +103,14 @@ def study(
         spacy_model=spacy_model,
         seed=seed,
     )
+    # A mistake in the files or options is told before PyTorch is loaded, which takes seconds.
+    human, given = prepare(human, given)
+    from truegain.study.answer import answer
+    from truegain.study.duration import estimate
+    from truegain.study.protocol import run_paper_protocol
+    from truegain.study.running import run_study
+    from truegain.study.tables import overview
+
     if dry_run:
         expected = estimate(human, synthetic=given, settings=settings, protocol=protocol)
         show(expected.to_dict(), expected.summary, as_json=as_json)

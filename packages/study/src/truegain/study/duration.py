@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from typing import Any
 
 from truegain import trainer
 from truegain.core.corpus import Corpus
 from truegain.core.votes import pool
 from truegain.study.mixed_test import Demand
 from truegain.study.preparing import prepare, warn_of_flaws
-from truegain.study.settings import DOSES, Settings
+from truegain.study.settings import DOSES, Protocol, Settings
 from truegain.study.supply import wants_keyless
 
 # The baseline, model 1, and the three controls that have an encoder.
@@ -41,7 +41,7 @@ def estimate(
     *,
     synthetic: Corpus | Sequence[Corpus] | None = None,
     settings: Settings | None = None,
-    protocol: Literal["true", "paper"] = "true",
+    protocol: Protocol = "true",
 ) -> Duration:
     """Time a few training steps, and scale them to the study. Nothing is written or bought."""
     human, given = prepare(corpus, synthetic)
@@ -49,7 +49,7 @@ def estimate(
     return duration(human, given, settings or Settings(), protocol)
 
 
-def duration(corpus: Corpus, given: Sequence[Corpus], settings: Settings, protocol: str) -> Duration:
+def duration(corpus: Corpus, given: Sequence[Corpus], settings: Settings, protocol: Protocol) -> Duration:
     training = [row for row in corpus.rows if row.split == "train"]
     synthetic = max((len(each.rows) for each in given), default=sum(Demand.of(corpus).total.values()))
     if protocol == "paper":

@@ -18,6 +18,7 @@ from truegain.study.arms import CONTROL, Arm
 from truegain.study.folder import StudyFolder, fingerprint
 from truegain.study.linear import fit_linear
 from truegain.study.settings import Settings
+from truegain.trainer.validation import merit
 
 _SPLITS = ("validation", "test")
 
@@ -38,9 +39,14 @@ class Run:
 
     @property
     def merit(self) -> float:
-        """Macro-F1 on the validation rows. With votes, the score by votes steadies the one by plurality."""
-        scores = self.validation
-        return fmean([scores.macro_f1, scores.votes.vote_macro_f1 if scores.votes else scores.macro_f1])
+        votes = self.validation.votes
+        return merit(self.validation.macro_f1, votes.vote_macro_f1 if votes else None)
+
+    def export(self, folder: StudyFolder) -> dict[str, Any]:
+        """Make this run's model the study's, unless it is so already."""
+        return folder.step(
+            folder.model, self.inputs, lambda: trainer.export(self.model, out=folder.model).to_dict()
+        )
 
     def to_dict(self) -> dict[str, Any]:
         scores = {"validation": self.validation.to_dict(), "test": self.test.to_dict()}

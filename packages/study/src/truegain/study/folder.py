@@ -45,7 +45,7 @@ class StudyFolder:
         self._steps: dict[str, Any] = {}
         self._protocol = "true"
 
-    def open(self, corpus: Corpus, *, protocol: str = "true") -> None:
+    def open(self, corpus: Corpus, *, protocol: str) -> None:
         """Start a study of the split `corpus`, or take up the one that is there."""
         self._protocol = protocol
         if self.path.is_file():

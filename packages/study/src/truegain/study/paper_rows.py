@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from truegain.core.contract import Row
-from truegain.core.splits import HELD_OUT_SHARE, seeded_rank
+from truegain.core.splits import held_out_size, seeded_rank
 from truegain.core.variants import fills, target_size
 
 
@@ -34,7 +34,7 @@ def split_by_row(rows: Sequence[Row], seed: int) -> list[Row]:
         strata[row.label, row.origin].append(row)
     split = []
     for members in strata.values():
-        held = max(1, round(HELD_OUT_SHARE * len(members))) if len(members) >= 3 else 0
+        held = held_out_size(len(members))
         names = ["test"] * held + ["validation"] * held + ["train"] * (len(members) - 2 * held)
         split += [row.replace(split=name) for row, name in zip(members, names, strict=True)]
     return split

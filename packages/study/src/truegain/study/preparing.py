@@ -1,16 +1,13 @@
-"""What a study checks before it spends time or money."""
+"""What a study checks of its corpus before it spends time or money."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from truegain import lingmetrics, trainer
 from truegain.core.checks import check
 from truegain.core.console import notice
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.core.jobs import check_scheduler
 from truegain.study.mixed_test import Demand
-from truegain.study.settings import Settings
 
 
 def prepare(corpus: Corpus, synthetic: Corpus | Sequence[Corpus] | None) -> tuple[Corpus, list[Corpus]]:
@@ -29,15 +26,6 @@ def warn_of_flaws(corpus: Corpus) -> list[str]:
     warnings = [f"{f.message} Found: {f.count:,}, such as {', '.join(f.examples)}." for f in check(corpus)]
     for warning in warnings:
         notice(warning)
-    return warnings
-
-
-def check_setup(corpus: Corpus, settings: Settings, scheduler: str | None) -> list[str]:
-    """Raise if something that the study needs later is missing. Returns the corpus's flaws."""
-    warnings = warn_of_flaws(corpus)
-    check_scheduler(scheduler)
-    trainer.require_encoder(settings.encoder)
-    lingmetrics.ensure_model(corpus.language, settings.spacy_model)
     return warnings
 
 

@@ -7,25 +7,23 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from truegain import evalkit, trainer
-from truegain.core.console import notice
+from truegain import evalkit
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.core.files import exclusive, write_json
+from truegain.core.files import write_json
 from truegain.core.project import SAMPLE_NOTE, from_sample
 from truegain.core.report.blocks import Section, Table
 from truegain.core.report.page import write_page
 from truegain.core.text import match_key
 from truegain.study.arms import MODEL_1, MODEL_2B, Arm
-from truegain.study.duration import duration
 from truegain.study.fitting import Fitted, Fitter, mean_of
 from truegain.study.folder import FORMAT, StudyFolder
+from truegain.study.opening import opened
 from truegain.study.paper_rows import split_by_row, variant, votes_as_rows
-from truegain.study.preparing import check_setup, prepare
+from truegain.study.preparing import prepare
 from truegain.study.results import Contrast
 from truegain.study.settings import Settings
-from truegain.study.supply import gather
 from truegain.study.tables import interval
 
 _AS_THE_PAPER = {"recipe": "paper", "unguarded": True}
@@ -136,14 +134,8 @@ def run_paper_protocol(
             "The paper's protocol has two models and one generator. Leave out --method, --dose, --keyless, "
             "--screen and any second --synthetic."
         )
-    check_setup(human, settings, scheduler)
-    folder = StudyFolder(Path(out))
-    with exclusive(folder.record):
-        folder.open(human, protocol="paper")
-        if not scheduler:
-            notice(duration(human, given, settings, "paper").summary)
-        written = gather(human, given, folder.synthetic, settings)[0].rows.usable
-        results = _run(human, written, folder, settings, scheduler)
+    with opened(human, given, out, settings, protocol="paper", scheduler=scheduler) as (folder, sources, _):
+        results = _run(human, sources[0].rows.usable, folder, settings, scheduler)
         write_json(folder.results, results.to_dict())
         title = f"The paper's protocol, with its leaks: {Path(corpus.name).name}"
         write_page(folder.report, title, [Section("Step by step", [results.table])], lead=results.answer)
@@ -185,10 +177,7 @@ def _run(
     ]
     trained = {match_key(row.text) for row in two.arm.train}
     seen = Counter(match_key(row.text) in trained for row in filled if row.origin == "original")
-    run = honest[1].best_run
-    export = folder.step(
-        folder.model, run.inputs, lambda: trainer.export(run.model, out=folder.model).to_dict()
-    )
+    export = honest[1].best_run.export(folder)
     short = variant(by_row["train"], "2b", neutral, seed).short
     true = Contrast.between(*honest, seed=seed)
     return PaperProtocol(corpus, settings, steps, seen[True] / seen.total(), short, true, export)

@@ -4,22 +4,21 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from truegain import lingmetrics, trainer
+from truegain import lingmetrics
 from truegain.core.console import notice
 from truegain.core.corpus import Corpus
-from truegain.core.files import exclusive, write_json
+from truegain.core.files import write_json
 from truegain.core.votes import pool
 from truegain.study.answer import recommendation
 from truegain.study.arms import CONTROL, MODEL_1, MODEL_2B, Arm, plan_arms
 from truegain.study.choice import Choice, shortlist
-from truegain.study.duration import duration
 from truegain.study.fitting import Fitter
-from truegain.study.folder import StudyFolder
-from truegain.study.preparing import check_setup, prepare
+from truegain.study.opening import opened
+from truegain.study.preparing import prepare
 from truegain.study.report import write_report
 from truegain.study.results import Results
 from truegain.study.settings import Settings
-from truegain.study.supply import Source, gather
+from truegain.study.supply import Source
 from truegain.trainer.methods import DEFAULT_METHOD
 
 
@@ -39,13 +38,8 @@ def run_study(
     """
     settings = settings or Settings()
     human, given = prepare(corpus, synthetic)
-    warnings = check_setup(human, settings, scheduler)
-    folder = StudyFolder(Path(out))
-    with exclusive(folder.record):
-        folder.open(human)
-        if not scheduler:
-            notice(duration(human, given, settings, "true").summary)
-        sources = gather(human, given, folder.synthetic, settings)
+    with opened(human, given, out, settings, protocol="true", scheduler=scheduler) as begun:
+        folder, sources, warnings = begun
         linguistics = {source.name: _compare(human, source, settings) for source in sources}
         sentences = len(pool(row for row in human.rows if row.split == "train"))
         settings = settings.for_sizes(sentences, max(len(source.rows.usable) for source in sources))
@@ -54,11 +48,8 @@ def run_study(
 
         fitted = {arm.name: fitter.fitted[arm.name] for arm in arms if arm.name in fitter.fitted}
         choice = Choice.among(fitted.values())
-        run = choice.winner.best_run
         notice(f"Exporting “{choice.winner.arm.name}”, the best encoder on the validation rows.")
-        export = folder.step(
-            folder.model, run.inputs, lambda: trainer.export(run.model, out=folder.model).to_dict()
-        )
+        export = choice.winner.best_run.export(folder)
         results = Results(
             human, settings, sources, linguistics, fitted, fitter.collapsed, choice, export, warnings
         )

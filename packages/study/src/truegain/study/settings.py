@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from truegain import synthgen, trainer
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.trainer.methods import DEFAULT_METHOD, METHODS, MethodName
+
+Protocol = Literal["true", "paper"]
 
 # The first run is to end within ten minutes on two cores, on a processor without bfloat16 too.
 SAMPLE_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

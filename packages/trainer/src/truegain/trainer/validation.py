@@ -14,6 +14,11 @@ from truegain.trainer.tokens import Tokens
 _MIN_SPREAD = 0.005
 
 
+def merit(macro_f1: float, vote_macro_f1: float | None) -> float:
+    """What rounds and models are chosen by. The score by votes steadies the one by plurality."""
+    return float(macro_f1 if vote_macro_f1 is None else (macro_f1 + vote_macro_f1) / 2)
+
+
 @dataclass(frozen=True)
 class Round:
     """A round's validation scores, under the decision rule that was fitted after it."""
@@ -36,8 +41,7 @@ class Round:
 
     @property
     def merit(self) -> float:
-        """What rounds are compared by. The score by votes steadies the one by plurality."""
-        return (self.macro_f1 + self.vote_macro_f1) / 2
+        return merit(self.macro_f1, self.vote_macro_f1)
 
     @property
     def rule(self) -> Rule:
