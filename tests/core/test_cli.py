@@ -145,6 +145,13 @@ def test_check_fails_on_a_leak_at_any_remove_and_names_the_rows(command, sample)
     assert "Such as: s1, s2" in done.stdout
 
 
+def test_check_names_a_row_without_an_id_by_words_that_the_file_has():
+    rows = [Row(text="Noch nicht kodiert. " * 9), Row(text="Neu", label="Bahn"), Row(text=" ", label="Bahn")]
+    found = {f.code: f.examples for f in check(Corpus.of([*rows, Row(id="r7", text="Auch nicht")]))}
+    assert found["unlabelled"] == ["“Noch nicht kodiert. Noch nicht kodiert. Noch nicht…”", "r7"]
+    assert found["blank"] == ["a row after “Neu”"]
+
+
 def test_help_imports_nothing_heavy():
     code = (
         "import sys, truegain.core.cli; print(*{'pydantic', 'numpy', 'polars', 'regex'} & set(sys.modules))"

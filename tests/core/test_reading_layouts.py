@@ -114,8 +114,14 @@ def test_the_only_other_column_is_the_labels_and_one_of_several_is_not(capsys):
     rows = ["Eins;Bahn", "Zwei;Bahn", "Drei;Rente", "Vier;Rente"]
     assert field("label", "\n".join(["Satz;Thema", *rows])) == ["Bahn", "Bahn", "Rente", "Rente"]
     assert 'taking the column "Thema"' in capsys.readouterr().err
-    assert load("\n".join(["Satz;Thema;Partei", *(f"{row};A" for row in rows)])).kind == "unlabelled"
-    assert 'one of "Thema", "Partei"' in capsys.readouterr().err
+    assert load("\n".join(["Satz;Ressort;Partei", *(f"{row};A" for row in rows)])).kind == "unlabelled"
+    assert 'one of "Ressort", "Partei"' in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("other", "expected"), [("Source", "Bahn"), ("Emotion", "fear"), ("Frame", None)])
+def test_a_topic_column_is_the_labels_only_where_no_other_column_may_be(other, expected):
+    rows = ["Eins;Bahn;fear", "Zwei;Bahn;fear", "Drei;Rente;joy", "Vier;Rente;joy"]
+    assert field("label", "\n".join([f"Text;Topic;{other}", *rows]))[0] == expected
 
 
 @pytest.mark.parametrize(

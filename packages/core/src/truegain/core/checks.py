@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from truegain.core.contract import SPLITS, Row, derived_id
+from truegain.core.contract import SPLITS, Row, derived_id, has_derived_id
 from truegain.core.corpus import Corpus
 from truegain.core.labels import label_key
 from truegain.core.leaks import leaks
@@ -19,13 +19,14 @@ from truegain.core.votes import Sentence, pool
 Severity = Literal["fault", "warning"]
 
 _EXAMPLES = 5
+_SHOWN_CHARACTERS = 50
 # UTF-8 that was once read as Windows-1252 ("Ã¤", "â€"), and the mark of a lost character.
 _GARBLED = re.compile("Ã[\xa0-\xbfŸ„–œ]|â€|\ufffd")
 
 
 @dataclass(frozen=True)
 class Finding:
-    """`count` rows, sentences or labels with one problem. `examples` holds a few ids or labels."""
+    """`count` rows, sentences or labels with one problem. `examples` names a few of them."""
 
     severity: Severity
     code: str
@@ -50,9 +51,29 @@ def check(corpus: Corpus, *, synthetic: Sequence[Row] = ()) -> list[Finding]:
     return sorted((finding for finding in findings if finding.count), key=lambda f: f.severity)
 
 
-def _found(severity: Severity, code: str, message: str, cases: Iterable[str]) -> Finding:
+def _found(severity: Severity, code: str, message: str, cases: Iterable[Row | str]) -> Finding:
     listed = list(cases)
-    return Finding(severity, code, len(listed), message, listed[:_EXAMPLES])
+    examples = [case if isinstance(case, str) else _name(case) for case in listed[:_EXAMPLES]]
+    return Finding(severity, code, len(listed), message, examples)
+
+
+def _name(row: Row) -> str:
+    """What finds a row in the user's file: its id, or else the start of its text."""
+    if not has_derived_id(row):
+        return row.id
+    text = " ".join(row.text.split())
+    return f"“{text[:_SHOWN_CHARACTERS]}{'…' * (len(text) > _SHOWN_CHARACTERS)}”"
+
+
+def _blank(rows: Sequence[Row]) -> Iterator[str]:
+    before = None
+    for row in rows:
+        if row.text.strip():
+            before = row
+        elif has_derived_id(row):
+            yield f"a row after {_name(before)}" if before else "a row at the top"
+        else:
+            yield row.id
 
 
 def _of_splits(human: Sequence[Row]) -> Iterator[Finding]:
@@ -62,7 +83,7 @@ def _of_splits(human: Sequence[Row]) -> Iterator[Finding]:
         "split_overlap",
         "Rows whose sentence or group is also in another split. Move them, or remove the split column.",
         (
-            r.id
+            r
             for r, unit in zip(human, units(human), strict=True)
             if first.setdefault(unit, r).split != r.split
         ),
@@ -77,42 +98,42 @@ def _of_synthetic(human: Sequence[Row], made: Sequence[Row]) -> Iterator[Finding
         "fault",
         "synthetic_leak",
         "Synthetic rows that copy a validation or test row, or were made from one. Training leaves them out.",
-        (row.id for row, leak in zip(made, routes, strict=False) if leak and row.split in (None, "train")),
+        (row for row, leak in zip(made, routes, strict=False) if leak and row.split in (None, "train")),
     )
     yield _found(
         "warning",
         "synthetic_held_out",
         "Synthetic rows in validation or test. A score on them is apparent, not true.",
-        (row.id for row in made if row.split in ("validation", "test")),
+        (row for row in made if row.split in ("validation", "test")),
     )
     known = {row.id for row in (*human, *made)} | {derived_id(row.text) for row in human}
     yield _found(
         "warning",
         "unknown_source",
         "Synthetic rows made from rows that are not in this corpus, so that a leak cannot be traced.",
-        (row.id for row in made if human and not known.issuperset(parents(row))),
+        (row for row in made if human and not known.issuperset(parents(row))),
     )
 
 
 def _of_rows(rows: Sequence[Row]) -> Iterator[Finding]:
-    yield _found("warning", "blank", "Rows with no text.", (row.id for row in rows if not row.text.strip()))
+    yield _found("warning", "blank", "Rows with no text.", _blank(rows))
     yield _found(
         "warning",
         "garbled",
         'Texts with signs of a wrong encoding, such as "Ã¤" for "ä". Export them again.',
-        (row.id for row in rows if not row.text.isascii() and _GARBLED.search(row.text)),
+        (row for row in rows if not row.text.isascii() and _GARBLED.search(row.text)),
     )
     yield _found(
         "warning",
         "unlabelled",
         "Rows with no label. They are neither trained on nor scored.",
-        (row.id for row in rows if not row.labelled),
+        (row for row in rows if not row.labelled),
     )
     yield _found(
         "warning",
         "votes_exceed_coders",
         'Rows in which a label has more votes than there are "coders".',
-        (row.id for row in rows if row.coders and row.votes and max(row.votes.values()) > row.coders),
+        (row for row in rows if row.coders and row.votes and max(row.votes.values()) > row.coders),
     )
 
 
@@ -140,7 +161,7 @@ def _of_labels(corpus: Corpus, sentences: Sequence[Sentence]) -> Iterator[Findin
         "warning",
         "conflicting_labels",
         "Sentences whose rows have different labels, with none in the lead. They count for no class.",
-        (s.row.id for s in sentences if corpus.kind == "single" and s.label is None),
+        (s.row for s in sentences if corpus.kind == "single" and s.label is None),
     )
 
 

@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from types import ModuleType
 from typing import Protocol
 
 _LOG_INTERVAL = 20.0
@@ -61,3 +62,17 @@ def _log_lines(description: str, total: int | None) -> Iterator[Advance]:
             notice(f"{description}: {done:,}{f' of {total:,}' if total else ''}  {latest}".rstrip())
 
     yield advance
+
+
+@contextmanager
+def silenced(logging: ModuleType) -> Iterator[None]:
+    """Hold back the warnings and progress bars of transformers, whose `logging` module this is."""
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()

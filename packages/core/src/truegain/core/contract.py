@@ -102,6 +102,11 @@ def derived_id(text: str, *, occurrence: int = 0, origin: Origin = "original") -
     return ("syn-" if origin == "synthetic" else "") + digest + (f"-{occurrence}" if occurrence else "")
 
 
+def has_derived_id(row: Row) -> bool:
+    """Whether the row came without an id, so that its own stands in no file of the user's."""
+    return row.id.startswith(derived_id(row.text, origin=row.origin))
+
+
 def assign_ids(rows: Sequence[Row], *, place: str, position: Callable[[int], str] = "row {}".format) -> None:
     """Give each row that lacks an id its derived one, and refuse an id that stands twice.
 

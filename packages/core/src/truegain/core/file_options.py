@@ -26,15 +26,16 @@ class Importing:
     ] = None
     text_column: Annotated[str | None, Option(help="The column with the text.")] = None
     label_column: Annotated[
-        list[str] | None, Option(help="The column with the label. Repeat it for columns of 0 and 1.")
+        list[str] | None,
+        Option(metavar="NAME", help="The column with the label. Repeat it for columns of 0 and 1."),
     ] = None
     label_separator: Annotated[str | None, Option(help="The sign between labels in a cell.")] = None
     vote_column: Annotated[
-        list[str] | None, Option(help="A column that counts a label's votes. Repeat it.")
+        list[str] | None, Option(metavar="NAME", help="A column that counts a label's votes. Repeat it.")
     ] = None
-    coder_column: Annotated[list[str] | None, Option(help="A column with one coder's labels. Repeat it.")] = (
-        None
-    )
+    coder_column: Annotated[
+        list[str] | None, Option(metavar="NAME", help="A column with one coder's labels. Repeat it.")
+    ] = None
     unlabelled: Annotated[bool, Option("--unlabelled", help="Take no column as the labels.")] = False
     id_column: Annotated[str | None, Option(help="The column with unique ids.")] = None
     split_column: Annotated[str | None, Option(help="The column with train, validation, test.")] = None

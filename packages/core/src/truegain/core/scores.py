@@ -16,8 +16,3 @@ def ratio(part: ArrayLike, whole: ArrayLike) -> Floats:
 def f1(hits: ArrayLike, predicted: ArrayLike, actual: ArrayLike) -> Floats:
     """2·TP / (predicted + actual), from 0 to 1; 0 for a class that is neither present nor predicted."""
     return ratio(2 * np.asarray(hits), np.add(predicted, actual))
-
-
-def class_f1(matrix: Floats) -> Floats:
-    """Each class's F1, from confusion matrices whose last two axes are true and predicted class."""
-    return f1(np.diagonal(matrix, axis1=-2, axis2=-1), matrix.sum(axis=-2), matrix.sum(axis=-1))

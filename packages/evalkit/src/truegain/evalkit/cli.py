@@ -22,10 +22,14 @@ app = App("Score predictions, and tell the apparent gain from synthetic data fro
 
 Predictions = Annotated[Path, typer.Argument(help='Rows with a "prediction", "probabilities" or both.')]
 Baseline = Annotated[
-    list[Path], typer.Option(help="Predictions of the model without synthetic data. Repeat for each seed.")
+    list[Path],
+    typer.Option(
+        metavar="PATH", help="Predictions of the model without synthetic data. Repeat for each seed."
+    ),
 ]
 Augmented = Annotated[
-    list[Path], typer.Option(help="Predictions of the model with synthetic data. Repeat for each seed.")
+    list[Path],
+    typer.Option(metavar="PATH", help="Predictions of the model with synthetic data. Repeat for each seed."),
 ]
 Resamples = Annotated[int, typer.Option(help="Resamples of the bootstrap.")]
 
@@ -148,7 +152,9 @@ def errors(
 def shares(
     predictions: Predictions,
     gold: Annotated[Path, typer.Option(help="The same model's predictions on labelled test rows.")],
-    by: Annotated[list[str] | None, typer.Option(help="Fields to group by, such as party,year.")] = None,
+    by: Annotated[
+        list[str] | None, typer.Option(metavar="FIELDS", help="Fields to group by, such as party,year.")
+    ] = None,
     resamples: Resamples = 2_000,
     seed: Seed = 0,
     *,

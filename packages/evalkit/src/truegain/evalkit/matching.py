@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
-from truegain.core.contract import Row, Split, derived_id
+from truegain.core.contract import Row, Split, has_derived_id
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.text import match_key
@@ -91,7 +91,7 @@ def _aligned(gold: Gold, first: str, rows: Sequence[Row], name: str) -> list[Row
 
 def lack_ids(rows: Sequence[Row]) -> bool:
     """Whether the rows' ids were derived from their text, for want of ids of their own."""
-    return all(row.id.startswith(derived_id(row.text, origin=row.origin)) for row in rows)
+    return all(map(has_derived_id, rows))
 
 
 def _same(one: Row, other: Row, columns: Columns) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from truegain.core.report.blocks import Cell, IntervalCell, Table
+from truegain.core.report.blocks import Cell, Change, IntervalCell, Table
 from truegain.evalkit.counts import FEW
 from truegain.evalkit.effects import Effect
 from truegain.evalkit.results import Estimate
@@ -16,6 +16,10 @@ _TESTED_ON = {"human": "human", "mixed": "human and synthetic", "synthetic": "sy
 def cell(value: Estimate | None, sign: str = "") -> Cell:
     """A number with its interval. With `sign` "+", differences show their sign."""
     return None if value is None else IntervalCell(value, *value.interval, signed=sign == "+")
+
+
+def _change(value: float | None) -> Cell:
+    return None if value is None else Change(value)
 
 
 def _marked(label: str, too_few: bool) -> str:
@@ -127,9 +131,9 @@ def effect_tables(
             d.support,
             d.baseline,
             d.augmented,
-            d.apparent,
+            _change(d.apparent),
             cell(d.true, "+"),
-            d.average_precision,
+            _change(d.average_precision),
             d.verdict,
             d.rows_needed,
         ]

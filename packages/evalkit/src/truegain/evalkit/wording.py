@@ -73,7 +73,7 @@ def _classes(effect: "Effect") -> str:
     found = [
         f"{verdict} {', '.join(labels)}"
         for verdict in ("helps", "hurts")
-        if (labels := [label for label, each in effect.per_class.items() if each.verdict == verdict])
+        if (labels := [f"“{label}”" for label, each in effect.per_class.items() if each.verdict == verdict])
     ]
     outcome = "it " + " and ".join(found) if found else "no single class shows a clear effect"
     return f"After correction for testing every class, {outcome}."

@@ -21,7 +21,9 @@ MethodName = Annotated[
     Method | None, Option(help="Default: few-shot with a key or an endpoint, else replace.")
 ]
 RecipeName = Annotated[Recipe, Option(help="diverse: many steered sentences a request. paper: one.")]
-Models = Annotated[list[str] | None, Option("--model", help="Repeat it to mix models. Default: gpt-4o.")]
+Models = Annotated[
+    list[str] | None, Option("--model", metavar="NAME", help="Repeat it to mix models. Default: gpt-4o.")
+]
 BaseUrl = Annotated[str | None, Option(help="An OpenAI-compatible server, such as http://localhost:8000/v1.")]
 MaxCost = Annotated[float | None, Option(help="The cap in USD, over all runs that write --out. Default: 20.")]
 Prices = Annotated[tuple[float, float] | None, Option(help="USD for a million input and output tokens.")]
@@ -32,7 +34,9 @@ Import = Annotated[Path | None, Option("--import", help="Read the replies to exp
 Templates = Annotated[Path | None, Option(help="A folder of prompt templates; see `synthgen templates`.")]
 Temperature = Annotated[float | None, Option(help="Default: 0.6 for the paper's recipe, else 1.")]
 PerRequest = Annotated[int | None, Option(help="Sentences a request. Default: 20 to 40; 3 for rewrites.")]
-Pivots = Annotated[list[str] | None, Option("--pivot", help="For back-translation. Default: en, fr, es, pl.")]
+Pivots = Annotated[
+    list[str] | None, Option("--pivot", metavar="CODE", help="For back-translation. Default: en, fr, es, pl.")
+]
 MaskModel = Annotated[str, Option(help="The masked language model of --method replace.")]
 Concurrency = Annotated[int | None, Option(help="The most requests in flight. Default: 64; 256 small ones.")]
 Timeout = Annotated[float, Option(help="Seconds after which a request counts as lost.")]
@@ -41,7 +45,8 @@ Timeout = Annotated[float, Option(help="Seconds after which a request counts as 
 def _run(
     context: typer.Context,
     label: Annotated[
-        list[str] | None, Option("--emotion", "--label", help="generate: the class. Repeat it for several.")
+        list[str] | None,
+        Option("--emotion", "--label", metavar="NAME", help="generate: the class. Repeat it for several."),
     ] = None,
     n: Annotated[int | None, Option("--n", "-n", help="generate: accepted rows of each class.")] = None,
     data: Data = None,

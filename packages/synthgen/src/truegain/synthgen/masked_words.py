@@ -1,7 +1,6 @@
 """A masked language model's stand-ins for words. The one file that knows torch and transformers."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -9,6 +8,7 @@ from torch.nn.functional import linear, normalize
 from transformers import AutoModelForMaskedLM, AutoTokenizer
 from transformers.utils import logging
 
+from truegain.core.console import silenced
 from truegain.core.errors import TruegainError
 
 Span = tuple[int, int]
@@ -105,7 +105,7 @@ class _NoHead(torch.nn.Identity):
 
 def _load(name: str) -> tuple[Any, Any]:
     try:
-        with _quiet():
+        with silenced(logging):
             tokenizer = AutoTokenizer.from_pretrained(name)
             model, report = AutoModelForMaskedLM.from_pretrained(name, output_loading_info=True)
     except (OSError, ValueError) as error:
@@ -146,16 +146,3 @@ def _masked(tokens: list[int], gaps: list[range], mask: int) -> tuple[list[int],
         places.append(len(masked) - 1)
         done = gap.stop
     return masked + tokens[done:], places
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(verbosity)
-        if bars:
-            logging.enable_progress_bar()

@@ -3,7 +3,7 @@
 import gc
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 
@@ -25,7 +25,7 @@ def train(
     out: Annotated[Path, typer.Option(help="The folder for the model.")],
     synthetic: Annotated[Path | None, typer.Option(help="Generated rows, for training only.")] = None,
     method: Annotated[
-        MethodName | None,
+        str | None,
         typer.Option(
             metavar="NAME", help=f"How they are used: {', '.join(METHODS)}. Default: {DEFAULT_METHOD}."
         ),
@@ -77,7 +77,8 @@ def train(
     settings = Settings(
         encoder=encoder,
         recipe=recipe,
-        method=method,
+        # Settings checks the name.
+        method=cast(MethodName | None, method),
         synthetic_weight=synthetic_weight,
         class_weights=class_weights,
         frozen_layers=frozen_layers,

@@ -14,6 +14,7 @@ from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTok
 from transformers.utils import logging
 
 from truegain.classifier.windows import TOKENIZER
+from truegain.core.console import silenced
 from truegain.core.errors import TruegainError
 from truegain.core.files import write_text
 from truegain.trainer.bert import is_bert
@@ -106,7 +107,7 @@ def tokenizer_files(tokenizer: Any) -> dict[str, str]:
 
 
 def save_model(model: Any, folder: Path) -> None:
-    with _quiet():
+    with silenced(logging):
         model.save_pretrained(folder)
     # safetensors leaves a file that only its owner may read, so no service could load it.
     for weights in folder.glob("*.safetensors"):
@@ -126,7 +127,7 @@ def _loading(name: str) -> Iterator[None]:
             name, CONFIG
         ).exists():
             raise ValueError(f"it is no folder with a {CONFIG}")
-        with _quiet():
+        with silenced(logging):
             yield
     except (OSError, ValueError, SafetensorError) as error:
         cause = str(error).strip().partition("\n")[0].rstrip(".")
@@ -134,16 +135,3 @@ def _loading(name: str) -> Iterator[None]:
             f"The model {name} cannot be loaded: {cause}. Give the name or folder of a Hugging Face "
             "encoder whose weights are in safetensors format."
         ) from None
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(verbosity)
-        if bars:
-            logging.enable_progress_bar()

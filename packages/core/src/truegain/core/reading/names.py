@@ -12,6 +12,11 @@ LIKELY_LABEL = (
     *("emotion", "emotions", "category", "class", "target", "sentiment", "stance", "gold", "gold label"),
     *("true label", "y true", "emotionen", "gefühl", "kategorie", "klasse", "kodierung", "codierung"),
 )
+# These as often stand beside the labels, so they count only where no other column does.
+POSSIBLE_LABEL = (
+    *("topic", "theme", "frame", "code", "coding", "intent", "type", "tag", "annotation"),
+    *("thema", "kode", "typ"),
+)
 LIKELY_SPLIT = ("set", "subset", "partition", "dataset", "datensatz")
 PREDICTION = ("prediction", "predictions", "predicted", "predicted label", "pred", "y pred")
 # What pandas and R call a row-number column when they have read it from a file, and save it again.

@@ -53,14 +53,16 @@ def find_target(sheet: Sheet, free: Sequence[str], separator: str | None = None)
 
 
 def last_resort(sheet: Sheet, spare: Sequence[str], separator: str | None) -> Layout:
-    """Where no name gives the labels away: a table's only other column, if its values repeat."""
-    values = [str(cell) for cell in sheet.sample(spare[0])]
-    if len(spare) == 1 and not sheet.is_json and 1 < len(set(values)) <= len(values) / 2:
-        notice(f'{sheet.path}: taking the column "{spare[0]}" as the labels.')
-        return _one_column(sheet, spare[0], separator)
+    """Where no name gives the labels away: a table's only column that could hold them, if values repeat."""
+    possible = [column for column in sheet.named(*names.POSSIBLE_LABEL) if column in spare] or spare
+    values = [str(cell) for cell in sheet.sample(possible[0])]
+    if len(possible) == 1 and not sheet.is_json and 1 < len(set(values)) <= len(values) / 2:
+        notice(f'{sheet.path}: taking the column "{possible[0]}" as the labels.')
+        return _one_column(sheet, possible[0], separator)
     notice(
         f"{sheet.path}: found no labels. If they are in one of {quoted(spare)}, "
-        "name it with `corpus import --label-column NAME`, or each coder's with `--coder-column NAME`."
+        "give `corpus import` or `truegain init` its name with --label-column, or each coder's with "
+        "--coder-column."
     )
     return {}
 

@@ -26,12 +26,18 @@ class IntervalCell(str):
         return type(self), (*self.numbers, self.signed)
 
 
+class Change(float):
+    """A difference, which is shown with its sign."""
+
+
 def format_cell(cell: Cell) -> str:
     """Whole numbers with separators, others with three decimals, and a dash for no value."""
     if cell is None:
         return "–"
     if isinstance(cell, str):
         return cell
+    if isinstance(cell, Change):
+        return f"{cell:+z,.3f}"
     return f"{cell:z,.3f}" if isinstance(cell, float) else f"{cell:,}"
 
 

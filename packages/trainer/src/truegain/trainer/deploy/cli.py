@@ -62,7 +62,8 @@ def distill(
         Path | None, typer.Option(help="The corpus that MODEL was trained on. Default: the one it records.")
     ] = None,
     unlabelled: Annotated[
-        list[Path] | None, typer.Option(help="More text of the same kind, which needs no labels. Repeatable.")
+        list[Path] | None,
+        typer.Option(metavar="PATH", help="More text of the same kind, which needs no labels. Repeatable."),
     ] = None,
     max_unlabelled: Annotated[
         int, typer.Option(min=0, help="Use a random sample of at most so many unlabelled rows.")

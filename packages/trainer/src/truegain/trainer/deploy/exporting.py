@@ -34,8 +34,8 @@ from truegain.trainer.deploy.quantising import (
 )
 from truegain.trainer.deploy.tracing import traced_graph
 from truegain.trainer.folder import VALIDATION
+from truegain.trainer.pretrained import CONFIG
 
-CONFIG = "config.json"
 RUNTIME_FILES = (MANIFEST, TOKENIZER, "tokenizer_config.json", CONFIG)
 # Some validation texts show the quantiser what values to expect, and the others check its result.
 OBSERVED_TOKENS = 6_000
