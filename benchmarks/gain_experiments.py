@@ -16,6 +16,8 @@ from truegain.core.jsonl import write_rows
 
 MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 SEEDS = 3
+# What the trainer gives Widmann with its synthetic rows.
+STEPS = 615
 
 
 def single(corpus: Corpus, home: Path, synthetic: Corpus | None = None, **settings) -> None:
@@ -48,7 +50,7 @@ def parrot(data: Path, home: Path, scheduler: str | None) -> None:
 
 def paper(data: Path, home: Path, scheduler: str | None) -> None:
     corpus, rows = corpora.widmann(data)
-    settings = study.Settings(encoder=MINILM, steps=615)
+    settings = study.Settings(encoder=MINILM, steps=STEPS)
     study.run_paper_protocol(corpus, home, synthetic=rows, settings=settings, scheduler=scheduler)
 
 
@@ -62,14 +64,32 @@ def xlmr_frozen(data: Path, home: Path, _: str | None) -> None:
     single(corpus, home, rows, frozen_layers=6)
 
 
+def xlmr_control(data: Path, home: Path, _: str | None) -> None:
+    single(corpora.widmann(data)[0], home, steps=STEPS, batch_size=32)
+
+
+def xlmr_longer(data: Path, home: Path, _: str | None) -> None:
+    corpus, rows = corpora.widmann(data)
+    single(corpus, home, rows, epochs=4, batch_size=16)
+
+
+def xlmr_any_vote(data: Path, home: Path, _: str | None) -> None:
+    corpus, rows = corpora.widmann(data)
+    single(corpus, home, rows, multi_label=True)
+
+
 def any_vote(data: Path, home: Path, _: str | None) -> None:
     corpus, rows = corpora.widmann(data)
     single(corpus, home, rows, encoder=MINILM, multi_label=True)
 
 
-def brighter(data: Path, home: Path, _: str | None) -> None:
+def brighter(data: Path, home: Path, _: str | None, **settings) -> None:
     files = (data / "brighter" / f"deu_{name}.csv" for name in ("train", "dev"))
-    single(corpora.with_dev(*files, "BRIGHTER"), home)
+    single(corpora.with_dev(*files, "BRIGHTER"), home, **settings)
+
+
+def brighter_longer(data: Path, home: Path, _: str | None) -> None:
+    brighter(data, home, None, epochs=8)
 
 
 def goemotions(data: Path, home: Path, _: str | None) -> None:
@@ -79,7 +99,10 @@ def goemotions(data: Path, home: Path, _: str | None) -> None:
 
 EXPERIMENTS = {
     each.__name__: each
-    for each in (widmann, parrot, paper, xlmr, xlmr_frozen, any_vote, brighter, goemotions)
+    for each in (
+        *(widmann, parrot, paper, any_vote, brighter, brighter_longer, goemotions),
+        *(xlmr, xlmr_frozen, xlmr_control, xlmr_longer, xlmr_any_vote),
+    )
 }
 
 if __name__ == "__main__":
