@@ -7,7 +7,9 @@ from rapidfuzz import process
 from rapidfuzz.distance import Indel
 
 from truegain.core import near_copies
+from truegain.core.contract import Row
 from truegain.core.near_copies import NEAR, CopyIndex, Match
+from truegain.core.provenance import HeldOut
 from truegain.core.text import match_key
 
 WINTER = "Ich habe große Angst vor dem kommenden Winter, weil das Gas knapp wird."
@@ -87,6 +89,15 @@ def test_a_rewrite_may_resemble_its_source_but_not_equal_it():
 
 
 def test_a_text_echoes_a_sentence_that_it_quotes_but_not_a_short_phrase():
-    index = CopyIndex([WINTER, "Vielen Dank."])
-    assert index.echoed_by(f"Gestern schrieb mir eine Rentnerin aus dem Wahlkreis: {WINTER}")
-    assert not index.echoed_by("Vielen Dank an alle, die den neuen Radweg gebaut haben.")
+    guard = HeldOut.of([Row(text=WINTER), Row(text="Vielen Dank.")])
+    assert guard.echoed_by(f"Gestern schrieb mir eine Rentnerin aus dem Wahlkreis: {WINTER}")
+    assert not guard.echoed_by("Vielen Dank an alle, die den neuen Radweg gebaut haben.")
+
+
+def test_every_quote_is_found_however_long_the_text_around_it(sample):
+    rng, texts = random.Random(0), [row.text for row in sample.rows]
+    guard, others = HeldOut.of(sample.rows[:300]), texts[300:]
+    for text in texts[:300]:
+        around = " ".join([*rng.sample(others, 10), text, *rng.sample(others, rng.choice([0, 10]))])
+        key = match_key(around)
+        assert guard.echoed_by(around) == any(len(held) >= 30 and held in key for held in guard.keys)

@@ -106,7 +106,7 @@ def _of_synthetic(human: Sequence[Row], made: Sequence[Row]) -> Iterator[Finding
         "Synthetic rows in validation or test. A score on them is apparent, not true.",
         (row for row in made if row.split in ("validation", "test")),
     )
-    known = {row.id for row in (*human, *made)} | {derived_id(row.text) for row in human}
+    known = {row.id for row in (*human, *made)} | set(map(derived_id, {row.text for row in human}))
     yield _found(
         "warning",
         "unknown_source",

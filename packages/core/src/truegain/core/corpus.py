@@ -61,12 +61,14 @@ class Corpus:
         options: Options | None = None,
     ) -> "Corpus":
         """Read a file of any kind. With `synthetic`, its rows are synthetic whatever they say."""
-        rows, numbers = [], array("q")
+        rows, numbers, texts = [], array("q"), dict[str, str]()
         with no_collection():
             unit, numbered = numbered_rows(Path(path), options or Options())
             for number, row in numbered:
                 if synthetic:
                     row.origin, row.split = "synthetic", None
+                # With a row for each vote, a sentence's rows share one text.
+                vars(row)["text"] = texts.setdefault(row.text, row.text)
                 rows.append(row)
                 numbers.append(number)
                 if len(rows) == _EARLY_CHECK and label_set is None:

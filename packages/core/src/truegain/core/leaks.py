@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from typing import Literal
 
 from truegain.core.contract import Row
+from truegain.core.memory import no_collection
 from truegain.core.provenance import HeldOut, Leak, lineage, parents
 
 Route = Leak | Literal["near copy", "descendant"]
 
 
+@no_collection()
 def leaks(offered: Sequence[Row], corpus: Sequence[Row], *, near: bool = True) -> list[Route | None]:
     """How each row copies a held-out row of the split `corpus` or was made from one, at any remove.
 

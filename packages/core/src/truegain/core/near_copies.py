@@ -19,12 +19,12 @@ from truegain.core.text import match_key
 NEAR = 0.85
 """The similarity from which a text is a near copy: about two words changed in a sentence of twelve."""
 
-_SHORTEST_QUOTE = 30
 _STRETCH = 8
 _PADDING = "\0" * (_STRETCH // 2)
 _WEIGHTS = np.array([pow(0x9E3779B1, power, 2**32) for power in range(1, _STRETCH + 1)], dtype=np.uint32)
 _SKETCH_SIZE = 24
-_MIN_CANDIDATES, _MAX_CANDIDATES = 16, 384
+# Among 200,000 sentences, 128 missed none of 6,000 near copies, and 64 missed nine.
+_MIN_CANDIDATES, _MAX_CANDIDATES = 16, 128
 _COMPARED_CHARACTERS = 100_000
 _MIN_UNSORTED = 2_000
 
@@ -84,15 +84,6 @@ class CopyIndex:
             return Match(self._positions[key][0], 1.0, True)
         near = _near(key, [other for other in self._candidates(key) if other != excused], limit=1)
         return next((Match(self._positions[other][0], score, False) for other, score in near.items()), None)
-
-    def echoed_by(self, text: str) -> bool:
-        """Whether `text` copies an indexed text, exactly or nearly, or holds one of 30 letters or more."""
-        key = match_key(text)
-        if key in self._positions:
-            return True
-        candidates = self._candidates(key)
-        quoted = any(other in key and len(other) >= _SHORTEST_QUOTE for other in candidates)
-        return quoted or bool(_near(key, candidates, limit=1))
 
     def _register(self, text: str) -> bool:
         """Give a text its position, and tell whether its key is new."""

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 Leak = Literal["copy", "source", "example"]
 
+_SHORTEST_QUOTE = 30
+
 
 def parents(row: Row) -> list[str]:
     """Ids of the rows that a synthetic row was made from: its source, then its examples."""
@@ -51,7 +53,7 @@ class HeldOut:
     def of(cls, rows: Iterable[Row]) -> "HeldOut":
         """Guard these rows, under their own ids and under those derived from their text."""
         rows = list(rows)
-        texts = tuple(row.text for row in rows)
+        texts = tuple(dict.fromkeys(row.text for row in rows))
         ids = {row.id for row in rows}.union(map(derived_id, texts))
         return cls(frozenset(ids), frozenset(map(match_key, texts)), texts)
 
@@ -69,8 +71,20 @@ class HeldOut:
         return None if self.ids.isdisjoint(parents(row)) else "example"
 
     def echoed_by(self, text: str) -> bool:
-        """Whether `text` copies a held-out text, exactly or nearly, or quotes one."""
-        return self._index.echoed_by(text)
+        """Whether `text` copies a held-out text, exactly or nearly, or holds one of 30 letters or more."""
+        key, lengths = match_key(text), self._lengths_by_opening
+        return self._index.closest(text) is not None or any(
+            key[start : start + length] in self.keys
+            for start in range(len(key) - _SHORTEST_QUOTE + 1)
+            for length in lengths.get(key[start : start + _SHORTEST_QUOTE], ())
+        )
+
+    @cached_property
+    def _lengths_by_opening(self) -> dict[str, set[int]]:
+        lengths = defaultdict(set)
+        for key in self.keys:
+            lengths[key[:_SHORTEST_QUOTE]].add(len(key))
+        return lengths
 
     @cached_property
     def _index(self) -> "CopyIndex":

@@ -9,6 +9,7 @@ from truegain.core.console import progress
 from truegain.core.contract import Row, Split, derived_id
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
+from truegain.core.memory import no_collection
 from truegain.core.near_copies import CopyIndex
 from truegain.core.provenance import HeldOut, lineage, parents
 from truegain.core.text import match_key
@@ -60,6 +61,7 @@ class Leakage(Result):
     notes: list[str]
 
 
+@no_collection()
 def leakage(
     train: Corpus, test: Corpus, *, synthetic: Corpus | None = None, split: Split | None = None
 ) -> Leakage:
@@ -133,8 +135,10 @@ def _trace(trained: Sequence[Row], held_out: Sequence[Row]) -> tuple[list[Descen
         return [], []
     guard = HeldOut.of(held_out)
     human = [row for row in trained if row.origin == "original" and not row.provenance]
-    known = {derived_id(row.text): row for row in human} | {row.id: row for row in human}
-    clean = {id_ for id_, row in known.items() if match_key(row.text) not in guard.keys}
+    texts = {row.text for row in human}
+    known = {derived_id(text): text for text in texts} | {row.id: row.text for row in human}
+    copied = {text for text in texts if match_key(text) in guard.keys}
+    clean = {id_ for id_, text in known.items() if text not in copied}
     leaking = guard.ids | (known.keys() - clean) | {row.id for row in made if guard.leak(row) == "copy"}
     tainted = lineage(leaking, made, clean=clean)
     found = {row.id: descent for row in made if (descent := _descent(row, tainted))}

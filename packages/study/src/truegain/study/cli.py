@@ -8,6 +8,7 @@ import typer
 from truegain.core.command import App, AsJson, Labels, Scheduler, Seed, show
 from truegain.core.console import notice
 from truegain.core.errors import TruegainError
+from truegain.core.memory import no_collection, set_aside
 from truegain.study.starting_cli import init
 
 app = App("Balance a skewed corpus with generated sentences, and learn how much of the gain is true.")
@@ -105,20 +106,22 @@ def study(
     )
     # A mistake in the files or options is told before PyTorch is loaded, which takes seconds.
     human, given = prepare(human, given)
-    from truegain.study.answer import answer
-    from truegain.study.duration import estimate
-    from truegain.study.protocol import run_paper_protocol
-    from truegain.study.running import run_study
-    from truegain.study.tables import overview
+    with no_collection():
+        from truegain.study.answer import answer
+        from truegain.study.duration import estimate
+        from truegain.study.protocol import run_paper_protocol
+        from truegain.study.running import run_study
+        from truegain.study.tables import overview
 
-    if dry_run:
-        expected = estimate(human, synthetic=given, settings=settings, protocol=protocol)
-        show(expected.to_dict(), expected.summary, as_json=as_json)
-        return
-    if protocol == "paper":
-        paper = run_paper_protocol(human, out, synthetic=given, settings=settings, scheduler=scheduler)
-        show(paper.to_dict(), paper.table, "\n\n".join(paper.answer), as_json=as_json)
-    else:
-        results = run_study(human, out, synthetic=given, settings=settings, scheduler=scheduler)
-        show(results.to_dict(), overview(results), "\n\n".join(answer(results)), as_json=as_json)
+    with set_aside():
+        if dry_run:
+            expected = estimate(human, synthetic=given, settings=settings, protocol=protocol)
+            show(expected.to_dict(), expected.summary, as_json=as_json)
+            return
+        if protocol == "paper":
+            paper = run_paper_protocol(human, out, synthetic=given, settings=settings, scheduler=scheduler)
+            show(paper.to_dict(), paper.table, "\n\n".join(paper.answer), as_json=as_json)
+        else:
+            results = run_study(human, out, synthetic=given, settings=settings, scheduler=scheduler)
+            show(results.to_dict(), overview(results), "\n\n".join(answer(results)), as_json=as_json)
     notice(f"\nThe report is {out / 'report.html'}, and the model is in {out / 'model'}.")

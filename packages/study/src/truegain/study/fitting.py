@@ -13,6 +13,7 @@ from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.jobs import run_jobs
 from truegain.core.jsonl import write_rows
+from truegain.core.memory import no_collection
 from truegain.core.reading import iter_rows
 from truegain.study.arms import CONTROL, Arm
 from truegain.study.folder import StudyFolder, fingerprint
@@ -219,6 +220,7 @@ class Fitter:
             job.settings and asdict(job.settings), job.data.label_set.names, teacher, rows=rows
         )
 
+    @no_collection()
     def _add(self, arm: Arm, seed: int, job: Job, inputs: str) -> None:
         training = self._folder.result(job.home)
         if reason := training.get("collapsed"):

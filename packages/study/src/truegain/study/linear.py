@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_union
@@ -31,11 +30,10 @@ def fit_linear(corpus: Corpus) -> Callable[[Sequence[Row]], list[Row]]:
     """Train on words, pairs of words and runs of 2 to 5 letters. Returns the function that predicts."""
     data = select(corpus, None, Settings())
     most = min(_MOST_FEATURES, _MOST_WEIGHTS // len(data.labels))
+    shared = {"max_features": most, "sublinear_tf": True, "dtype": np.float32}
     vectoriser = make_union(
-        TfidfVectorizer(
-            token_pattern=r"\w+|[^\w\s]", ngram_range=(1, 2), max_features=most, sublinear_tf=True
-        ),
-        TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), max_features=most, sublinear_tf=True),
+        TfidfVectorizer(token_pattern=r"\w+|[^\w\s]", ngram_range=(1, 2), **shared),
+        TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), **shared),
     )
     # A soft target is the sentence once for each label, at that label's share of its weight.
     targets = data.targets.tocoo()
@@ -47,18 +45,21 @@ def fit_linear(corpus: Corpus) -> Callable[[Sequence[Row]], list[Row]]:
 
     def logits(model: LogisticRegression, matrix: Any) -> Floats:
         every = np.full((matrix.shape[0], len(data.labels)), _NEVER)
-        every[:, model.classes_] = np.maximum(model.predict_log_proba(matrix), _NEVER)
+        every[:, model.classes_] = np.log(np.maximum(model.predict_proba(matrix), np.exp(_NEVER)))
         return every
 
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    # In float32, the last line search may find nothing left to gain, and says so.
+    with warnings.catch_warnings(action="ignore"):
         models = [
-            LogisticRegression(C=c, max_iter=200).fit(features, targets.col, weights) for c in _FREEDOMS
+            LogisticRegression(C=c, solver="newton-cg").fit(features, targets.col, weights) for c in _FREEDOMS
         ]
     judged = [(judge(logits(model, validation), step=0, loss=0), model) for model in models]
     best, model = max(judged, key=lambda pair: pair[0].merit)
 
+    def decision_scores(texts: Sequence[str]) -> Floats:
+        return best.rule.scores(logits(model, vectoriser.transform(texts)))
+
     def predict(rows: Sequence[Row]) -> list[Row]:
-        scores = best.rule.scores(logits(model, vectoriser.transform([row.text for row in rows])))
-        return answered(rows, scores, replace(manifest, offsets=best.offsets))
+        return answered(rows, decision_scores, replace(manifest, offsets=best.offsets))
 
     return predict

@@ -1,6 +1,5 @@
 """The `trainer` command."""
 
-import gc
 import os
 from pathlib import Path
 from typing import Annotated, cast
@@ -8,7 +7,7 @@ from typing import Annotated, cast
 import typer
 
 from truegain.core.command import App, AsJson, Labels, Seed, show
-from truegain.core.memory import no_collection
+from truegain.core.memory import no_collection, set_aside
 from truegain.trainer.deploy import cli as deploy
 from truegain.trainer.methods import DEFAULT_METHOD, METHODS, MethodName
 from truegain.trainer.settings import DEFAULT_ENCODER, Recipe, Settings
@@ -93,9 +92,7 @@ def train(
     corpus, label_set = corpus_path(file), load_label_set(labels)
     with no_collection():
         from truegain.trainer import training
-    # Searching the million objects of these imports for cycles, again and again, would take seconds.
-    gc.freeze()
-    try:
+    with set_aside():
         run = training.train(
             corpus,
             out,
@@ -105,8 +102,6 @@ def train(
             export=export,
             label_set=label_set,
         )
-    finally:
-        gc.unfreeze()
     # Under torchrun, the first process speaks for all.
     if os.environ.get("RANK", "0") == "0":
         exported = [run.export.summary] if run.export else []

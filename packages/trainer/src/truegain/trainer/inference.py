@@ -1,6 +1,7 @@
 """Predicting with a model's PyTorch weights, before any quantisation."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,7 @@ from truegain.trainer.tokens import Tokens
 def predict_with_weights(model: Path, rows: Sequence[Row]) -> list[Row]:
     """The rows with `prediction` and `probabilities`, computed in float32. It needs no export."""
     manifest = read_manifest(Path(model))
-    return answered(rows, logits_of(Path(model), [row.text for row in rows]), manifest) if rows else []
+    return answered(rows, partial(logits_of, Path(model)), manifest) if rows else []
 
 
 def read_manifest(model: Path) -> Manifest:
@@ -30,22 +31,23 @@ def read_manifest(model: Path) -> Manifest:
 
 
 def logits_of(model: Path, texts: Sequence[str]) -> NDArray[np.floating]:
-    """A row a text. A repeated text is computed once."""
-    places = {text: place for place, text in enumerate(dict.fromkeys(texts))}
-    tokens = Tokens.of(list(places), Windows.load(model, read_manifest(model).max_length))
-    logits = Network(pretrained.load_model(str(model)), Hardware(best_device())).logits(tokens)
-    return logits[[places[text] for text in texts]]
+    """A row a text."""
+    tokens = Tokens.of(texts, Windows.load(model, read_manifest(model).max_length))
+    return Network(pretrained.load_model(str(model)), Hardware(best_device())).logits(tokens)
 
 
-def answered(rows: Sequence[Row], logits: NDArray[np.floating], manifest: Manifest) -> list[Row]:
-    """The rows with the `prediction` and `probabilities` that these decision scores give."""
-    done = []
-    for row, values, chosen in zip(
-        rows, manifest.probabilities(logits), manifest.decide(logits), strict=True
+def answered(
+    rows: Sequence[Row], decision_scores: Callable[[Sequence[str]], NDArray[np.floating]], manifest: Manifest
+) -> list[Row]:
+    """The rows with the `prediction` and `probabilities` of these scores. A repeated text is scored once."""
+    texts = list(dict.fromkeys(row.text for row in rows))
+    scores, answers = decision_scores(texts), {}
+    for text, values, chosen in zip(
+        texts, manifest.probabilities(scores), manifest.decide(scores), strict=True
     ):
         labels = [manifest.labels[index] for index in chosen.nonzero()[0]]
-        probabilities = dict(zip(manifest.labels, values.tolist(), strict=True))
-        done.append(
-            row.replace(prediction=labels if manifest.multi_label else labels[0], probabilities=probabilities)
-        )
-    return done
+        answers[text] = {
+            "prediction": labels if manifest.multi_label else labels[0],
+            "probabilities": dict(zip(manifest.labels, values.tolist(), strict=True)),
+        }
+    return [row.replace(**answers[row.text]) for row in rows]
