@@ -223,3 +223,26 @@ class TestPresets:
 def test_the_columns_of_text_to_be_labelled_are_named_in_order_even_if_empty():
     Path("a.csv").write_text(";Nr;Notiz;Satz;Emotion;group;\n1;7;;Hurra;;;\n2;8;;Oh weh;;;")
     assert field_names(Path("a.csv"), Options()) == ["Nr", "Notiz", "text", "label", "own_group"]
+
+
+@pytest.mark.parametrize("kind", ["Post", "Text", "Target"])
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["Nr,Medium,Wortlaut,Notiz", "1,Brief,Die Bahn kommt spät,", "2,{},Die Rente ist sicher,"],
+        ["Kodierung", "", "Wortlaut,Medium", "Die Bahn kommt spät,{}", "Die Rente ist sicher,{}"],
+    ],
+)
+def test_a_cell_that_reads_like_a_columns_name_makes_no_header_of_its_row(lines, kind):
+    assert field("text", "\n".join(lines).format(kind, kind)) == [
+        "Die Bahn kommt spät",
+        "Die Rente ist sicher",
+    ]
+
+
+def test_the_only_column_of_prose_is_the_text_unless_the_file_may_lack_a_header(capsys):
+    assert field("text", "Wortlaut\nDie Bahn kommt spät") == ["Die Bahn kommt spät"]
+    assert 'taking the column "Wortlaut" as the text' in capsys.readouterr().err
+    for first in ("Danke!,fear", "Danke,joy", "Danke schön,1"):
+        with pytest.raises(TruegainError, match="--header NAMES"):
+            load(f"{first}\nDie Bahn kommt spät,joy\nDie Rente ist sicher,joy")

@@ -13,7 +13,7 @@ from truegain.core.errors import TruegainError, explain
 from truegain.core.reading import names
 from truegain.core.reading.fields import find_layout, kept_columns
 from truegain.core.reading.formats import open_sheet
-from truegain.core.reading.layout import Dropped, Layout
+from truegain.core.reading.layout import Dropped, Layout, or_empty
 from truegain.core.reading.options import Options
 from truegain.core.reading.presets import GOEMOTIONS_HEADER, is_goemotions, recognise
 from truegain.core.reading.records import to_row
@@ -31,10 +31,12 @@ def iter_rows(path: Path) -> Iterator[Row]:
 
 
 def numbered_rows(
-    path: Path, options: Options, *, seek_labels: bool = True
+    path: Path, options: Options, *, seek_labels: bool = True, keep_textless: bool = False
 ) -> tuple[str, Iterator[tuple[int, Row]]]:
     """Whether the file counts in lines or rows, and each row with its number there."""
     sheet, layout, options = _open(path, options, seek_labels)
+    if keep_textless and "text" in layout:
+        layout["text"] = or_empty(layout["text"])
     return sheet.unit, _rows(sheet, layout, options)
 
 

@@ -1,5 +1,6 @@
 """Finding each field of the contract among a sheet's columns."""
 
+import re
 from array import array
 from collections.abc import Sequence
 
@@ -110,15 +111,25 @@ def _text_column(sheet: Sheet) -> str:
         prose = [c for c in sheet.columns if c not in labels and _is_prose(sheet, c)]
         if sheet.named(*names.LIKELY_TEXT) == [longest] or (labels and prose == [longest]):
             return longest
+        if prose == [longest] and not sheet.is_json and _has_titles(sheet, longest):
+            notice(f'{sheet.path}: taking the column "{longest}" as the text.')
+            return longest
     option = "--text-column NAME" + (
-        "" if sheet.is_json else "`, or for a file with no header `--header NAMES"
+        "" if sheet.is_json else "`, or for a file with no header `corpus import --header NAMES"
     )
     raise Ambiguous(sheet.path, f"the text may be in any of {quoted(found or sheet.columns)}", option)
 
 
 def _is_prose(sheet: Sheet, column: str) -> bool:
+    """Whether most rows have several words there, as a column of occasional notes has not."""
     sample = sheet.sample(column)
-    return 2 * sum(isinstance(cell, str) and len(cell.split()) > 2 for cell in sample) > len(sample)
+    return 2 * sum(isinstance(cell, str) and len(cell.split()) > 2 for cell in sample) > len(sheet.head)
+
+
+def _has_titles(sheet: Sheet, text: str) -> bool:
+    """Whether the first line cannot well be the first row of a file with no header."""
+    like_a_row = (column.isdigit() or column in map(str, sheet.sample(column)) for column in sheet.columns)
+    return bool(re.fullmatch(r"\w+( \w+)?", text)) and not any(like_a_row)
 
 
 def _plain_fields(sheet: Sheet, free: Sequence[str]) -> Layout:

@@ -14,6 +14,7 @@ from truegain.core.reading.sheet import Record, Sheet, text_names
 
 # The header is looked for among this many lines.
 TOP = 30
+_TITLE_WORDS = 4
 
 Line = tuple[int, Sequence[Any]]
 
@@ -26,7 +27,7 @@ def find_header(top: Sequence[Line], options: Options) -> Line | None:
     ranked = []
     for line in top[:TOP]:
         keys = {label_key(str(cell)[:100]) for cell in line[1]}
-        if keys.isdisjoint(texts | labels):
+        if keys.isdisjoint(texts | labels) or _is_data(line, top[:TOP], texts | labels):
             continue
         # In a list of sentences, one with a comma is no header of two columns.
         below = [len(row) > 1 for number, row in top[:TOP] if number > line[0] and filled(row)]
@@ -35,6 +36,20 @@ def find_header(top: Sequence[Line], options: Options) -> Line | None:
         if rank[0]:
             ranked.append((rank, -line[0], line))
     return max(ranked)[2] if ranked else None
+
+
+def _is_data(line: Line, top: Sequence[Line], known: set[str]) -> bool:
+    """Whether a line with a `known` name, such as the outlet "Post", is a row under an unknown header."""
+    number, row = line
+    named = [(place, cell) for place, cell in enumerate(row) if label_key(str(cell)[:100]) in known]
+    recurs = all(any(other != row and cell in other[at : at + 1] for _, other in top) for at, cell in named)
+    return (recurs or not _are_titles(row)) and any(
+        above < number and filled(other) >= max(2, filled(row)) and _are_titles(other) for above, other in top
+    )
+
+
+def _are_titles(row: Sequence[Any]) -> bool:
+    return not any(str(cell).strip().isdigit() or len(str(cell).split()) > _TITLE_WORDS for cell in row)
 
 
 def fullest(top: Sequence[Line]) -> Line:

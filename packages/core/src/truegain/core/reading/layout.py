@@ -67,6 +67,18 @@ def text_of(column: str) -> Source:
     return Source([column], read)
 
 
+def or_empty(text: Source) -> Source:
+    """The text, or an empty one where its row would be left out."""
+
+    def read(record: Record) -> Any:
+        try:
+            return text.read(record)
+        except Dropped:
+            return ""
+
+    return Source(text.columns, read)
+
+
 def fits(sheet: Sheet, column: str, parse: Callable[[Any], Any]) -> bool:
     """Whether a column has values, and `parse` can read its first ones."""
     sample = sheet.sample(column)

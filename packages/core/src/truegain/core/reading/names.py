@@ -6,6 +6,7 @@ TEXT = ("text", "sentence", "satz")
 LIKELY_TEXT = (
     *("texts", "sentences", "content", "tweet", "post", "comment", "message", "review", "statement"),
     *("utterance", "body", "texte", "sätze", "inhalt", "beitrag", "kommentar", "nachricht", "aussage"),
+    *("passage", "excerpt", "paragraph", "textstelle", "absatz"),
 )
 LABEL = ("label", "labels")
 LIKELY_LABEL = (
@@ -14,8 +15,8 @@ LIKELY_LABEL = (
 )
 # These as often stand beside the labels, so they count only where no other column does.
 POSSIBLE_LABEL = (
-    *("topic", "theme", "frame", "code", "coding", "intent", "type", "tag", "annotation"),
-    *("thema", "kode", "typ"),
+    *("topic", "theme", "frame", "code", "coding", "intent", "annotation"),
+    *("thema", "kode"),
 )
 LIKELY_SPLIT = ("set", "subset", "partition", "dataset", "datensatz")
 PREDICTION = ("prediction", "predictions", "predicted", "predicted label", "pred", "y pred")
