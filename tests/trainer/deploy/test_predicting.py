@@ -5,6 +5,7 @@ import shutil
 from contextlib import nullcontext
 from pathlib import Path
 
+import openpyxl
 import pytest
 
 from truegain import trainer
@@ -82,6 +83,30 @@ def test_a_spreadsheet_comes_back_as_csv_with_its_columns(exported, command):
         assert (row.prediction, row.probabilities) == (answer.label, answer.probabilities)
 
 
+def test_excel_gets_text_as_text_and_a_row_without_text_keeps_its_place(exported):
+    texts = ["=1+1", "", "{=A1}", "http://example.org/ä"]
+    Path("in.csv").write_text(
+        "Nr;Satz\n" + "".join(f"{n};{t}\n" for n, t in enumerate(texts)), encoding="utf-8"
+    )
+    result = trainer.predict(exported, "in.csv", "o.xlsx")
+
+    header, *rows = openpyxl.load_workbook("o.xlsx").active.iter_rows()
+    assert [cell.value for cell in header[:3]] == ["Nr", "text", "prediction"]
+    assert [(row[1].value or "", row[1].data_type) for row in rows] == [(text, "s") for text in texts]
+    labels = [answer.label for answer in Classifier.load(exported).predict(texts)]
+    assert [row[2].value for row in rows] == [labels[0], None, *labels[2:]]
+    assert sum(cell.value for cell in rows[0][3:]) == pytest.approx(1, abs=1e-4)
+    assert (result.rows, result.blank, result.counts.total()) == (4, 1, 3)
+    assert [row.prediction for row in iter_rows(Path("o.xlsx"))] == [labels[0], *labels[2:]]
+
+
+def test_a_text_that_excel_would_cut_off_is_refused(exported):
+    write("in.jsonl", [{"text": "Gut.", "Anhang": "x" * 40_000}])
+    with pytest.raises(TruegainError, match="too large for Excel"):
+        trainer.predict(exported, "in.jsonl", "o.xlsx")
+    assert not Path("o.xlsx").exists()
+
+
 def test_a_csv_keeps_the_order_of_the_columns_and_an_empty_one(exported):
     Path("in.csv").write_text("Nr;Notiz;Satz\n1;;Gut.\n2;;Oh weh.\n", encoding="utf-8")
     trainer.predict(exported, "in.csv", "o.csv")
@@ -115,7 +140,7 @@ def test_another_models_rows_are_not_resumed(multi_label):
     [
         ("in.jsonl", "in.jsonl", "also an input"),
         ("in.jsonl", ".", "is a folder"),
-        ("in.jsonl", "out.xlsx", ".jsonl or .csv"),
+        ("in.jsonl", "out.xls", ".jsonl, .csv or .xlsx"),
         ("missing.jsonl", "out.jsonl", "missing.jsonl"),
         ("empty.jsonl", "out.jsonl", "empty.jsonl"),
         ("bad.jsonl", "out.jsonl", "line 2"),

@@ -1,14 +1,27 @@
 """The options that say how to read a user's file, for every command that imports one."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
+
+from truegain.core.errors import TruegainError
 
 if TYPE_CHECKING:
     from truegain.core.reading import Options
 
 FILE_KINDS = "CSV, TSV, text, Excel, Parquet, JSON, R, or a saved Hugging Face dataset."
+
+
+@contextmanager
+def naming_options_of(command: str, option: str = "--") -> Iterator[None]:
+    """The readers' errors name options of `corpus import`. Name this command, if it has the option too."""
+    try:
+        yield
+    except TruegainError as error:
+        raise TruegainError(str(error).replace(f"`corpus import {option}", f"`{command} {option}")) from None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +56,13 @@ class Importing:
         None
     )
     weight_column: Annotated[str | None, Option(help="The column with weights for the loss.")] = None
+
+    @property
+    def words(self) -> Iterator[str]:
+        """These options as a command line gives them."""
+        for name, given in asdict(self).items():
+            for value in given if isinstance(given, list) else [given] * (given not in (None, False)):
+                yield from [f"--{name.replace('_', '-')}", *[value] * (value is not True)]
 
     @property
     def options(self) -> "Options":

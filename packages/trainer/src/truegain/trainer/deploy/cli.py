@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from truegain.core.command import AsJson, Labels, Scheduler, Seed, show
+from truegain.core.file_options import naming_options_of
 from truegain.core.report.blocks import Table
 from truegain.trainer.deploy import MAX_UNLABELLED
 
@@ -29,7 +30,7 @@ def export(
 def predict(
     model: Annotated[Path, typer.Argument(help="An exported model's folder.")],
     file: Annotated[Path, typer.Argument(help="The rows to label.")],
-    out: Annotated[Path, typer.Option(help="The file to write: JSONL, or CSV if its name ends in .csv.")],
+    out: Annotated[Path, typer.Option(help="The file to write: JSONL, or by its name .csv or .xlsx.")],
     text_column: Annotated[
         str | None, typer.Option(help="The column to label. Default: found by name.")
     ] = None,
@@ -42,15 +43,17 @@ def predict(
     """Label a file of any size. Run it again to go on after an interruption."""
     from truegain.trainer.deploy import predicting
 
-    result = predicting.predict(
-        model, file, out, text_column=text_column, threads=threads, scheduler=scheduler
-    )
+    with naming_options_of("trainer predict", "--text-column"):
+        result = predicting.predict(
+            model, file, out, text_column=text_column, threads=threads, scheduler=scheduler
+        )
+    answered = max(1, result.rows - result.blank * result.is_table)
+    blank = "no answer" if result.is_table else "the model's answer to an empty one"
     table = Table(
         f"Wrote {result.rows:,} rows to {out}",
         ["Prediction", "Rows", "Share"],
-        [[label, count, count / result.rows] for label, count in result.counts.items()],
-        f"{result.blank:,} rows have no text, and got the model's answer to an empty one."
-        * bool(result.blank),
+        [[label, count, count / answered] for label, count in result.counts.items()],
+        f"Rows without text, which got {blank}: {result.blank:,}." * bool(result.blank),
     )
     show(result.to_dict(), table, as_json=as_json)
 

@@ -22,10 +22,10 @@ from truegain.core.files import exclusive, protect_inputs
 from truegain.core.jobs import check_scheduler, run_jobs
 from truegain.core.reading import Options, field_names, numbered_rows
 from truegain.trainer.deploy.folder import model_digest, model_errors
-from truegain.trainer.deploy.spreadsheet import write_csv
+from truegain.trainer.deploy.spreadsheet import TABLES, require_room, write_table
 from truegain.trainer.seen import Seen
 
-_OTHER_FORMATS = {".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".rds", ".rdata", ".dta", ".gz", ".zip"}
+_OTHER_FORMATS = {".tsv", ".xls", ".ods", ".parquet", ".rds", ".rdata", ".dta", ".gz", ".zip"}
 
 
 @dataclass
@@ -39,12 +39,17 @@ class Predicted:
     resumed: int = 0
     """How many of the rows an interrupted run had already labelled."""
     blank: int = 0
-    """How many rows had no text to go by."""
+    """How many rows had no text to go by. In a table they get no answer."""
+
+    @property
+    def is_table(self) -> bool:
+        return self.out.suffix.lower() in TABLES
 
     def count(self, row: Row) -> None:
         self.rows += 1
         self.blank += not row.text.strip()
-        self.counts.update([row.prediction] if isinstance(row.prediction, str) else row.prediction)
+        if row.text.strip() or not self.is_table:
+            self.counts.update([row.prediction] if isinstance(row.prediction, str) else row.prediction)
 
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {"out": str(self.out), "counts": dict(self.counts)}
@@ -61,8 +66,8 @@ def predict(
 ) -> Predicted:
     """Write the rows of `source` to `out`, each with its `prediction` and `probabilities`.
 
-    `out` is JSONL, or CSV if it is named so. Rows collect in a hidden file beside it. A later call with the
-    same model keeps those that are still the first rows of `source`.
+    `out` is JSONL, or a table if it ends in .csv or .xlsx. Rows collect in a hidden file beside it.
+    A later call with the same model keeps those that are still the first rows of `source`.
 
     With `scheduler`, the workers of that Dask cluster label the chunks, on up to `threads` cores each.
     """
@@ -73,13 +78,17 @@ def predict(
     if out.is_dir():
         raise TruegainError(f"{out} is a folder. Give the name of a file to write.")
     if out.suffix.lower() in _OTHER_FORMATS:
-        raise TruegainError(f"{out.suffix} files are not written. Give --out a name in .jsonl or .csv.")
+        raise TruegainError(
+            f"{out.suffix} files are not written. Give --out a name in .jsonl, .csv or .xlsx."
+        )
     check_scheduler(scheduler)
 
     seen, options = Seen.read(model), Options(text_column=text_column)
 
+    result = Predicted(out, Counter(dict.fromkeys(classifier.labels, 0)))
+
     def read() -> Iterator[Row]:
-        rows = numbered_rows(source, options, seek_labels=False)[1]
+        rows = numbered_rows(source, options, seek_labels=False, keep_textless=result.is_table)[1]
         return (seen.mark(row) if seen else row for _, row in rows)
 
     # Reading is quick beside predicting. A first pass finds a bad row at once, and gives progress its total.
@@ -93,7 +102,7 @@ def predict(
             f"{model} is an exported copy, and cannot mark the rows that it was trained on. To score it on "
             "its own corpus, predict on the output of `corpus split`."
         )
-    result = Predicted(out, Counter(dict.fromkeys(classifier.labels, 0)))
+    require_room(out, total)
     digest = model_digest(model)
     work = classifier.predict if scheduler is None else _SharedModel(model.resolve(), digest, threads).predict
     partial = out.with_name(f".{out.name}.{digest}.partial")
@@ -110,8 +119,8 @@ def predict(
                 file.flush()
                 advance(len(chunk))
             os.fsync(file.fileno())
-        if out.suffix.lower() == ".csv":
-            write_csv(partial, out, fields)
+        if result.is_table:
+            write_table(partial, out, fields)
             partial.unlink()
         else:
             partial.replace(out)
