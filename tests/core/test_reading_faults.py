@@ -124,7 +124,8 @@ def test_ctrl_c_while_writing(command, earlier, monkeypatch):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(Row, "to_json", interrupted)
-    assert command(app, "split", SAMPLE, "--out", OUT).returncode == 130
+    done = command(app, "split", SAMPLE, "--out", OUT)
+    assert (done.returncode, "run the same command" in done.stderr) == (130, True)
 
 
 def test_a_second_command_does_not_write_the_same_output(command, earlier):

@@ -89,7 +89,7 @@ def test_a_label_on_one_side_only_is_named_and_gets_no_index(compared, rows):
     result = compared([row | {"label": "envy"} if row["label"] == "fear" else row for row in rows])
     assert "anger" in result["jaccard"] and not {"fear", "envy"} & result["jaccard"].keys()
     assert (
-        "Only orig.jsonl has fear" in result["notes"][0] and "Only syn.jsonl has envy" in result["notes"][1]
+        "only orig.jsonl has: fear" in result["notes"][0] and "only syn.jsonl has: envy" in result["notes"][1]
     )
 
 
@@ -103,7 +103,7 @@ def test_unlabelled_rows_are_one_class_or_are_counted(compared, rows):
     none, some = compared(unlabelled), compared(unlabelled[:7] + rows[7:])
     assert (none["jaccard"], none["sample_size"], none["different"]) == ({}, 100, False)
     assert none["ttr"] == some["ttr"] == compared(rows)["ttr"]
-    assert any(note.startswith("7 of the rows of syn.jsonl have no label") for note in some["notes"])
+    assert any(note.startswith("Rows of syn.jsonl with no label or tied votes: 7.") for note in some["notes"])
 
 
 def test_rows_of_emoji_and_a_whole_speech_are_measured_among_others(compared, rows):

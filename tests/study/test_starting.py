@@ -3,6 +3,7 @@
 import csv
 import json
 import random
+import shlex
 import tomllib
 from pathlib import Path
 
@@ -79,6 +80,18 @@ def test_column_options_hold_for_later_commands(command):
     assert command(corpus_app, "split", "--out", "split.jsonl").returncode == 0
     rows = [json.loads(line) for line in Path("split.jsonl").read_text().splitlines()]
     assert [(row["label"], row["group"]) for row in rows] == [(r[1], str(n // 3)) for n, r in enumerate(ROWS)]
+
+
+def test_the_command_that_init_prints_imports_the_file_again(command):
+    lines = (f"Das ist der Satz {n};{'ab'[n % 2]};{'cd'[n % 3 > 0]}" for n in range(12))
+    Path("Kodierung März.csv").write_text("\n".join(["Satz;Erste Wahl;Zweite", *lines]), encoding="utf-8")
+    done = command(app, "init", "Kodierung März.csv", "--label-column", "Erste Wahl", "--label-separator", "")
+    first = Path("imported.jsonl").read_bytes()
+    Path("imported.jsonl").unlink()
+
+    [line] = [line for line in done.stdout.splitlines() if "corpus import" in line]
+    assert command(corpus_app, *shlex.split(line)[1:]).returncode == 0
+    assert Path("imported.jsonl").read_bytes() == first
 
 
 def test_init_has_every_option_by_which_corpus_import_reads_a_file(command):

@@ -18,6 +18,7 @@ from truegain.core.errors import TruegainError
 from truegain.core.jsonl import write_rows
 from truegain.study import Settings, run_study
 from truegain.study.cli import app
+from truegain.study.preparing import prepare
 
 STEPS = 40
 CONTROLS = ["baseline", "model 1", "control", "class weights", "oversampled", "TF-IDF"]
@@ -124,6 +125,8 @@ def test_a_rerun_trains_nothing_and_gives_the_same_results(finished, again, trai
 
     assert (done.returncode, trained) == (0, [])
     assert json.loads(done.stdout) == results_of("study") == results_of(finished)
+    assert "has changed" not in done.stderr
+    assert not Path("study/earlier").exists()
 
 
 def test_further_seeds_train_only_what_is_new(again, trained):
@@ -137,13 +140,42 @@ def test_further_seeds_train_only_what_is_new(again, trained):
     assert "means of 2 seeds" in " ".join(done.stdout.split())
 
 
-def test_an_llm_named_by_an_option_is_used_and_only_its_arms_are_trained_anew(again, trained):
+def test_an_llm_named_by_an_option_is_used_and_only_its_arms_are_trained_anew(finished, again, trained):
     with Loopback() as server:
         done = again("--base-url", server.url, synthetic=None)
 
     assert done.returncode == 0, done.stderr
     assert [arm for arm, _ in trained] == ["model-2a", "model-2b", "mixed", "soft-two-stage"]
     assert results_of("study")["synthetic"]["generation"]["total"]["requests"] == len(server.requests) > 0
+    assert results_of("study/earlier/1") == results_of(finished)
+    assert Path("study/earlier/1/report.html").read_bytes() == (finished / "report.html").read_bytes()
+
+
+def test_a_forgotten_option_does_not_put_word_replacement_in_place_of_a_study(finished, again, trained):
+    done = again(synthetic=None)
+
+    assert (done.returncode, trained) == (1, [])
+    assert "Name them again" in done.stderr
+    assert results_of("study") == results_of(finished)
+
+
+def test_a_dry_run_gives_the_cost_at_a_named_price_and_sends_nothing(again):
+    with Loopback() as server:
+        done = again("--base-url", server.url, "--price", 1, 1000, "--dry-run", "--json", synthetic=None)
+
+    bought = json.loads(done.stdout)["generation"]
+    assert server.requests == []
+    expected = (bought["prompt_tokens"] + 1000 * bought["completion_tokens"]) / 1e6
+    assert bought["cost"] == pytest.approx(expected, rel=0.01) and expected > 0
+
+
+def test_after_an_edit_every_sentence_keeps_the_split_that_it_had_in_the_folder(finished, human):
+    rows = [row.replace(split=None) for row in human.rows]
+    edited = Corpus.of([row.replace(label="fear") if n % 20 == 0 else row for n, row in enumerate(rows)])
+    before = [row.split for row in human.rows]
+
+    assert [row.split for row in prepare(edited, None)[0].rows] != before
+    assert [row.split for row in prepare(edited, None, finished)[0].rows] == before
 
 
 def test_a_study_of_another_corpus_is_not_overwritten(finished, again, command, counted_encoder):

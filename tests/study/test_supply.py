@@ -50,3 +50,14 @@ def test_nothing_is_bought_for_a_label_that_stands_in_one_row(sample, tmp_path):
 
     assert list(allocation.short) == ["Helth"]
     assert "Helth" not in {row.label for row in allocation.usable}
+
+
+def test_a_class_that_one_request_would_fill_gets_rows_for_the_mixed_test_set_too(sample, tmp_path):
+    sizes = {"anger": 60, "no emotion": 60, "hope": 50, "fear": 34}
+    rows = [row for label, n in sizes.items() for row in [r for r in sample.rows if r.label == label][:n]]
+    with Loopback() as server:
+        generator = choose_generator(base_url=server.url)
+        allocation, _ = generate_rows(Corpus.of(rows).split(), tmp_path, generator, seed=0)
+
+    assert (allocation.short, allocation.short_in_test) == ({}, {})
+    assert {row.label for row in allocation.test} == {"fear"}

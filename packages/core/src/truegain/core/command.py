@@ -12,6 +12,8 @@ from truegain.core.console import notice
 from truegain.core.errors import TruegainError
 from truegain.core.report.blocks import Table
 
+_INTERRUPTED = 130
+
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Seed = Annotated[int, typer.Option(min=0, help="Seed of everything that is random.")]
 Labels = Annotated[
@@ -44,6 +46,10 @@ class App(typer.Typer):
             sys.stdout.reconfigure(errors="backslashreplace")
         try:
             return super().__call__(*args, **kwargs)
+        except SystemExit as ending:
+            if ending.code == _INTERRUPTED:
+                notice("Stopped. What was finished is kept; run the same command to go on.")
+            raise
         except TruegainError as error:
             notice(f"Error: {error}")
         except OSError as error:

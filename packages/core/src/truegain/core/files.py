@@ -45,8 +45,13 @@ def write_text(path: Path, text: str) -> None:
 
 
 def write_json(path: Path, data: object) -> None:
-    """Write JSON atomically. NaN is refused, since other languages cannot read it: use None."""
-    write_text(path, json.dumps(data, ensure_ascii=False, indent=2, allow_nan=False) + "\n")
+    """Write JSON atomically."""
+    write_text(path, json_text(data))
+
+
+def json_text(data: object) -> str:
+    """NaN is refused, since other languages cannot read it: use None."""
+    return json.dumps(data, ensure_ascii=False, indent=2, allow_nan=False) + "\n"
 
 
 def content_digest(paths: Iterable[Path], *, salt: str = "") -> str:

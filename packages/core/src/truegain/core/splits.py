@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from truegain.core.contract import Row, Split
 from truegain.core.memory import no_collection
@@ -76,6 +76,17 @@ def with_validation(rows: Sequence[Row], *, seed: int = 0) -> list[Row]:
     chosen = _draw(members, {"validation"}, seed)
     moved = {i for i, name in zip(training, names, strict=True) if chosen[name] == "validation"}
     return [row.replace(split="validation") if i in moved else row for i, row in enumerate(rows)]
+
+
+def keep_splits(rows: Sequence[Row], earlier: Iterable[Row]) -> list[Row]:
+    """Split rows, with each sentence or group moved back to the one split that it had in `earlier`."""
+    had = {match_key(row.text): row.split for row in earlier}
+    names, members = _members(rows)
+    before = {name: {had.get(match_key(row.text)) for row in unit} - {None} for name, unit in members.items()}
+    return [
+        row.replace(split=next(iter(splits))) if len(splits) == 1 and row.split not in splits else row
+        for row, splits in zip(rows, map(before.__getitem__, names), strict=True)
+    ]
 
 
 def _members(rows: Sequence[Row]) -> tuple[list[str], dict[str, list[Row]]]:

@@ -47,8 +47,8 @@ def summarise(effect: "Effect") -> Iterator[str]:
     yield _classes(effect)
     if effect.provisional:
         yield (
-            "This is provisional: a side has only one seed, so the interval leaves out the luck of training. "
-            "Train three seeds a side."
+            "This is provisional: with only one seed of a model, the interval leaves out the luck of "
+            "training. Train each model with three seeds."
         )
 
 

@@ -22,6 +22,8 @@ from truegain.lingmetrics.reference import Measure
 _LISTED_PAIRS = 3
 _SIDES = ("original", "synthetic")
 
+_SMALL_SAMPLE = 200
+
 
 @dataclass(frozen=True)
 class Comparison:
@@ -65,9 +67,9 @@ class Comparison:
             return "There are too few rows to tell whether the synthetic text differs from the human text."
         if not self.different:
             return (
-                "The synthetic text is not different from the human text: no measure exceeds what two "
-                f"human samples of {self.matched.size:,} sentences show."
-            )
+                f"As far as samples of {self.matched.size:,} sentences can show, the synthetic text is not "
+                "different from the human text: no measure exceeds what two human samples show."
+            ) + " Samples this small hide all but large differences." * (self.matched.size < _SMALL_SAMPLE)
         beyond = sum(measure.differs for measure in self.matched.measures.values())
         extent = f"on {beyond} of {len(self.matched.measures)} measures" if beyond else "in some details"
         return f"The synthetic text is different: {extent} it lies outside the range of human text."

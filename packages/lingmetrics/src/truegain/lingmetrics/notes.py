@@ -67,9 +67,12 @@ def _label_notes(material: Material) -> Iterator[str]:
         return
     for side in material.sides:
         if alone := [label for label in material.labels if label in side.by_label and label not in shared]:
-            yield f"Only {side.name} has {listed(alone)}. Those rows count in the whole-file figures alone."
+            yield (
+                f"Labels that only {side.name} has: {listed(alone)}. "
+                "Their rows count in the whole-file figures alone."
+            )
         if unlabelled := sum(not labels for labels in side.labels):
             yield (
-                f"{unlabelled:,} of the rows of {side.name} have no label or tied votes. "
+                f"Rows of {side.name} with no label or tied votes: {unlabelled:,}. "
                 "They count in the whole-file figures alone."
             )

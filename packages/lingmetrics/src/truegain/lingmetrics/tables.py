@@ -34,7 +34,11 @@ def measures_table(comparison: Comparison) -> Table:
     rows = [[each.name, *_reference(key, matched.measures.get(key))] for key, each in MEASURES.items()]
     note = (
         f"Taken on samples of {matched.size:,} sentences with the same mix of labels. The human range is "
-        "where a further human sample would fall. It is set wide enough for all measures at once."
+        "where a further human sample would fall. It is set wide enough for all measures at once. "
+        "Detector AUC is 0.5 if a classifier cannot tell the two kinds of text apart, and 1 if it always "
+        "can. TTR, MATTR and MTLD rise with the variety of words, and Jaccard with the words in common. "
+        "POS JSD is how far the sequences of parts of speech differ, and TED is the number of edits that "
+        "turn one sentence's syntax tree into another's."
     )
     return Table(
         "Each measure beside its human reference",

@@ -9,6 +9,7 @@ from truegain.study.results import Contrast, Results, unbeaten, verdict
 from truegain.study.settings import Settings
 from truegain.trainer.methods import DEFAULT_METHOD
 
+_FEW = 10
 _HEADLINES = {
     "helps": "Synthetic data helps on human text",
     "hurts": "Synthetic data hurts on human text",
@@ -23,13 +24,13 @@ def answer(results: Results) -> list[str]:
     return [
         headline(ours, results.vs_each_control, results.decisive),
         *([SAMPLE_NOTE] if results.is_sample else []),
-        f"The best model with synthetic rows is “{ours.augmented}”, with a macro-F1 of "
-        f"{results.arms[ours.augmented].test_macro_f1:.3f} on the human test rows. The best without them is "
-        f"“{ours.baseline}”, with {results.arms[ours.baseline].test_macro_f1:.3f}. "
-        "Both were chosen on the validation rows. Against the paper's model 1, the first changes macro-F1 by "
-        f"{_true_effect(results.contrast(MODEL_1, ours.augmented))}.",
-        f"In the paper's comparison, {paper.augmented} against {paper.baseline}, the true effect is "
-        f"{_true_effect(paper)}. {_apparent_effect(paper)} {_neutral_rows(results)}".strip(),
+        f"With synthetic rows, the validation rows chose {_chosen(results, ours.augmented)} "
+        f"Without them, they chose {_chosen(results, ours.baseline)}{_luck(results)}",
+        "The paper that this study follows cuts the largest classes down (model 1), and then fills the "
+        f"smaller ones with synthetic rows (models 2a and 2b). For {paper.augmented} against "
+        f"{paper.baseline}, the true effect is {_true_effect(paper)}. "
+        f"{_apparent_effect(paper)} {_neutral_rows(results)}".strip(),
+        *_against_model_1(results),
         *_keyless(results),
         *filter(None, [dose(results)]),
         results.recommendation,
@@ -45,7 +46,7 @@ def headline(ours: Contrast, against_each: Sequence[Contrast], decisive: Contras
     further = {each.baseline: each for each in others if each and each.baseline != ours.baseline}
     return (
         f"{_HEADLINES[found]}: “{ours.augmented}” changes macro-F1 by {_true_effect(ours)} against "
-        f"“{ours.baseline}”, the best model without it"
+        f"“{ours.baseline}”, the best model without it on the validation rows"
         + "".join(f", and by {_true_effect(each)} against “{name}”" for name, each in further.items())
         + "."
     )
@@ -60,6 +61,12 @@ def recommendation(results: Results) -> str:
     ]
     if not winner.arm.uses_synthetic:
         sentences.append("No use of the synthetic rows beat it on the validation rows.")
+        better = [f"“{name}”" for name, gain in results.each_vs_control.items() if gain.verdict == "helps"]
+        if better and winner is control:
+            sentences.append(
+                f"The test rows favour {', '.join(better)}, but a model that is picked by its test score "
+                "needs new test rows."
+            )
     elif results.verdict == "hurts":
         sentences.append(
             f"It won on the validation rows, but test rows favour “{results.decisive.baseline}”."
@@ -102,6 +109,35 @@ def _command(arm: Arm, settings: Settings) -> str:
         for name, value in arm.options.items()
     )
     return f"“trainer train CORPUS --out MODEL{rows}{''.join(own)} {budget}”"
+
+
+def _chosen(results: Results, name: str) -> str:
+    fitted = results.arms[name]
+    level = sum(
+        other.merit == fitted.merit and other.arm.uses_synthetic == fitted.arm.uses_synthetic
+        for other in results.arms.values()
+    )
+    tie = f", the first of {level} with the same score" * (level > 1)
+    return (
+        f"“{name}” ({fitted.arm.description}){tie}. "
+        f"Its macro-F1 on the human test rows is {fitted.test_macro_f1:.3f}."
+    )
+
+
+def _luck(results: Results) -> str:
+    sizes = {label: size for label, size in results.sentences["validation"].items() if label}
+    label = min(sizes, key=sizes.__getitem__)
+    few = f" The validation rows hold only {sizes[label]} of “{label}”, so these choices are partly luck."
+    return few * (sizes[label] < _FEW)
+
+
+def _against_model_1(results: Results) -> list[str]:
+    """The best arm against the paper's start, unless that figure has been given."""
+    ours = results.vs_control
+    if ours.baseline == MODEL_1 or ours.augmented == results.vs_model_1.augmented:
+        return []
+    gain = _true_effect(results.contrast(MODEL_1, ours.augmented))
+    return [f"Against model 1, “{ours.augmented}” changes macro-F1 by {gain}."]
 
 
 def _keyless(results: Results) -> list[str]:

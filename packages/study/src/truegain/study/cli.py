@@ -10,6 +10,7 @@ from truegain.core.console import notice
 from truegain.core.errors import TruegainError
 from truegain.core.memory import no_collection, set_aside
 from truegain.study.starting_cli import init
+from truegain.synthgen.cli import Prices
 
 app = App("Balance a skewed corpus with generated sentences, and learn how much of the gain is true.")
 app.command()(init)
@@ -54,7 +55,7 @@ def study(
         Literal["true", "paper"], typer.Option(help="paper: its leaky procedure, and how its score falls.")
     ] = "true",
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Only estimate the time; nothing is written or bought.")
+        bool, typer.Option("--dry-run", help="Only estimate time and cost; write and buy nothing.")
     ] = False,
     model: Annotated[str | None, typer.Option(help="Generate with this LLM, such as gpt-4o.")] = None,
     base_url: Annotated[str | None, typer.Option(help="Generate at this OpenAI-compatible address.")] = None,
@@ -62,6 +63,7 @@ def study(
     max_cost: Annotated[
         float | None, typer.Option(min=0, help="The most to spend on generation, in USD. Default: 20.")
     ] = None,
+    price: Prices = None,
     mask_model: Annotated[
         str | None, typer.Option(help="The masked language model that replaces words. Default: XLM-R.")
     ] = None,
@@ -98,6 +100,7 @@ def study(
             base_url=base_url,
             recipe=recipe,
             max_cost=max_cost,
+            price=price,
             mask_model=mask_model,
             seed=seed,
         ),
@@ -105,7 +108,7 @@ def study(
         seed=seed,
     )
     # A mistake in the files or options is told before PyTorch is loaded, which takes seconds.
-    human, given = prepare(human, given)
+    prepare(human, given)
     with no_collection():
         from truegain.study.answer import answer
         from truegain.study.duration import estimate

@@ -1,16 +1,19 @@
 """How long a study's training will take, before any of it starts."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
-from truegain import trainer
+from truegain import synthgen, trainer
 from truegain.core.corpus import Corpus
 from truegain.core.votes import pool
 from truegain.study.mixed_test import Demand
 from truegain.study.preparing import prepare, warn_of_flaws
 from truegain.study.settings import DOSES, Protocol, Settings
-from truegain.study.supply import wants_keyless
+from truegain.study.supply import rows_to_generate, wants_keyless
+from truegain.synthgen.money import usd
 
 # The baseline, model 1, and the three controls that have an encoder.
 _WITHOUT_SYNTHETIC = 5
@@ -22,6 +25,8 @@ class Duration:
     models: int
     steps: int
     seconds_each: float
+    generation: synthgen.Estimate | None = None
+    """What an LLM's rows would take, if none of them were there yet."""
 
     @property
     def summary(self) -> str:
@@ -30,7 +35,7 @@ class Duration:
             "Each takes about "
             f"{_spoken(self.seconds_each)} on this machine, so {_spoken(self.models * self.seconds_each)} in "
             "all, less what is finished or stops early. Generating, scoring and exporting come on top."
-        )
+        ) + (_bought(self.generation) if self.generation else "")
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self) | {"seconds": self.models * self.seconds_each}
@@ -46,7 +51,15 @@ def estimate(
     """Time a few training steps, and scale them to the study. Nothing is written or bought."""
     human, given = prepare(corpus, synthetic)
     warn_of_flaws(human)
-    return duration(human, given, settings or Settings(), protocol)
+    settings = settings or Settings()
+    expected = duration(human, given, settings, protocol)
+    if given or settings.generator.method == "replace":
+        return expected
+    with TemporaryDirectory() as empty:
+        wanted, out = rows_to_generate(human), Path(empty, "rows.jsonl")
+        return replace(
+            expected, generation=synthgen.estimate(human, wanted, out, settings=settings.generator)
+        )
 
 
 def duration(corpus: Corpus, given: Sequence[Corpus], settings: Settings, protocol: Protocol) -> Duration:
@@ -69,6 +82,14 @@ def _models(corpus: Corpus, given: Sequence[Corpus], settings: Settings) -> int:
     # Model 1, two controls and a generator's model 2b, its default method and its best.
     again = 3 + sources * (1 + min(2, methods)) + wants_keyless(given, settings) if settings.screen else once
     return once + (settings.seeds - 1) * again
+
+
+def _bought(generation: synthgen.Estimate) -> str:
+    cost = "an unknown price" if generation.cost is None else f"about {usd(generation.cost)}"
+    return (
+        f" The LLM is to write {sum(generation.rows.values()):,} rows, less those that are there, for {cost}."
+        + " It would stop at --max-cost." * (not generation.within_cap)
+    )
 
 
 def _spoken(seconds: float) -> str:

@@ -3,13 +3,15 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterable
+from itertools import count
 from pathlib import Path
 from typing import Any
 
+from truegain.core.console import notice
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.core.files import protect_inputs, write_json
+from truegain.core.files import json_text, protect_inputs, write_json
 from truegain.core.jsonl import write_rows
 from truegain.core.reading import iter_rows
 from truegain.core.text import match_key
@@ -44,23 +46,58 @@ class StudyFolder:
         self.report = path / "report.html"
         self._steps: dict[str, Any] = {}
         self._protocol = "true"
+        self._keyless = self._ended_keyless = True
 
-    def open(self, corpus: Corpus, *, protocol: str) -> None:
-        """Start a study of the split `corpus`, or take up the one that is there."""
-        self._protocol = protocol
+    def earlier_rows(self, corpus: Corpus) -> list[Row]:
+        """The corpus as the last run here split it, if there was one."""
+        if not (self.record.is_file() and self.split.is_file()):
+            return []
+        rows = list(iter_rows(self.split))
+        if not same_corpus(rows, corpus.rows):
+            raise TruegainError(f"{self.path} holds a study of another corpus. Choose another --out.")
+        return rows
+
+    def open(self, corpus: Corpus, *, protocol: str, keyless: bool) -> None:
+        """Start a study of the split `corpus`, or take up the one that is there.
+
+        A `keyless` one has no rows but those of word replacement.
+        """
+        self._protocol, self._keyless = protocol, keyless
         if self.path.is_file():
             raise TruegainError(f"{self.path} is a file. Give --out a folder.")
         protect_inputs(self.split, Path(corpus.name))
         if self.record.exists():
             self._steps = self._read_steps()
-            if self.split.exists() and not same_corpus(iter_rows(self.split), corpus.rows):
-                raise TruegainError(f"{self.path} holds a study of another corpus. Choose another --out.")
+            earlier = self.earlier_rows(corpus)
+            if keyless and not self._ended_keyless:
+                raise TruegainError(
+                    f"{self.path} holds a study of an LLM's rows or of given ones. Name them again, with "
+                    "--model, --base-url or --synthetic. To try word replacement, add --keyless to that, "
+                    "or choose another --out."
+                )
+            if earlier and fingerprint(rows=earlier) != fingerprint(rows=corpus.rows):
+                notice(
+                    "The corpus has changed since the last run. Models whose rows differ are trained anew."
+                )
         else:
             for path in (self.split, self.synthetic, self.arms, self.model, self.results, self.report):
                 if path.exists():
                     raise TruegainError(f"{path} would be overwritten by the study. Choose another --out.")
         self._save()
         write_rows(self.split, corpus.rows)
+
+    def conclude(self, results: dict[str, Any]) -> None:
+        """Write the results. Others that are there may have been published, and move to `earlier/`."""
+        if self.results.exists() and self.results.read_bytes() != json_text(results).encode():
+            places = (self.path / "earlier" / str(number) for number in count(1))
+            place = next(place for place in places if not place.exists())
+            place.mkdir(parents=True)
+            for path in filter(Path.exists, (self.results, self.report)):
+                path.rename(place / path.name)
+            notice(f"The last run's results and report are kept in {place}.")
+        write_json(self.results, results)
+        self._ended_keyless = self._keyless
+        self._save()
 
     def name_of(self, path: Path) -> str:
         """A file's name within the folder, which stays right when the folder is moved."""
@@ -90,7 +127,8 @@ class StudyFolder:
         return dict(self._steps[self.name_of(output)]["result"])
 
     def _save(self) -> None:
-        write_json(self.record, {"format": FORMAT, "protocol": self._protocol, "steps": self._steps})
+        kind = {"protocol": self._protocol, "keyless": self._ended_keyless}
+        write_json(self.record, {"format": FORMAT, **kind, "steps": self._steps})
 
     def _read_steps(self) -> dict[str, Any]:
         try:
@@ -99,6 +137,7 @@ class StudyFolder:
                 raise TruegainError(f"{self.path} was written by a newer truegain. Upgrade to open it.")
             if record.get("protocol", "true") != self._protocol:
                 raise TruegainError(f"{self.path} holds a study of another protocol. Choose another --out.")
+            self._ended_keyless = record.get("keyless", True)
             return dict(record["steps"])
         except (ValueError, KeyError, TypeError):
             raise TruegainError(f"{self.record} is not a study's record. Choose another --out.") from None

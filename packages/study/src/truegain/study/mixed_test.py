@@ -49,6 +49,8 @@ class Allocation:
     """Those that the paper's models are tested on as well."""
     short: dict[str, int]
     """Training rows that a class still lacks."""
+    short_in_test: dict[str, int]
+    """Rows that a class lacks in the mixed test set, as when all its rows are of one request."""
     dropped: dict[str, int]
     """Rows that cannot be used, by reason."""
 
@@ -77,13 +79,16 @@ def allocate(corpus: Corpus, synthetic: Sequence[Row], *, seed: int = 0) -> Allo
             rest += families[name]
 
     filled = {label: min(count, left[label]) for label, count in demand.train.items()}
+    tested = _draw(held, demand.test(filled), "test", seed)
+    untested = Counter(demand.test(filled)) - Counter(str(row.label) for row in tested)
     return Allocation(
         usable=usable,
         train=_draw(rest, filled, "train", seed),
-        test=_draw(held, demand.test(filled), "test", seed),
+        test=tested,
         short={
             label: count - filled[label] for label, count in demand.train.items() if count > filled[label]
         },
+        short_in_test=dict(untested),
         dropped=dropped,
     )
 

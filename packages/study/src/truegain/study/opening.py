@@ -36,7 +36,7 @@ def opened(
     lingmetrics.ensure_model(human.language, settings.spacy_model)
     folder = StudyFolder(Path(out))
     with exclusive(folder.record):
-        folder.open(human, protocol=protocol)
+        folder.open(human, protocol=protocol, keyless=not given and settings.generator.method == "replace")
         if not scheduler:
             notice(duration(human, given, settings, protocol).summary)
         yield folder, gather(human, given, folder.synthetic, settings), warnings

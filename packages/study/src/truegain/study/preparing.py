@@ -2,23 +2,38 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from truegain.core.checks import check
 from truegain.core.console import notice
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
+from truegain.core.splits import keep_splits
+from truegain.study.folder import StudyFolder
 from truegain.study.mixed_test import Demand
 
 
-def prepare(corpus: Corpus, synthetic: Corpus | Sequence[Corpus] | None) -> tuple[Corpus, list[Corpus]]:
-    """The human rows, split, and each generator's rows. Those inside the corpus join the first's."""
+def prepare(
+    corpus: Corpus, synthetic: Corpus | Sequence[Corpus] | None, out: Path | str | None = None
+) -> tuple[Corpus, list[Corpus]]:
+    """The human rows, split, and each generator's rows. Those inside the corpus join the first's.
+
+    An edit moves a few rows between splits, which would void the rows that were generated from them. So
+    sentences keep the split that an earlier run in `out` gave them.
+    """
     given = [synthetic] if isinstance(synthetic, Corpus) else list(synthetic or ())
     if inside := [row for row in corpus.rows if row.origin == "synthetic"]:
         first = given.pop(0) if given else replace(corpus, rows=[])
         given.insert(0, replace(first, rows=inside + first.rows))
     human = replace(corpus, rows=corpus.human).split(need_validation=True)
+    if out and not has_own_split(corpus) and (earlier := StudyFolder(Path(out)).earlier_rows(human)):
+        human = replace(human, rows=keep_splits(human.rows, earlier))
     _require_an_answer(human)
     return human, given
+
+
+def has_own_split(corpus: Corpus) -> bool:
+    return any(row.split for row in corpus.human)
 
 
 def warn_of_flaws(corpus: Corpus) -> list[str]:

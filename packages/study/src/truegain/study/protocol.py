@@ -11,7 +11,6 @@ from truegain import evalkit
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.core.files import write_json
 from truegain.core.project import SAMPLE_NOTE, from_sample
 from truegain.core.report.blocks import Section, Table
 from truegain.core.report.page import write_page
@@ -122,7 +121,7 @@ def run_paper_protocol(
 ) -> PaperProtocol:
     """Train models 1 and 2b on votes as rows, split by row and then by sentence. Arguments: `run_study`."""
     settings = settings or Settings()
-    human, given = prepare(corpus, synthetic)
+    human, given = prepare(corpus, synthetic, out)
     if (
         len(given) > 1
         or settings.dose
@@ -136,7 +135,7 @@ def run_paper_protocol(
         )
     with opened(human, given, out, settings, protocol="paper", scheduler=scheduler) as (folder, sources, _):
         results = _run(human, sources[0].rows.usable, folder, settings, scheduler)
-        write_json(folder.results, results.to_dict())
+        folder.conclude(results.to_dict())
         title = f"The paper's protocol, with its leaks: {Path(corpus.name).name}"
         write_page(folder.report, title, [Section("Step by step", [results.table])], lead=results.answer)
     return results

@@ -92,11 +92,13 @@ def _which_runs(results: Results) -> list[str]:
 def _method(results: Results) -> str:
     settings = results.settings
     seeds = ", ".join(map(str, settings.all_seeds))
+    unit = "group" if any(row.group for row in results.corpus.rows) else "sentence"
+    split = f"The corpus was split once, by {unit}, before anything was sampled or generated"
+    split = "The corpus's own split was kept" if results.own_split else split
     return (
         f"Every model but TF-IDF is {settings.encoder}, fine-tuned (seed {seeds}) for at most "
         f"{settings.steps:,} steps of {settings.batch_size} sentences, and kept at its best validation "
-        "score. The corpus was split once, by sentence, before "
-        "anything was sampled or generated, and all models are scored on the same human test rows, before "
+        f"score. {split}, and all models are scored on the same human test rows, before "
         "quantisation. Numbered tables and figures are the counterparts of those in the paper “Evaluating "
         "the Impact of Synthetic Data on Emotion Classification: A Linguistic and Structural Analysis”."
     )
@@ -113,10 +115,14 @@ def _synthetic_rows(source: Source) -> str:
         f"The generator “{source.name}” gave {len(rows.usable):,} usable synthetic rows (method: {methods}).",
         *[
             f"The paper's models were trained on {len(rows.train):,} of them, and {len(rows.test):,} were "
-            "held out from those models for the mixed test set, whole requests or sources at a time. "
-            "They needed no others."
+            "held out from those models for the mixed test set, whole requests or sources at a time."
         ]
         * (not source.aside),
+        *(
+            f"The mixed test set lacks {count:,} rows of “{label}”, so the apparent effect may be too low."
+            for label, count in rows.short_in_test.items()
+            if not source.aside
+        ),
         *(f"{count:,} more were left out, each {reason}." for reason, count in rows.dropped.items()),
         *(
             f"“{label}” is {count:,} rows short of the paper's size."

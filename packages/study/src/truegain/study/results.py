@@ -67,6 +67,8 @@ class Results:
     warnings: Sequence[str] = ()
     """What `corpus check` finds in the corpus."""
     recommendation: str = ""
+    own_split: bool = False
+    """Whether the corpus brought its split."""
     _contrasts: dict[tuple[str, str], Contrast] = field(default_factory=dict, repr=False)
 
     @property

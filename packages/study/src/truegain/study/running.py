@@ -7,14 +7,13 @@ from pathlib import Path
 from truegain import lingmetrics
 from truegain.core.console import notice
 from truegain.core.corpus import Corpus
-from truegain.core.files import write_json
 from truegain.core.votes import pool
 from truegain.study.answer import recommendation
 from truegain.study.arms import CONTROL, MODEL_1, MODEL_2B, Arm, plan_arms
 from truegain.study.choice import Choice, shortlist
 from truegain.study.fitting import Fitter
 from truegain.study.opening import opened
-from truegain.study.preparing import prepare
+from truegain.study.preparing import has_own_split, prepare
 from truegain.study.report import write_report
 from truegain.study.results import Results
 from truegain.study.settings import Settings
@@ -37,7 +36,7 @@ def run_study(
     address of a Dask `scheduler`, the models are trained by its workers, which must see `out`.
     """
     settings = settings or Settings()
-    human, given = prepare(corpus, synthetic)
+    human, given = prepare(corpus, synthetic, out)
     with opened(human, given, out, settings, protocol="true", scheduler=scheduler) as begun:
         folder, sources, warnings = begun
         linguistics = {source.name: _compare(human, source, settings) for source in sources}
@@ -53,8 +52,8 @@ def run_study(
         results = Results(
             human, settings, sources, linguistics, fitted, fitter.collapsed, choice, export, warnings
         )
-        results = replace(results, recommendation=recommendation(results))
-        write_json(folder.results, results.to_dict())
+        results = replace(results, recommendation=recommendation(results), own_split=has_own_split(corpus))
+        folder.conclude(results.to_dict())
         write_report(folder.report, results)
     return results
 

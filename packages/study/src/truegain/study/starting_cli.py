@@ -1,5 +1,6 @@
 """The command `truegain init`."""
 
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -7,8 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from truegain.core.command import AsJson, show
-from truegain.core.errors import TruegainError
-from truegain.core.file_options import FILE_KINDS, Importing
+from truegain.core.file_options import FILE_KINDS, Importing, naming_options_of
 from truegain.core.option_groups import grouped
 from truegain.core.report.blocks import Table
 
@@ -36,26 +36,23 @@ def init(
     from truegain.core.summaries import check_blocks
     from truegain.study.starting import init_project
 
-    try:
+    with naming_options_of("truegain init"):
         started = init_project(file, options=importing.options, labels=labels, force=force)
-    except TruegainError as error:
-        # The readers name options by the other command that has them.
-        raise TruegainError(str(error).replace("`corpus import ", "`truegain init ")) from None
     neutral = started.label_set.neutral
     table = Table(
         f"{file}: {started.rows:,} rows",
         ["Class", "Sentences"],
         list(started.sentences.items()),
-        f"Language: {started.language}. Neutral class: {neutral or 'not named'}.",
+        f"Language: {started.language}. Neutral class: {neutral or 'not named'}."
+        + " A repeated sentence counts once, and one with no clear label not at all."
+        * (sum(started.sentences.values()) < started.rows),
     )
     findings = check_blocks(started.findings, started.rows) if started.findings else []
     steps = (f"  {number}. {step}" for number, step in enumerate(_next_steps(started), 1))
     wrote = f"Wrote {', '.join(map(str, started.written))}."
     if started.corpus != file:
-        wrote += (
-            f" Commands read {started.corpus}. If {file} changes, run "
-            f"`corpus import {file} --out {started.corpus}` with the same column options."
-        )
+        again = shlex.join(["corpus", "import", str(file), *importing.words, "--out", str(started.corpus)])
+        wrote += f" Commands read {started.corpus}. If {file} changes, run:\n  {again}"
     show(started.to_dict(), table, *findings, wrote, "\nNext:", *steps, as_json=as_json)
 
 

@@ -40,6 +40,7 @@ class Source:
             "train": Counter(row.label for row in self.rows.train),
             "test": Counter(row.label for row in self.rows.test),
             "short": self.rows.short,
+            "short_in_test": self.rows.short_in_test,
             "dropped": self.rows.dropped,
             "generation": self.generation,
         }
@@ -96,20 +97,26 @@ def _account_for(source: Source) -> None:
         notice(f'{source.name}: "{label}" stays {count:,} synthetic rows short of the paper\'s size.')
 
 
+def rows_to_generate(corpus: Corpus) -> dict[str, int]:
+    """Each class's rows for training and for the mixed test set."""
+    fillable = synthgen.fill_sizes(corpus)
+    return {label: count for label, count in Demand.of(corpus).total.items() if label in fillable}
+
+
 def generate_rows(
     corpus: Corpus, folder: Path, generator: synthgen.Settings, *, seed: int
 ) -> tuple[Allocation, dict[str, Any]]:
     """Top up this generator's file in `folder` until it covers training and the mixed test set."""
     path = folder / f"{_file_stem(generator)}.jsonl"
     notice(f"Synthetic rows: {path}")
-    fillable = synthgen.fill_sizes(corpus)
-    wanted = {label: count for label, count in Demand.of(corpus).total.items() if label in fillable}
+    wanted = fillable = rows_to_generate(corpus)
     for _ in range(_TOP_UPS):
         generation = synthgen.generate(corpus, wanted, path, settings=generator)
         allocation = allocate(corpus, generation.rows, seed=seed)
         # A request is held out whole, so its rows beyond the test set's need are lost to training.
         have = Counter(row.label for row in generation.rows)
-        wanted = {label: have[label] + n for label, n in allocation.short.items() if label in fillable}
+        lacking = Counter(allocation.short) + Counter(allocation.short_in_test)
+        wanted = {label: have[label] + n for label, n in lacking.items() if label in fillable}
         if generation.short or not wanted:
             break
     for label, reason in generation.reasons.items():

@@ -85,7 +85,9 @@ def controls(results: Results) -> Table:
         f"“{results.vs_control.augmented}” against each model without synthetic rows",
         ["Against", "Its macro-F1", "True effect", "Verdict"],
         rows,
-        note="Synthetic data is said to help only if it beats every one. 95% intervals in brackets.",
+        note="The study says that synthetic data helps only if this model beats every one, and that it hurts "
+        f"only if it loses to “{results.choice.encoder_control.arm.name}”, the encoder that the validation "
+        "rows chose. 95% intervals in brackets.",
     )
 
 
