@@ -16,8 +16,9 @@ from truegain.core.jsonl import write_rows
 
 MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 SEEDS = 3
-# What the trainer gives Widmann with its synthetic rows.
+# What the trainer gives MiniLM on Widmann with its synthetic rows.
 STEPS = 615
+LARGER_BATCH = {"batch_size": 32, "learning_rate": 6e-5}
 
 
 def single(corpus: Corpus, home: Path, synthetic: Corpus | None = None, **settings) -> None:
@@ -61,16 +62,16 @@ def xlmr(data: Path, home: Path, _: str | None) -> None:
 
 def xlmr_frozen(data: Path, home: Path, _: str | None) -> None:
     corpus, rows = corpora.widmann(data)
-    single(corpus, home, rows, frozen_layers=6)
+    single(corpus, home, rows, frozen_layers=6, **LARGER_BATCH)
 
 
 def xlmr_control(data: Path, home: Path, _: str | None) -> None:
-    single(corpora.widmann(data)[0], home, steps=STEPS, batch_size=32)
+    single(corpora.widmann(data)[0], home, steps=2 * STEPS)
 
 
-def xlmr_longer(data: Path, home: Path, _: str | None) -> None:
+def xlmr_batch_32(data: Path, home: Path, _: str | None) -> None:
     corpus, rows = corpora.widmann(data)
-    single(corpus, home, rows, epochs=4, batch_size=16)
+    single(corpus, home, rows, **LARGER_BATCH)
 
 
 def xlmr_any_vote(data: Path, home: Path, _: str | None) -> None:
@@ -83,13 +84,9 @@ def any_vote(data: Path, home: Path, _: str | None) -> None:
     single(corpus, home, rows, encoder=MINILM, multi_label=True)
 
 
-def brighter(data: Path, home: Path, _: str | None, **settings) -> None:
+def brighter(data: Path, home: Path, _: str | None) -> None:
     files = (data / "brighter" / f"deu_{name}.csv" for name in ("train", "dev"))
-    single(corpora.with_dev(*files, "BRIGHTER"), home, **settings)
-
-
-def brighter_longer(data: Path, home: Path, _: str | None) -> None:
-    brighter(data, home, None, epochs=8)
+    single(corpora.with_dev(*files, "BRIGHTER"), home)
 
 
 def goemotions(data: Path, home: Path, _: str | None) -> None:
@@ -100,8 +97,8 @@ def goemotions(data: Path, home: Path, _: str | None) -> None:
 EXPERIMENTS = {
     each.__name__: each
     for each in (
-        *(widmann, parrot, paper, any_vote, brighter, brighter_longer, goemotions),
-        *(xlmr, xlmr_frozen, xlmr_control, xlmr_longer, xlmr_any_vote),
+        *(widmann, parrot, paper, any_vote, brighter, goemotions),
+        *(xlmr, xlmr_frozen, xlmr_control, xlmr_batch_32, xlmr_any_vote),
     )
 }
 

@@ -19,6 +19,12 @@ from truegain.study.tables import interval
 from truegain.trainer import DEFAULT_METHOD
 
 DOCS = Path(__file__).parent.parent / "docs"
+XLMR = {
+    "xlmr_control": "The control: no synthetic rows, and the same steps",
+    "xlmr": "The default, with the synthetic rows",
+    "xlmr_batch_32": "The same, with 32 a batch at twice the rate",
+    "xlmr_frozen": "That, with six frozen layers",
+}
 
 
 def cell(record: dict, key: str, *, signed: bool = True) -> IntervalCell:
@@ -75,10 +81,13 @@ def targets(widmann: dict, single: dict[str, evalkit.Scores]) -> Table:
         ),
         ("Widmann, XLM-R, plurality", 0.60, interval(best.macro_f1)),
         ("Widmann, XLM-R, votes", 0.41, interval(best.votes.vote_macro_f1)),
-        (
-            "Widmann, MiniLM with --multi-label, any vote",
-            0.66,
-            interval(single["any_vote"].votes.any_vote_f1),
+        *(
+            (
+                f"Widmann, {encoder} with --multi-label, any vote",
+                0.66,
+                interval(single[name].votes.any_vote_f1),
+            )
+            for encoder, name in (("MiniLM", "any_vote"), ("XLM-R", "xlmr_any_vote"))
         ),
         ("BRIGHTER German dev, XLM-R", 0.60, interval(single["brighter"].macro_f1)),
         ("GoEmotions dev, XLM-R", 0.50, interval(single["goemotions"].macro_f1)),
@@ -91,14 +100,18 @@ def targets(widmann: dict, single: dict[str, evalkit.Scores]) -> Table:
 
 def xlmr(work: Path, single: dict[str, evalkit.Scores]) -> Table:
     rows = []
-    for name, title in {"xlmr": "The default", "xlmr_frozen": "With --frozen-layers 6"}.items():
+    for name, title in XLMR.items():
         run = json.loads((work / name / "training.json").read_text(encoding="utf-8"))
         validation = (run["validation_macro_f1"] + run["validation_vote_macro_f1"]) / 2
         scores = single[name]
         rows.append([title, validation, interval(scores.macro_f1), interval(scores.votes.vote_macro_f1)])
     columns = ["Run", "Validation", "Test, plurality", "Test, votes"]
-    note = "No XLM-R control was trained, so these say nothing of what the synthetic rows add to XLM-R."
-    return Table("XLM-R base with the synthetic rows, one seed", columns, rows, note)
+    gain = evalkit.effect(*([Corpus.load(work / name / "test.jsonl")] for name in ("xlmr_control", "xlmr")))
+    note = (
+        f"Against its control, the default changes macro-F1 by {interval(gain.macro.true, signed=True)} by "
+        f"plurality, and by {interval(gain.vote_macro.true, signed=True)} by votes."
+    )
+    return Table("XLM-R base, one seed", columns, rows, note)
 
 
 def protocol(study: dict) -> Table:
@@ -147,7 +160,7 @@ def main() -> None:
     studies = {"Widmann": read("widmann/results.json"), "Parrot": read("parrot/results.json")}
     single = {
         name: evalkit.score(Corpus.load(work / name / "test.jsonl"))
-        for name in ("xlmr", "xlmr_frozen", "any_vote", "brighter", "goemotions")
+        for name in (*XLMR, "any_vote", "xlmr_any_vote", "brighter", "goemotions")
     }
     draw(studies, DOCS / "results.svg")
     templates = Environment(

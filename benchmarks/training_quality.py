@@ -72,7 +72,7 @@ def full(corpus: Corpus, held_out: HeldOut, settings: trainer.Settings, work: Pa
         parts = [forward(split, batch) for batch in np.array_split(order, len(order) // 48)]
         return torch.cat(parts).numpy()[order.argsort()]
 
-    plan = settings.plan(len(data.texts))
+    plan = settings.plan(len(data.texts), width=model.config.hidden_size)
     ends, rate = plan.round_ends, settings.peak_rate(model.config.hidden_size, plan.batch_size)
     optimiser = torch.optim.AdamW(model.parameters(), lr=rate, fused=True)
     schedule = get_linear_schedule_with_warmup(optimiser, ends[-1] // 10, ends[-1])

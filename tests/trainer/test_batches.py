@@ -41,11 +41,11 @@ def test_micro_batches_cover_a_batch_within_their_limit(lengths, limit):
     ],
 )
 def test_the_budget_is_cut_into_rounds(settings, examples, ends):
-    assert settings.plan(examples).round_ends == ends
+    assert settings.plan(examples, width=384).round_ends == ends
 
 
 def test_synthetic_rows_add_steps_for_the_epochs_that_hold_them():
-    staged, mixed = (Settings(method=method).plan(8000, 3200) for method in (None, "mixed"))
+    staged, mixed = (Settings(method=method).plan(8000, 3200, width=384) for method in (None, "mixed"))
     assert (staged.batch_size, staged.steps, staged.second_stage) == (32, 900, 450)
     assert (mixed.steps, mixed.second_stage) == (1050, 0)
 
@@ -55,6 +55,11 @@ def test_half_of_a_narrow_encoder_is_frozen_but_six_layers_are_trained():
     assert Settings().frozen(12, 768) == 0
     with pytest.raises(TruegainError, match="has 12 layers"):
         Settings(frozen_layers=12).frozen(12, 384)
+
+
+def test_xlm_r_keeps_the_small_batch_and_its_rate_on_a_corpus_of_widmanns_size():
+    assert [Settings().plan(size, width=768).batch_size for size in (5_359, 31_999, 32_000)] == [16, 16, 64]
+    assert [Settings().peak_rate(768, batch) for batch in (16, 32, 64, 256)] == [3e-5, 4.2e-5, 6e-5, 6e-5]
 
 
 def test_the_papers_recipe_trains_xlm_r_at_the_papers_rate():

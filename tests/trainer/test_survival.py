@@ -148,6 +148,15 @@ def test_a_model_that_collapses_to_one_class_is_reported_and_not_saved(quick, re
     assert not Path("m").exists()
 
 
+def test_an_attempt_that_has_not_begun_to_learn_by_half_its_budget_is_given_up(quick, monkeypatch):
+    steps, step = [], loop.Loop.step
+    monkeypatch.setattr(loop, "_SLOWEST_START", 5)
+    monkeypatch.setattr(loop.Loop, "step", lambda self, batch, _: steps.append(step(self, batch, 0.0)))
+    with pytest.raises(Collapsed, match="the same answer"):
+        train(easy(), Path("m"), settings=replace(quick, recipe="paper", steps=20, epochs=4))
+    assert len(steps) == 3 * 10
+
+
 def test_a_collapse_after_a_good_round_is_caught(quick, monkeypatch, capsys):
     step, calls = Optimiser.step, iter(range(1000))
 

@@ -72,7 +72,7 @@ def duration(corpus: Corpus, given: Sequence[Corpus], settings: Settings, protoc
     sized = settings.for_sizes(human, synthetic).training(settings.seed)
     held_out = {row.text for row in corpus.rows if row.split != "train"}
     seconds = trainer.seconds_to_train(corpus, sized, predictions=len(held_out))
-    return Duration(settings.encoder, models, sized.plan(human).steps, seconds)
+    return Duration(settings.encoder, models, sized.steps or 0, seconds)
 
 
 def _models(corpus: Corpus, given: Sequence[Corpus], settings: Settings) -> int:

@@ -70,7 +70,7 @@ class Settings:
 
     def for_sizes(self, human: int, synthetic: int) -> "Settings":
         """With the steps and the batch size that `trainer train` would give so many sentences."""
-        plan = self.training(self.seed).plan(human, synthetic)
+        plan = self.training(self.seed).plan(human, synthetic, width=trainer.encoder_width(self.encoder))
         return replace(self, steps=plan.steps, batch_size=plan.batch_size)
 
 

@@ -9,6 +9,7 @@ from .loop import Collapsed as Collapsed
 from .methods import DEFAULT_METHOD as DEFAULT_METHOD
 from .methods import METHODS as METHODS
 from .pace import seconds_to_train as seconds_to_train
+from .pretrained import encoder_width as encoder_width
 from .pretrained import require_encoder as require_encoder
 from .record import Training as Training
 from .settings import Settings as Settings

@@ -56,7 +56,7 @@ def train(
         int | None, typer.Option(min=1, help="A fixed number of steps, with --epochs validations in all.")
     ] = None,
     batch_size: Annotated[
-        int | None, typer.Option(min=1, help="Sentences a step. Default: 16, 32 or 64, by the corpus's size.")
+        int | None, typer.Option(min=1, help="Sentences a step. Default: 16; up to 64 for a large corpus.")
     ] = None,
     frozen_layers: Annotated[
         int | None, typer.Option(min=0, help="Lowest layers left as they are. Default: 0; 6 of MiniLM's.")

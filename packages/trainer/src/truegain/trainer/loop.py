@@ -24,6 +24,9 @@ from truegain.trainer.tokens import Indices, Tokens
 from truegain.trainer.validation import Round, Validator
 
 PATIENCE = 2
+# A model that has not begun to learn after these steps and half its budget can only end undertrained.
+_SLOWEST_START = 300
+_ONE_ANSWER = "the model gives every validation text the same answer"
 # A model whose logits vary this much less than they did has forgotten what it learned.
 _FORGOTTEN = 0.05
 # A teacher leaves less than this on a label that it was never taught.
@@ -124,7 +127,7 @@ class Loop:
             if not self._finished and checkpoint.due(state := self._optimiser.state):
                 checkpoint.write(state, asdict(progress))
         if not progress.best.tells_apart:
-            raise Collapsed("the model gives every validation text the same answer")
+            raise Collapsed(_ONE_ANSWER)
         self._optimiser.finish()
         if progress.best.step < progress.step:
             checkpoint.restore_best(progress.best.step, self._optimiser.weights)
@@ -189,6 +192,8 @@ class Loop:
         ):
             raise Collapsed(f"the model no longer tells texts apart after step {progress.step}")
         progress.rounds.append(latest)
+        if not progress.best.tells_apart and progress.step >= max(_SLOWEST_START, self._plan.steps // 2):
+            raise Collapsed(_ONE_ANSWER)
         progress.round_loss = 0.0
 
     def _resume(self, checkpoint: Checkpoint) -> None:

@@ -10,6 +10,7 @@ from truegain.core.splits import seeded_rank
 from truegain.core.votes import pool
 from truegain.trainer.hardware import training_hardware
 from truegain.trainer.loop import Progress
+from truegain.trainer.pretrained import encoder_width
 from truegain.trainer.run import Run
 from truegain.trainer.settings import Settings
 
@@ -25,7 +26,7 @@ def seconds_to_train(corpus: Corpus, settings: Settings, *, predictions: int = 0
     """The time to train on the corpus's human rows and to predict so many, without an early stop."""
     rows = [sentence.row for sentence in pool(corpus.split(need_validation=True).human)]
     by_split = {split: [row for row in rows if row.split == split] for split in _ROWS}
-    plan = settings.plan(len(by_split["train"]))
+    plan = settings.plan(len(by_split["train"]), width=encoder_width(settings.encoder))
     # Only the texts' lengths matter, so the labels take turns.
     names = corpus.label_set.names
     few = [

@@ -41,6 +41,10 @@ def require_encoder(name: str) -> None:
     load_tokenizer(name)
 
 
+def encoder_width(name: str) -> int:
+    return int(load_config(name).hidden_size)
+
+
 def load_config(name: str) -> Any:
     with _loading(name):
         return AutoConfig.from_pretrained(name, trust_remote_code=False)

@@ -16,7 +16,9 @@ _EPOCHS = 3
 _ENOUGH_STEPS = 600
 _LEAST_STEPS = 200
 _BASE_BATCH = 16
-_BATCH_DOUBLES_AT = (4_000, 32_000)
+# The examples from which a batch doubles. With 32 a batch, XLM-R can stall on a corpus of 5,000.
+_NARROW_BATCH_DOUBLES_AT = (4_000, 32_000)
+_WIDE_BATCH_DOUBLES_AT = (32_000, 32_000)
 _BASE_WIDTH = 768
 _BASE_RATE = 3e-5
 _PAPER_RATE = 2e-5
@@ -40,7 +42,7 @@ class Settings:
     steps: int | None = None
     """A fixed budget of optimiser steps, whatever the data's size, cut into `epochs` equal rounds."""
     batch_size: int | None = None
-    """Examples a step, over all processes together. Default: 16, 32 or 64, by the corpus's size."""
+    """Examples a step, over all processes together. Default: 16, or up to 64 for a large corpus."""
     learning_rate: float | None = None
     """The peak rate. Default: chosen from the encoder's width and the batch size."""
     frozen_layers: int | None = None
@@ -88,10 +90,11 @@ class Settings:
             raise TruegainError(f"{self.encoder} has {layers} layers. Freeze fewer than that.")
         return self.frozen_layers
 
-    def plan(self, human: int, synthetic: int = 0) -> "Plan":
+    def plan(self, human: int, synthetic: int = 0, *, width: int) -> "Plan":
         """The steps for so many examples. In two stages, half of the epochs hold the synthetic ones."""
         examples = human + (synthetic / 2 if self.use.staged else synthetic)
-        batch = self.batch_size or _BASE_BATCH * 2 ** sum(examples >= size for size in _BATCH_DOUBLES_AT)
+        doublings = _WIDE_BATCH_DOUBLES_AT if width >= _BASE_WIDTH else _NARROW_BATCH_DOUBLES_AT
+        batch = self.batch_size or _BASE_BATCH * 2 ** sum(examples >= size for size in doublings)
         epoch = math.ceil(examples / batch)
         usual = max(_EPOCHS * epoch, min(2 * _EPOCHS * epoch, _ENOUGH_STEPS), _LEAST_STEPS)
         steps = self.steps or (self.epochs * epoch if self.epochs else usual)
@@ -99,8 +102,8 @@ class Settings:
         return Plan(batch, steps, min(steps, self.epochs or ROUNDS), second_stage)
 
     def peak_rate(self, width: int, batch_size: int) -> float:
-        """By default 3e-5 for XLM-R base and 8.5e-5 for MiniLM, and twice that from 32 a batch."""
-        for_batch = min(2, max(1, batch_size / _BASE_BATCH))
+        """By default 3e-5 for XLM-R base and 8.5e-5 for MiniLM, and up to twice that for a larger batch."""
+        for_batch = min(2, max(1, batch_size / _BASE_BATCH) ** (0.5 if width >= _BASE_WIDTH else 1))
         rate = float(f"{_BASE_RATE * for_batch * (_BASE_WIDTH / width) ** 1.5:.2g}")
         as_in_paper = self.recipe == "paper" and width >= _BASE_WIDTH
         return self.learning_rate or (min(rate, _PAPER_RATE) if as_in_paper else rate)

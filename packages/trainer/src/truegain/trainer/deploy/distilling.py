@@ -25,6 +25,7 @@ from truegain.trainer.deploy.folder import model_digest, model_errors
 from truegain.trainer.deploy.lessons import Lessons, teachers_corpus
 from truegain.trainer.deploy.student import Student, plan_student, write_student
 from truegain.trainer.folder import RECORD, claim
+from truegain.trainer.pretrained import encoder_width
 from truegain.trainer.rule import Gold
 from truegain.trainer.settings import Settings
 from truegain.trainer.training import train
@@ -135,7 +136,8 @@ def distill(
     )
     texts, known = lessons.texts, lessons.labelled
     passes = math.ceil(_EPOCHS * len(texts) / _BATCH)
-    settings = replace(settings, steps=steps or max(passes, settings.plan(len(known.texts)).steps))
+    usual = settings.plan(len(known.texts), width=encoder_width(student.encoder))
+    settings = replace(settings, steps=steps or max(passes, usual.steps))
 
     with exclusive(scratch):
         # A folder that cannot take the student is refused before the long steps.
