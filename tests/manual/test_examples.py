@@ -124,7 +124,9 @@ def reader(request, encoder, cache, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     monkeypatch.setenv("TRUEGAIN_CACHE", str(cache))
     plan = trainer.Settings.plan
-    monkeypatch.setattr(trainer.Settings, "plan", lambda s, *n: plan(replace(s, steps=STEPS, epochs=1), *n))
+    monkeypatch.setattr(
+        trainer.Settings, "plan", lambda s, *n, **k: plan(replace(s, steps=STEPS, epochs=1), *n, **k)
+    )
     # The encoder has not learned to fill gaps, so any word must do.
     monkeypatch.setattr(replacement, "_STANDARDS", (-50.0,))
     monkeypatch.setattr(replacement, "_LOWEST_WITHOUT_CUE", -50.0)

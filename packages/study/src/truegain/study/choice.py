@@ -20,9 +20,7 @@ def shortlist(arms: Mapping[str, Fitted], sources: Sequence[Source]) -> set[str]
     chosen = {MODEL_1, CONTROL, *[arm.name for arm in others if arm.name not in (MODEL_1, CONTROL)][:1]}
     for source in sources:
         own = [arm.name for arm in ranked if arm.source == source.name and arm.kind != "dose"]
-        if not source.aside:
-            chosen |= {source.arm(MODEL_2B), source.arm(DEFAULT_METHOD), *own[:1]}
-    chosen.add(next(arm.name for arm in ranked if arm.source and arm.kind != "dose"))
+        chosen |= {source.arm(MODEL_2B), source.arm(DEFAULT_METHOD), *own[:1]}
     return chosen & arms.keys()
 
 

@@ -96,7 +96,7 @@ def _method(results: Results) -> str:
     split = f"The corpus was split once, by {unit}, before anything was sampled or generated"
     split = "The corpus's own split was kept" if results.own_split else split
     return (
-        f"Every model but TF-IDF is {settings.encoder}, fine-tuned (seed {seeds}) for at most "
+        f"Every model but TF-IDF is {settings.encoder}, fine-tuned (seed{'s' * (settings.seeds > 1)} {seeds}) for at most "
         f"{settings.steps:,} steps of {settings.batch_size} sentences, and kept at its best validation "
         f"score. {split}, and all models are scored on the same human test rows, before "
         "quantisation. Numbered tables and figures are the counterparts of those in the paper “Evaluating "

@@ -78,14 +78,15 @@ def init_project(
             raise TruegainError(f"{file} would be replaced by its own copy. Give it another name.")
         protect_inputs(PROJECT_FILE, label_file)
         corpus = Corpus.load(file, label_set=LabelSet.load(label_file) if labels else None, options=options)
-        stats = describe(corpus)
+        split = corpus.split()
+        stats = describe(split)
         sentences = {name: found.sentences for name, found in stats.per_class.items()}
         _require_classes(corpus, sentences)
         label_set = corpus.label_set
         if not labels:
             neutral = label_set.neutral or likely_neutral(sentences)
             label_set = label_set.model_copy(update={"language": stats.language, "neutral": neutral})
-        findings = check(corpus)
+        findings = check(split)
         if IMPORTED_FILE in written:
             write_rows(IMPORTED_FILE, corpus.rows)
         if not labels:
