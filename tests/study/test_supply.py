@@ -4,10 +4,12 @@ from pathlib import Path
 import pytest
 
 from tests.synthgen.loopback import Loopback
+from truegain import synthgen
 from truegain.core.corpus import Corpus
 from truegain.core.variants import class_sizes, fills
-from truegain.study.settings import choose_generator
-from truegain.study.supply import generate_rows
+from truegain.study.folder import StudyFolder
+from truegain.study.settings import Settings, choose_generator
+from truegain.study.supply import gather, generate_rows
 
 
 def test_a_key_or_an_address_in_the_environment_alone_chooses_no_llm(monkeypatch):
@@ -61,3 +63,19 @@ def test_a_class_that_one_request_would_fill_gets_rows_for_the_mixed_test_set_to
 
     assert (allocation.short, allocation.short_in_test) == ({}, {})
     assert {row.label for row in allocation.test} == {"fear"}
+
+
+def test_a_rerun_replaces_no_further_words(sample, tmp_path, monkeypatch):
+    """Like word replacement on a small class, this generator falls short, and finds more at each try."""
+    corpus, folder, generate, calls = sample.split(), StudyFolder(tmp_path), synthgen.generate, []
+
+    def a_few_more(corpus, wanted, out, settings):
+        calls.append(wanted)
+        few = dict.fromkeys(wanted, 5 * len(calls))
+        return generate(corpus, few, out, settings=choose_generator(base_url=server.url))
+
+    monkeypatch.setattr(synthgen, "generate", a_few_more)
+    with Loopback() as server:
+        first = gather(corpus, [], folder, Settings())
+        assert first[0].rows.short
+        assert gather(corpus, [], folder, Settings()) == first

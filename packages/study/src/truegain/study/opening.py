@@ -39,4 +39,4 @@ def opened(
         folder.open(human, protocol=protocol, keyless=not given and settings.generator.method == "replace")
         if not scheduler:
             notice(duration(human, given, settings, protocol).summary)
-        yield folder, gather(human, given, folder.synthetic, settings), warnings
+        yield folder, gather(human, given, folder, settings), warnings

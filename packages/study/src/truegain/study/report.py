@@ -91,12 +91,12 @@ def _which_runs(results: Results) -> list[str]:
 
 def _method(results: Results) -> str:
     settings = results.settings
-    seeds = ", ".join(map(str, settings.all_seeds))
+    seeds = ("seeds " if settings.seeds > 1 else "seed ") + ", ".join(map(str, settings.all_seeds))
     unit = "group" if any(row.group for row in results.corpus.rows) else "sentence"
     split = f"The corpus was split once, by {unit}, before anything was sampled or generated"
     split = "The corpus's own split was kept" if results.own_split else split
     return (
-        f"Every model but TF-IDF is {settings.encoder}, fine-tuned (seed{'s' * (settings.seeds > 1)} {seeds}) for at most "
+        f"Every model but TF-IDF is {settings.encoder}, fine-tuned ({seeds}) for at most "
         f"{settings.steps:,} steps of {settings.batch_size} sentences, and kept at its best validation "
         f"score. {split}, and all models are scored on the same human test rows, before "
         "quantisation. Numbered tables and figures are the counterparts of those in the paper “Evaluating "

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from truegain import synthgen
 from truegain.core.console import notice
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
+from truegain.study.folder import StudyFolder, fingerprint
 from truegain.study.mixed_test import Allocation, Demand, allocate
 from truegain.study.settings import Settings
 
@@ -51,7 +53,7 @@ def wants_keyless(given: Sequence[Corpus], settings: Settings) -> bool:
     return settings.keyless and (bool(given) or settings.generator.method != "replace")
 
 
-def gather(corpus: Corpus, given: Sequence[Corpus], folder: Path, settings: Settings) -> list[Source]:
+def gather(corpus: Corpus, given: Sequence[Corpus], folder: StudyFolder, settings: Settings) -> list[Source]:
     """A source for each given file or, without any, one that is generated into `folder`."""
     generator, seed = settings.generator, settings.seed
     sources = [
@@ -66,12 +68,12 @@ def gather(corpus: Corpus, given: Sequence[Corpus], folder: Path, settings: Sett
                 "or --base-url."
             )
         name = _KEYLESS if generator.method == "replace" else ", ".join(generator.chat_models)
-        sources = [Source(name, *generate_rows(corpus, folder, generator, seed=seed))]
+        sources = [Source(name, *_generated(corpus, folder, generator, seed))]
     for source in sources:
         _account_for(source)
     if wants_keyless(given, settings):
         keyless = replace(generator, method="replace", models=(), base_url=None)
-        sources.append(Source(_KEYLESS, *generate_rows(corpus, folder, keyless, seed=seed), True, True))
+        sources.append(Source(_KEYLESS, *_generated(corpus, folder, keyless, seed), True, True))
         _account_for(sources[-1])
     return sources
 
@@ -97,6 +99,19 @@ def _account_for(source: Source) -> None:
         notice(f'{source.name}: "{label}" stays {count:,} synthetic rows short of the paper\'s size.')
 
 
+def _generated(
+    corpus: Corpus, folder: StudyFolder, generator: synthgen.Settings, seed: int
+) -> tuple[Allocation, dict[str, Any]]:
+    """Words are replaced once: each further try would find a few more rows, and so change the models."""
+    generate = partial(generate_rows, corpus, folder.synthetic, generator, seed=seed)
+    if generator.method != "replace":
+        return generate()
+    path = folder.synthetic / _file_name(generator)
+    figures = folder.step(path, fingerprint(seed, rows=corpus.rows), lambda: generate()[1])
+    rows = Corpus.load(path, label_set=corpus.label_set).rows if figures["rows"] else []
+    return allocate(corpus, rows, seed=seed), figures
+
+
 def rows_to_generate(corpus: Corpus) -> dict[str, int]:
     """Each class's rows for training and for the mixed test set."""
     fillable = synthgen.fill_sizes(corpus)
@@ -107,7 +122,7 @@ def generate_rows(
     corpus: Corpus, folder: Path, generator: synthgen.Settings, *, seed: int
 ) -> tuple[Allocation, dict[str, Any]]:
     """Top up this generator's file in `folder` until it covers training and the mixed test set."""
-    path = folder / f"{_file_stem(generator)}.jsonl"
+    path = folder / _file_name(generator)
     notice(f"Synthetic rows: {path}")
     wanted = fillable = rows_to_generate(corpus)
     for _ in range(_TOP_UPS):
@@ -126,11 +141,11 @@ def generate_rows(
     return allocation, {key: figures[key] for key in ("out", "rows", "total", "reasons")}
 
 
-def _file_stem(generator: synthgen.Settings) -> str:
+def _file_name(generator: synthgen.Settings) -> str:
     """Each generator has its own file, so that one's rows never stand in for another's."""
     parts = (
         [generator.mask_model]
         if generator.method == "replace"
         else [generator.recipe, *generator.chat_models]
     )
-    return re.sub(r"[^\w.]+", "-", "-".join([str(generator.method), *parts]))[-150:]
+    return re.sub(r"[^\w.]+", "-", "-".join([str(generator.method), *parts]))[-150:] + ".jsonl"
