@@ -23,8 +23,8 @@ _STRETCH = 8
 _PADDING = "\0" * (_STRETCH // 2)
 _WEIGHTS = np.array([pow(0x9E3779B1, power, 2**32) for power in range(1, _STRETCH + 1)], dtype=np.uint32)
 _SKETCH_SIZE = 24
-# Among 200,000 sentences, 128 missed none of 6,000 near copies, and 64 missed nine.
-_MIN_CANDIDATES, _MAX_CANDIDATES = 16, 128
+# With 128, a near copy can be missed in text of few different words, such as an LLM writes.
+_MIN_CANDIDATES, _MAX_CANDIDATES = 16, 384
 _COMPARED_CHARACTERS = 100_000
 _MIN_UNSORTED = 2_000
 
