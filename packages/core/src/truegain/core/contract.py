@@ -13,6 +13,7 @@ MAX_TEXT_LENGTH = 1_000_000
 
 Origin = Literal["original", "synthetic"]
 Split = Literal["train", "validation", "test"]
+SyntheticCheck = Literal["untraced", "failed"]
 SPLITS: tuple[Split, ...] = ("train", "validation", "test")
 
 Label = Annotated[str, Field(min_length=1)]
@@ -52,6 +53,11 @@ class Row(_OpenModel):
     provenance: Provenance | None = None
     prediction: str | list[str] | None = None
     probabilities: dict[str, Probability] | None = None
+    synthetic_check: SyntheticCheck | None = Field(
+        default=None,
+        description="On a prediction: its model learned synthetic rows without provenance, whose file passed "
+        "(untraced) or failed the test of independence. On a synthetic row: its own file did.",
+    )
 
     @model_validator(mode="after")
     def _one_target(self) -> Self:

@@ -8,6 +8,7 @@ from typing import Any
 from truegain.core.contract import SPLITS
 from truegain.core.corpus import Corpus, Kind
 from truegain.core.memory import no_collection
+from truegain.core.text import has_case, word_count
 from truegain.core.variants import class_sizes, fills
 from truegain.core.votes import pool
 
@@ -69,6 +70,7 @@ def describe(corpus: Corpus) -> Stats:
         share = total / max(1, human - ties)
         return ClassStats(total, share, train, validation, test, counts[name, "synthetic"], fill)
 
+    texts = [row.text for row in corpus.rows]
     return Stats(
         rows=len(corpus.rows),
         kind=corpus.kind,
@@ -78,7 +80,7 @@ def describe(corpus: Corpus) -> Stats:
         synthetic=len(corpus.rows) - len(corpus.human),
         split_given=all(row.split for row in corpus.human),
         language=corpus.language,
-        spelling=str(corpus.spelling),
-        median_words=median(len(row.text.split()) for row in corpus.rows),
+        spelling=str(corpus.spelling) if has_case(texts) else "in a script without capitals",
+        median_words=median(map(word_count, texts)),
         per_class={name: of_class(name) for name in corpus.label_set.names},
     )

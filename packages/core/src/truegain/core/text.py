@@ -1,5 +1,6 @@
-"""Three views of a text: its canonical form, its match key, and a corpus's spelling."""
+"""Views of a text: its canonical form, its match key and signs, its length, and a corpus's spelling."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -16,6 +17,21 @@ _PUNCTUATION = regex.compile(PUNCTUATION)
 _KEY_PART = regex.compile(r"[\p{L}\p{M}\p{So}]+|\p{N}+(?:[^\p{L}\p{N}]+\p{N}+)*")
 _COMMON_MARKS = re.compile(r"""[-.,:;!?'"()/#@*–’„“”]""")
 _DIGIT_GAP = regex.compile(r"\P{N}+")
+_SIGNS = re.compile(
+    r"""(?=[-+−:;=()^<>*_#])(?:
+      [:;=] [-'^]? (?: [()\[\]{}\\|*$@] | /(?!/) )  # :) ;-( :/
+    | (?<!\S) [()] [-']? [:;=]                      # (:
+    | \^_*\^ | [-<>;*]_+[-<>;*]                     # ^^ -_-
+    | </?3 | [<>]
+    | (?<!\w) [-+−] (?=\d)                          # +1
+    | (?<=\w) (?: \++ | \# ) (?!\w)                 # C++ A+ C#
+    )""",
+    re.VERBOSE,
+)
+_HAN_OR_KANA = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}ー]+")
+_THAI_OR_ALIKE = regex.compile(r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]+")
+# Scripts that put no space between words, each with the usual number of characters in a word.
+_UNSPACED = ((_HAN_OR_KANA, 1.7), (_THAI_OR_ALIKE, 4.5))
 # A corpus has a trait when nearly all of its rows do; a few stray rows do not undo it.
 _TRAIT_SHARE = 0.98
 
@@ -40,6 +56,31 @@ def match_key(text: str) -> str:
     return "".join(_DIGIT_GAP.sub(" ", p) if p[0].isdigit() else p for p in parts) or folded.strip()
 
 
+def signs(text: str) -> str:
+    """The emoticons and signs that the match key drops though they change the meaning, as in ":(" or "-1"."""
+    return " ".join(_SIGNS.findall(text))
+
+
+def word_count(text: str) -> int:
+    """How many words a text has. In a script without spaces, it is estimated from the characters."""
+    estimated = 0.0
+    for script, word_length in _UNSPACED:
+        if runs := script.findall(text):
+            estimated += sum(map(len, runs)) / word_length
+            text = script.sub(" ", text)
+    words = text.split()
+    return (
+        math.ceil(estimated) + sum(any(map(str.isalnum, word)) for word in words) if estimated else len(words)
+    )
+
+
+def has_case(texts: Sequence[str]) -> bool:
+    """Whether most words are in a script that has capitals, judged on about 300 evenly spaced texts."""
+    seen = " ".join(text[:200] for text in texts[:: max(1, len(texts) // 300)])
+    cased = sum(word.lower() != word.upper() for word in seen.split())
+    return cased > word_count(" ".join(regex.findall(r"\p{Lo}[\p{Lo}\p{M}]*", seen)))
+
+
 @dataclass(frozen=True)
 class Spelling:
     """How a corpus was reduced before it was saved. The default is ordinary spelling."""
@@ -55,7 +96,7 @@ class Spelling:
             return cls()
         needed = _TRAIT_SHARE * len(seen)
         return cls(
-            lowercased=sum(text == text.lower() for text in seen) >= needed,
+            lowercased=sum(text == text.lower() for text in seen) >= needed and has_case(seen),
             unpunctuated=sum(not _PUNCTUATION.search(text) for text in seen) >= needed,
         )
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from truegain.core.contract import Row
 from truegain.core.memory import no_collection
-from truegain.core.text import match_key
+from truegain.core.text import match_key, signs
 
 # Widmann and Wich count an emotion as present when one coder in five ticked it.
 _PRESENT_AMONG_CODERS = 0.2
@@ -23,7 +23,7 @@ def plurality(votes: Mapping[str, float]) -> str | None:
 
 @dataclass(frozen=True, slots=True)
 class Sentence:
-    """The rows that share a match key, origin and split, with their votes averaged over those rows."""
+    """The rows that share a match key, signs, origin and split, with their votes averaged over them."""
 
     key: str
     rows: list[Row]
@@ -63,11 +63,11 @@ def _coders(row: Row) -> float:
 @no_collection()
 def pool(rows: Iterable[Row]) -> list[Sentence]:
     """The labelled sentences of `rows`, in order of first appearance. Unlabelled rows are left out."""
-    together: dict[tuple[str, str, str | None], list[Row]] = {}
+    together: dict[tuple[str, str, str, str | None], list[Row]] = {}
     for row in rows:
         if row.labelled:
-            together.setdefault((match_key(row.text), row.origin, row.split), []).append(row)
-    return [Sentence(key, same, mean_votes(same)) for (key, _, _), same in together.items()]
+            together.setdefault((match_key(row.text), signs(row.text), row.origin, row.split), []).append(row)
+    return [Sentence(key, same, mean_votes(same)) for (key, *_), same in together.items()]
 
 
 def mean_votes(rows: list[Row]) -> dict[str, float]:
