@@ -26,17 +26,12 @@ def test_the_papers_recipe_is_one_sentence_from_ten_fresh_training_examples(run,
         assert any(all(e.text in request.prompt for e in examples) for request in server.requests)
 
 
-def test_the_diverse_recipe_asks_for_an_array_and_steers_towards_what_is_lacking(run, server):
-    def questions(server, request):
-        return Response(listing([text[:-1] + "?" for text in server.sentences(request.count)]))
-
-    server.respond = questions
+def test_the_diverse_recipe_asks_for_an_array_and_draws_fresh_examples(run, server):
     run(100, concurrency=1)
     first, last = server.requests[0], server.requests[-1]
     array = first.body["response_format"]["json_schema"]["schema"]["properties"]["sentences"]
     assert array == {"type": "array", "items": {"type": "string"}, "minItems": 20, "maxItems": 20}
-    assert "× questions" in first.prompt
-    assert "× questions" not in last.prompt
+    assert first.prompt != last.prompt
 
 
 def test_models_take_turns_and_rows_name_theirs(run):
@@ -196,7 +191,7 @@ def test_classes_that_are_no_emotions_are_named_as_classes(server, out):
         for recipe in ("paper", "diverse")
     )
     assert paper.startswith('Generate an English sentence of the class "complaint".\n')
-    assert 'choose it over "no complaint".' in diverse
+    assert 'over these classes:\n- "no complaint"\n' in diverse
 
 
 def test_a_class_of_form_letters_is_refused_for_resembling_its_test_rows(server, out):

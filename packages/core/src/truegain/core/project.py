@@ -27,6 +27,15 @@ class Endpoint(BaseModel):
     max_cost: float | None = None
 
 
+class Barred(BaseModel):
+    """What is kept from language models: rows by their ids, and every text that has one of the words."""
+
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    rows: list[str] = []
+    words: list[str] = []
+
+
 class Project(BaseModel):
     """The settings in the working directory's `truegain.toml`."""
 
@@ -35,6 +44,7 @@ class Project(BaseModel):
     corpus: Path | None = None
     labels: Path | None = None
     endpoint: Endpoint = Endpoint()
+    barred: Barred = Barred()
 
     @classmethod
     def load(cls) -> "Project":

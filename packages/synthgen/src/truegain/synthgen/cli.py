@@ -20,7 +20,7 @@ Out = Annotated[Path, Option(help="The JSONL file to write or top up.")]
 MethodName = Annotated[
     Method | None, Option(help="Default: few-shot with a key or an endpoint, else replace.")
 ]
-RecipeName = Annotated[Recipe, Option(help="diverse: many steered sentences a request. paper: one.")]
+RecipeName = Annotated[Recipe, Option(help="diverse: many sentences a request. paper: one.")]
 Models = Annotated[
     list[str] | None, Option("--model", metavar="NAME", help="Repeat it to mix models. Default: gpt-4o.")
 ]
@@ -28,6 +28,14 @@ BaseUrl = Annotated[str | None, Option(help="An OpenAI-compatible server, such a
 MaxCost = Annotated[float | None, Option(help="The cap in USD, over all runs that write --out. Default: 20.")]
 Prices = Annotated[tuple[float, float] | None, Option(help="USD for a million input and output tokens.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Show a prompt and an estimate, and send nothing.")]
+ListRows = Annotated[bool, Option("--list-rows", help="A dry run that lists every row that may be sent.")]
+BarRows = Annotated[
+    list[str] | None, Option("--bar-row", metavar="ID", help="Never send this row. Repeat it for several.")
+]
+BarWords = Annotated[
+    list[str] | None,
+    Option("--bar-word", metavar="WORD", help="Neither send nor accept a text with this word. Repeat it."),
+]
 Batch = Annotated[bool, Option("--batch", help="Use the Batch API, at half price. Run again to collect.")]
 Export = Annotated[Path | None, Option(help="Write the requests to this file, and send nothing.")]
 Import = Annotated[Path | None, Option("--import", help="Read the replies to exported requests.")]
@@ -59,6 +67,9 @@ def _run(
     max_cost: MaxCost = None,
     price: Prices = None,
     dry_run: DryRun = False,
+    list_rows: ListRows = False,
+    barred_rows: BarRows = None,
+    barred_words: BarWords = None,
     batch: Batch = False,
     export: Export = None,
     replies: Import = None,
@@ -80,6 +91,7 @@ def _run(
     from truegain.synthgen import summaries
     from truegain.synthgen.output import rejects_path
 
+    dry_run = dry_run or list_rows
     filling = context.info_name == "fill"
     if filling and (label or n is not None):
         raise TruegainError("`fill` works out the classes and their numbers itself. Use `generate` for one.")
@@ -101,6 +113,8 @@ def _run(
         temperature=temperature,
         per_request=per_request,
         pivots=tuple(pivots) if pivots else None,
+        barred_rows=tuple(barred_rows or ()),
+        barred_words=tuple(barred_words or ()),
         mask_model=mask_model,
         concurrency=concurrency,
         timeout=timeout,
@@ -114,7 +128,7 @@ def _run(
 
     if dry_run:
         estimate = synthgen.estimate(corpus, wanted, out, settings=settings)
-        show(estimate.to_dict(), *summaries.of_estimate(estimate), as_json=as_json)
+        show(estimate.to_dict(), *summaries.of_estimate(estimate, list_rows=list_rows), as_json=as_json)
         return
     if export:
         result = synthgen.export_requests(corpus, wanted, out, export, settings=settings)

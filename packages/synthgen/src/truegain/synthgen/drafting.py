@@ -16,11 +16,8 @@ from truegain.core.labels import emotions
 from truegain.core.splits import seeded_rank
 from truegain.synthgen.journal import Order
 from truegain.synthgen.material import Material
-from truegain.synthgen.output import Output
 from truegain.synthgen.prompts import Prompts, language_name, quoted
 from truegain.synthgen.settings import Settings
-from truegain.synthgen.steering import Brief, Steering
-from truegain.synthgen.words import Vocabulary
 
 EXAMPLES = 10
 _MAX_OTHERS = 12
@@ -41,30 +38,23 @@ class Draft:
 
     prompt: str
     provenance: dict[str, Any] = field(default_factory=dict)
-    brief: Brief | None = None
 
 
 class Drafter:
-    def __init__(
-        self, material: Material, output: Output, settings: Settings, earlier: Iterable[Order]
-    ) -> None:
-        self._material, self._output, self._settings = material, output, settings
+    def __init__(self, material: Material, settings: Settings, earlier: Iterable[Order]) -> None:
+        self._material, self._settings = material, settings
         self._prompts = Prompts(settings.templates)
-        self._steering: dict[str, Steering] = {}
         self._uses = Counter(order.provenance.source for order in earlier if not order.follows)
         self._queues: dict[str, list[tuple[int, bytes, int]]] = {}
         self._language = language_name(material.corpus.language)
 
     def few_shot(self, label: str, count: int, rng: random.Random) -> Draft:
-        """Ten examples, drawn afresh. The diverse recipe adds a brief."""
+        """Ten examples, drawn afresh."""
         sources, recipe = self._material.sources(label), self._settings.recipe
         examples = rng.sample(sources, min(EXAMPLES, len(sources)))
-        brief = None
-        if recipe == "diverse":
-            brief = self.steering(label).brief(count, self._output.texts[label], rng)
         shown = [quoted(row.text) for row in examples]
-        prompt = self._render(recipe, label, count, examples=shown, **(vars(brief) if brief else {}))
-        return Draft(prompt, {"recipe": recipe, "examples": [row.id for row in examples]}, brief)
+        prompt = self._render(recipe, label, count, examples=shown, rivals=self._rivals(label, rng))
+        return Draft(prompt, {"recipe": recipe, "examples": [row.id for row in examples]})
 
     def paraphrase(self, label: str, count: int, rng: random.Random) -> Draft:
         source = self._least_used(label)
@@ -96,11 +86,19 @@ class Drafter:
             uses, rank, position = self._queues[order.label][0]
             heapq.heapreplace(self._queues[order.label], (uses + 1, rank, position))
 
-    def steering(self, label: str) -> Steering:
-        if label not in self._steering:
-            human = [row.text for row in self._material.sources(label)]
-            self._steering[label] = Steering(self._material.corpus, self._vocabulary, label, human)
-        return self._steering[label]
+    def _rivals(self, label: str, rng: random.Random) -> dict[str, str]:
+        """The other classes with their descriptions. Of a large label set, each request shows a few."""
+        others = [other for other in self._showable if other != label]
+        drawn = rng.sample(others, min(_MAX_OTHERS, len(others)))
+        return {name: self._showable[name] for name in others if name in drawn}
+
+    @cached_property
+    def _showable(self) -> dict[str, str]:
+        labels, screen = self._material.corpus.label_set.labels, self._material.screen
+        meanings = {label.name: " ".join(label.description.split()) for label in labels}
+        return {
+            name: meaning for name, meaning in meanings.items() if not screen.objection(f"{name}: {meaning}")
+        }
 
     def _least_used(self, label: str) -> Row:
         sources, seed = self._material.sources(label), self._settings.seed
@@ -111,7 +109,7 @@ class Drafter:
 
     def _render(self, name: str, label: str, count: int, **values: object) -> str:
         corpus = self._material.corpus
-        others = [other for other in corpus.label_set.names if other != label]
+        others = [other for other in self._showable if other != label]
         common = {
             "label": label,
             "description": corpus.label_set.resolve(label, place=corpus.name).description,
@@ -121,6 +119,7 @@ class Drafter:
             "language": self._language,
             "reduced": corpus.spelling.lowercased or corpus.spelling.unpunctuated,
             "max_words": self._max_words,
+            "max_length": f"{self._max_words} words",
             "count": count,
         }
         return self._prompts.render(name, **(common | values))
@@ -134,7 +133,3 @@ class Drafter:
     def _max_words(self) -> int:
         lengths = [len(row.text.split()) for rows in self._material.training.values() for row in rows]
         return max(10, round(np.percentile(lengths, 95)))
-
-    @cached_property
-    def _vocabulary(self) -> Vocabulary:
-        return Vocabulary(self._material)

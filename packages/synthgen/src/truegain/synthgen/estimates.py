@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +17,9 @@ from truegain.synthgen.money import Usage
 from truegain.synthgen.output import Output
 from truegain.synthgen.planning import Planner
 from truegain.synthgen.settings import Settings
+from truegain.synthgen.tokens import likely_tokens
 
 # Assumptions, which the manual lists.
-_BYTES_PER_TOKEN = 4.0
 _ACCEPTED = 0.9
 _TOKENS_PER_SECOND, _SECONDS_TO_START = 60, 0.5
 _REQUESTS_PER_MINUTE = 500
@@ -42,6 +42,8 @@ class Estimate:
     cost: float | None = 0.0
     """USD, or None if a model's price is unknown."""
     within_cap: bool = True
+    sources: list[dict[str, str]] = field(default_factory=list, repr=False)
+    """The `id`, `label` and `text` of every row that may be sent or rewritten."""
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -55,16 +57,21 @@ def estimate(
     output, journal = Output(out, corpus, resolve(corpus, wanted)), Journal(journal_path(out))
     refuse_mixing(output, journal, settings, prompted=settings.batch)
     settings = with_method(settings, journal, prompted=settings.batch)
-    method, lacking, material = str(settings.method), output.lacking, Material(corpus)
+    method, lacking, material = str(settings.method), output.lacking, Material(corpus, settings)
     material.require(lacking)
     if not lacking:
         return Estimate(method, lacking, 0.0)
+    sources = [
+        {"id": row.id, "label": label, "text": row.text}
+        for label in lacking
+        for row in material.sources(label)
+    ]
     if method == "replace":
-        sources = sum(min(lack, len(material.sources(label))) for label, lack in lacking.items())
-        return Estimate(method, lacking, _SECONDS_TO_LOAD + sources / _SOURCES_PER_SECOND)
+        read = sum(min(lack, len(material.sources(label))) for label, lack in lacking.items())
+        return Estimate(method, lacking, _SECONDS_TO_LOAD + read / _SOURCES_PER_SECOND, sources=sources)
     harvest = Harvest(material, output, journal, lambda steps=1, /, *, note=None: None)
     planner = Planner(harvest, settings, "batch" if settings.batch else "live")
-    return _prompted(planner, lacking)
+    return replace(_prompted(planner, lacking), sources=sources)
 
 
 def _prompted(planner: Planner, lacking: dict[str, int]) -> Estimate:
@@ -75,7 +82,7 @@ def _prompted(planner: Planner, lacking: dict[str, int]) -> Estimate:
     }
     requests = prompt_tokens = completion_tokens = cost = 0.0
     for label, orders in samples.items():
-        sentence = statistics.fmean(len(row.text.encode()) for row in material.sources(label))
+        sentence = statistics.fmean(likely_tokens(row.text) for row in material.sources(label))
         share = math.ceil(lacking[label] / _ACCEPTED / orders[0].count) / len(orders)
         for order in orders:
             usage = _usage(order, sentence)
@@ -99,9 +106,9 @@ def _prompted(planner: Planner, lacking: dict[str, int]) -> Estimate:
     )
 
 
-def _usage(order: Order, sentence_bytes: float) -> Usage:
+def _usage(order: Order, sentence_tokens: float) -> Usage:
     """The tokens of an order; for a back-translation, of both halves."""
     schema = str(order.body.get("response_format", ""))
-    prompt = (len(order.prompt.encode()) + len(schema)) * (1 + order.outbound)
-    completion = (order.count + order.outbound) * (sentence_bytes + 4)
-    return Usage(prompt=round(prompt / _BYTES_PER_TOKEN), completion=round(completion / _BYTES_PER_TOKEN))
+    prompt = likely_tokens(order.prompt + schema) * (1 + order.outbound)
+    completion = (order.count + order.outbound) * (sentence_tokens + 1)
+    return Usage(prompt=round(prompt), completion=round(completion))

@@ -27,6 +27,8 @@ Reason = Literal[
     "copy",
     "near copy",
     "made from a held-out row",
+    "screened",
+    "barred",
 ]
 
 # Speakers apologise and decline too, so each pattern needs a word about the request itself.
@@ -87,7 +89,7 @@ class Filter:
     def __init__(self, material: Material, accepted: Iterable[str] = ()) -> None:
         corpus = material.corpus
         human = [row.text for row in corpus.human or corpus.rows]
-        self._guard = material.guard
+        self._material, self._guard = material, material.guard
         identifiable = corpus.language in dict(py3langid.rank(""))
         self._language = corpus.language if identifiable else dominant_language(human)
         self._unpunctuated = corpus.spelling.unpunctuated
@@ -106,11 +108,15 @@ class Filter:
     def check(self, row: Row, *, source: str | None = None) -> Reason | None:
         """Why `row` is unfit, or None. `source` is the text that it rewrites, and may resemble."""
         text = canonical(row.text)
-        if reason := self._form(text, source) or self._repetition(text, source):
+        if reason := self._objection(row) or self._form(text, source) or self._repetition(text, source):
             return reason
         if self._guard.leak(row):
             return "made from a held-out row"
         return "wrong language" if self._foreign(text) else None
+
+    def _objection(self, row: Row) -> Reason | None:
+        own = self._material.screen.objection(row.text, subject=", ".join(row.counts))
+        return own or (self._material.objection_to_source(row.provenance) if row.provenance else None)
 
     def _form(self, text: str, source: str | None) -> Reason | None:
         if not any(map(str.isalpha, text)):

@@ -12,7 +12,7 @@ from truegain.core.variants import class_sizes, fills
 from truegain.synthgen import batches
 from truegain.synthgen.endpoint import Endpoint
 from truegain.synthgen.harvest import Harvest
-from truegain.synthgen.journal import Journal, Route, journal_path
+from truegain.synthgen.journal import Failure, Journal, Route, journal_path
 from truegain.synthgen.live import Dispatcher
 from truegain.synthgen.material import Material
 from truegain.synthgen.method_choice import refuse_mixing, with_method
@@ -87,6 +87,7 @@ def export_requests(
         raise TruegainError("A file of requests is for one model. Give one --model.")
 
     def supply(harvest: Harvest) -> None:
+        _withdraw_screened(harvest)
         batches.write_requests(_resume(harvest, settings, "file"), requests)
 
     return _run(corpus, wanted, out, settings, supply, prompted=True)
@@ -124,6 +125,15 @@ def resolve(corpus: Corpus, wanted: Mapping[str, int]) -> dict[str, int]:
     return {corpus.label_set.resolve(name, place="--label").name: int(n) for name, n in wanted.items()}
 
 
+def _withdraw_screened(harvest: Harvest) -> None:
+    """Keep earlier requests that show a text which is now held back from being exported again."""
+    exported = (order for order in harvest.journal.awaited() if order.route == "file")
+    unfit = [order for order in exported if not harvest.material.may_resend(order.prompt, order.provenance)]
+    if unfit:
+        harvest.journal.record(*(Failure(id=order.id) for order in unfit))
+        notice(f"Withdrew {counted(len(unfit), 'request')} exported before, for a barred or screened text.")
+
+
 def _resume(harvest: Harvest, settings: Settings, route: Route) -> Planner:
     settings = with_method(settings, harvest.journal, prompted=True)
     if settings.method == "replace":
@@ -151,7 +161,7 @@ def _run(
         refuse_mixing(output, journal, settings, prompted=prompted)
         before, stopped = replace(journal.spending), {}
         if output.lacking or even_if_full:
-            material = Material(corpus)
+            material = Material(corpus, settings)
             material.require(output.lacking)
             with progress("Generating", sum(output.lacking.values())) as advance:
                 harvest = Harvest(material, output, journal, advance)

@@ -12,14 +12,17 @@ from truegain.core.provenance import HeldOut
 from truegain.core.splits import seeded_rank
 from truegain.core.text import canonical
 from truegain.core.votes import pool
+from truegain.synthgen.screen import Objection, Screen
+from truegain.synthgen.settings import Settings
 from truegain.synthgen.wording import counted
 
 MAX_SOURCE_LENGTH = 2_000
 _ENOUGH_TO_VARY = 20
+_DEFAULTS = Settings()
 
 
 class Material:
-    def __init__(self, corpus: Corpus) -> None:
+    def __init__(self, corpus: Corpus, settings: Settings = _DEFAULTS) -> None:
         # Decomposed umlauts would reach the prompts, and count towards lengths and costs.
         rows = [
             row if (text := canonical(row.text)) == row.text else row.replace(text=text)
@@ -28,9 +31,16 @@ class Material:
         self.corpus = corpus = replace(corpus, rows=rows).split(need_validation=True)
         self.rows = {row.id: row for row in corpus.rows}
         self.guard = HeldOut.within(corpus.rows)
+        if unknown := [id_ for id_ in settings.barred_rows if id_ not in self.rows]:
+            raise TruegainError(
+                f'{corpus.name} has no row with id "{unknown[0]}", barred by --bar-row or truegain.toml. '
+                "Correct or remove that id. --list-rows shows the ids."
+            )
+        self.screen = Screen(settings.barred_words, (self.rows[id_].text for id_ in settings.barred_rows))
         self.training: dict[str, list[Row]] = defaultdict(list)
         """For each label, one row of each training sentence that has it. Ties are left out."""
         self._sources: dict[str, list[Row]] = {}
+        self._held_back: dict[str, int] = {}
         sentences = pool(row for row in corpus.human if row.split == "train")
         for sentence in sorted(sentences, key=lambda sentence: seeded_rank(sentence.key, 0)):
             if sentence.key not in self.guard.keys:
@@ -38,19 +48,31 @@ class Material:
                     self.training[label].append(sentence.row)
 
     def sources(self, label: str) -> list[Row]:
-        """A label's training rows, without very long ones and those that resemble or quote a held-out row."""
+        """A label's training rows, but none that is very long, echoes a held-out row or fails the screen."""
         if label not in self._sources:
-            rows = (
-                row for row in self.training.get(label, []) if 0 < len(row.text.strip()) <= MAX_SOURCE_LENGTH
-            )
+            training = self.training.get(label, [])
+            passed = [row for row in training if not self.screen.objection(row.text, subject=label)]
+            self._held_back[label] = len(training) - len(passed)
+            rows = (row for row in passed if 0 < len(row.text.strip()) <= MAX_SOURCE_LENGTH)
             self._sources[label] = [row for row in rows if not self.guard.echoed_by(row.text)]
         return self._sources[label]
 
     def require(self, labels: Iterable[str]) -> None:
-        """Refuse a class with no training row, and warn of one with few."""
+        """Refuse a class that fails the screen or has no training row, and warn of one with few."""
         for label in labels:
-            found = len(self.sources(label))
-            unfit = len(self.training.get(label, [])) - found
+            description = self.corpus.label_set.resolve(label, place=self.corpus.name).description
+            if self.screen.sexualises_minors(f"{label}: {description}"):
+                raise TruegainError(
+                    f'The name or description of "{label}" speaks of both minors and sexual content, and no '
+                    "such text is generated. If the class means something else, reword it in the label set."
+                )
+            found, held_back = len(self.sources(label)), self._held_back[label]
+            if held_back:
+                notice(
+                    f'Held back {counted(held_back, "training row")} of "{label}": barred, or with words for '
+                    "both minors and sexual content."
+                )
+            unfit = len(self.training.get(label, [])) - found - held_back
             left_out = bool(unfit) * (
                 f" Left out: {counted(unfit, 'row')} with no text or over {MAX_SOURCE_LENGTH:,} characters, "
                 "or nearly the same as a validation or test row."
@@ -66,6 +88,17 @@ class Material:
 
     def source_of(self, provenance: Provenance) -> Row | None:
         return self.rows.get(provenance.source or "")
+
+    def objection_to_source(self, provenance: Provenance) -> Objection | None:
+        """A rewrite says what its source says, in words that the screen may not know."""
+        source = self.source_of(provenance)
+        return self.screen.objection(source.text) if source else None
+
+    def may_resend(self, prompt: str, provenance: Provenance) -> bool:
+        """Whether a prompt of an earlier run passes the screen as it is now. A line holds one text."""
+        return not (
+            self.objection_to_source(provenance) or any(map(self.screen.objection, prompt.split("\n")))
+        )
 
     def has_parents(self, provenance: Provenance) -> bool:
         """Whether a request was made from this corpus, and not from one that the output served earlier."""

@@ -19,7 +19,6 @@ from truegain.synthgen.money import TOKENS_PER_USD, Price, usd
 from truegain.synthgen.output import rejects_path
 from truegain.synthgen.replies import candidates, error_message, thought_too_long
 from truegain.synthgen.settings import Settings
-from truegain.synthgen.steering import Brief
 from truegain.synthgen.yields import Yield
 
 _PAPER_TEMPERATURE = 0.6
@@ -42,9 +41,9 @@ class Planner:
         """Whether the last order that was needed did not fit under the cap."""
         journal = harvest.journal
         answered = [journal.orders[request] for request in journal.replies]
-        self._drafter = Drafter(harvest.material, harvest.output, settings, answered + journal.awaited())
+        self._drafter = Drafter(harvest.material, settings, answered + journal.awaited())
         self._rows_at_start = len(harvest.output.rows)
-        self._expected: dict[str, Brief | None] = {}
+        self._expected: set[str] = set()
         self._coming: Counter[str] = Counter()
         self._turns: Counter[str] = Counter()
         self._yields: dict[str, Yield] = defaultdict(lambda: Yield(1.0 if route == "live" else _BATCH_YIELD))
@@ -55,7 +54,7 @@ class Planner:
             if order.outbound and order.id not in followed:
                 self._keep_half(order)
         for order in journal.awaited():
-            self._expect(order, None)
+            self._expect(order)
 
     def suits(self, order: Order) -> bool:
         """Whether an order is one that this run could have placed."""
@@ -87,8 +86,7 @@ class Planner:
         """Stop counting on an order to bring rows."""
         if order.id in self._expected:
             self._coming[order.label] -= order.count
-            if brief := self._expected.pop(order.id):
-                self._drafter.steering(order.label).write_off(brief)
+            self._expected.remove(order.id)
 
     def received(self, order: Order) -> None:
         """Use the journalled reply to an order."""
@@ -101,7 +99,8 @@ class Planner:
         elif self._translation(order):
             self._keep_half(order)
         else:
-            self._reject(order, *candidates(body)[0])
+            text, flaw = candidates(body)[0]
+            self._reject(order, text, flaw or self.harvest.material.screen.objection(text))
 
     def failed(self, order: Order) -> None:
         """Write an order off. If it was the second half of a back-translation, keep the paid first half."""
@@ -114,16 +113,15 @@ class Planner:
         self.write_off(order)
         self._reject(order, error_message(complaint), "refusal")
 
-    def _expect(self, order: Order, brief: Brief | None) -> None:
-        self._expected[order.id] = brief
+    def _expect(self, order: Order) -> None:
+        self._expected.add(order.id)
         self._coming[order.label] += order.count
-        if brief:
-            self._drafter.steering(order.label).expect(brief)
 
     def _keep_half(self, first: Order) -> None:
         """Queue the first half of a back-translation, if this run can finish it."""
-        ours = self.suits(first) and self.harvest.material.has_parents(first.provenance)
-        if ours and self._translation(first):
+        material = self.harvest.material
+        ours = self.suits(first) and material.has_parents(first.provenance)
+        if ours and not material.objection_to_source(first.provenance) and self._translation(first):
             self._halfway[first.label].append(first)
 
     def _reject(self, order: Order, text: str, reason: Reason | None) -> None:
@@ -172,7 +170,7 @@ class Planner:
         else:
             self._turns[label] += 1
             self._drafter.use(order)
-        self._expect(order, draft.brief)
+        self._expect(order)
         return order
 
     def _model(self, label: str) -> str:
@@ -229,9 +227,10 @@ class Planner:
         return self._drafter.few_shot(label, count, rng)
 
     def _translation(self, first: Order) -> str:
-        """The sentence in an outbound reply, if it has one."""
+        """The sentence in an outbound reply, if it has one that may be sent on."""
         found = candidates(self.harvest.journal.replies[first.id].body)
-        return next((text for text, flaw in found if not flaw and not is_chatter(text)), "")
+        text = next((text for text, flaw in found if not flaw and not is_chatter(text)), "")
+        return "" if self.harvest.material.screen.objection(text, subject=first.label) else text
 
     def _tokens_each(self, label: str) -> float:
         """A generous allowance for one sentence. A larger one would eat into the rate limit."""

@@ -1,7 +1,7 @@
 """What a user can choose about a run. Light to import, for `--help`."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -39,6 +39,10 @@ class Settings:
     """A folder of prompt templates that replace the built-in ones of the same name."""
     pivots: tuple[str, ...] = ("en", "fr", "es", "pl")
     """The languages that back-translation goes through."""
+    barred_rows: tuple[str, ...] = ()
+    """Ids of corpus rows that are never sent or rewritten, and neither are their near copies."""
+    barred_words: tuple[str, ...] = ()
+    """A text with one of these is neither sent nor accepted. `*` stands for any letters."""
     concurrency: int | None = None
     """The most requests in flight. A run starts with one and adapts. None is 64, or 256 small ones."""
     timeout: float = 600.0
@@ -57,19 +61,30 @@ class Settings:
             _limit("price", rate, 0, math.inf)
         if isinstance(self.models, str) or not all(self.models):
             raise TruegainError(f'models is {self.models!r}. Give a tuple of names, such as ("gpt-4o",).')
+        if isinstance(self.barred_rows, str) or isinstance(self.barred_words, str):
+            raise TruegainError('Give barred_rows and barred_words as tuples, such as ("Meier",).')
+        for word in self.barred_words:
+            if not word.strip("*-_ ").isprintable() or not word.strip("*-_ "):
+                raise TruegainError(f"The barred word {word!r} is no word. Give its letters, on one line.")
         if self.batch and self.method == "replace":
             raise TruegainError("Word replacement sends no requests. Leave out --batch.")
 
     @classmethod
     def from_project(cls, **given: Any) -> "Settings":
-        """The endpoint of `truegain.toml`, overridden by each given setting that is not None."""
+        """The settings of `truegain.toml`, overridden by each given one that is not None. Bars add up."""
         from truegain.core.project import Project
 
-        endpoint = Project.load().endpoint
+        project = Project.load()
+        endpoint = project.endpoint
         models = (endpoint.model,) if endpoint.model else None
         stored = {"base_url": endpoint.base_url, "models": models, "max_cost": endpoint.max_cost}
         chosen: dict[str, Any] = {name: v for name, v in [*stored.items(), *given.items()] if v is not None}
-        return cls(**chosen)
+        settings = cls(**chosen)
+        return replace(
+            settings,
+            barred_rows=(*project.barred.rows, *settings.barred_rows),
+            barred_words=(*project.barred.words, *settings.barred_words),
+        )
 
     @property
     def chat_models(self) -> tuple[str, ...]:

@@ -4,6 +4,7 @@ from truegain.core.report.blocks import Table
 from truegain.synthgen.estimates import Estimate
 from truegain.synthgen.money import Spending, usd
 from truegain.synthgen.output import rejects_path
+from truegain.synthgen.prompts import quoted
 from truegain.synthgen.results import Generation
 from truegain.synthgen.wording import counted
 
@@ -42,7 +43,7 @@ def shortfall(result: Generation) -> str:
     )
 
 
-def of_estimate(estimate: Estimate) -> list[Table | str]:
+def of_estimate(estimate: Estimate, *, list_rows: bool = False) -> list[Table | str]:
     minutes = estimate.seconds / 60
     figures = [
         ["Rows to make", f"{sum(estimate.rows.values()):,}"],
@@ -54,7 +55,10 @@ def of_estimate(estimate: Estimate) -> list[Table | str]:
     ]
     note = "Nothing was sent." + " The run would stop at --max-cost." * (not estimate.within_cap)
     table = Table(f"Estimate for the method {estimate.method}", ["", "About"], figures, note)
-    return [estimate.prompt + "\n", table] if estimate.prompt else [table]
+    listed = [f"{row['id']}  {row['label']}  {quoted(row['text'])}" for row in estimate.sources]
+    hint = f"{counted(len(listed), 'row')} may serve as examples or sources. --list-rows shows them all."
+    prompt = [estimate.prompt + "\n"] if estimate.prompt else []
+    return ["\n".join(listed) + "\n", table] if list_rows else [*prompt, table, hint]
 
 
 def _spending(spending: Spending) -> str:

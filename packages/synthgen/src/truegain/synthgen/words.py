@@ -48,11 +48,6 @@ class Vocabulary:
         common = max(_MIN_FUNCTION_COUNT, _FUNCTION_SHARE * self._total)
         return len(word) >= _MIN_CONTENT_LENGTH and self.counts[word.lower()] < common
 
-    def topic_words(self, text: str) -> list[str]:
-        """A text's content words. Where some have capitals, as nouns or names do, only those."""
-        content = [word for word in WORD.findall(text)[1:] if self.is_content(word)]
-        return [word for word in content if word[0].isupper()] or content
-
     def cues(self, label: str, *, clear: bool = False) -> set[str]:
         """Stems of the label's names, and stems that are several times likelier in its rows than elsewhere.
 
