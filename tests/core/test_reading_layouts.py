@@ -55,7 +55,7 @@ def test_several_labels_a_row(content, options):
 @pytest.mark.parametrize(
     ("content", "options"),
     [
-        ("Satz;Kodierer 1;Kodierer 2;Kodierer 3\nOh weh;Angst;angst;Wut\nHurra;Freude;Freude;joy", {}),
+        ("Satz;Kodierer 1;Kodierer 2;Kodierer 3\nOh weh;Angst;angst;Wut\nHurra;Freude;Freude;FREUDE", {}),
         (
             "text,Anna,Ben,Cem\nOh weh,fear,fear,anger\nHurra,joy,joy,joy",
             {"coder_columns": ["Anna", "Ben", "Cem"]},

@@ -10,6 +10,7 @@ from typing import Literal
 
 from truegain.core.contract import Row, assign_ids
 from truegain.core.errors import TruegainError
+from truegain.core.groups import infer_groups
 from truegain.core.labels import LabelSet, infer_label_set
 from truegain.core.language import dominant_language
 from truegain.core.memory import no_collection
@@ -47,8 +48,9 @@ class Corpus:
             raise TruegainError(f"{name} has no rows.")
         assign_ids(rows, place=name, position=position)
         used = _label_counts(rows)
-        label_set = label_set or infer_label_set(used)
+        label_set = label_set or infer_label_set(used, predicted=_predicted_labels(rows))
         _rename_labels(rows, label_set, used, lambda number: f"{name}, {position(number)}")
+        infer_groups(rows, name)
         return cls(rows, label_set, name)
 
     @classmethod
@@ -120,6 +122,11 @@ def load_label_set(path: Path | None) -> LabelSet | None:
 
 def _label_counts(rows: Iterable[Row]) -> Counter[str]:
     return Counter(label for row in rows for label in row.votes or row.counts)
+
+
+def _predicted_labels(rows: Iterable[Row]) -> set[str]:
+    answers = (row.probabilities or row.prediction or () for row in rows)
+    return {label for answer in answers for label in ([answer] if isinstance(answer, str) else answer)}
 
 
 def _rename_labels(

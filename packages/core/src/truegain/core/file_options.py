@@ -55,6 +55,9 @@ class Importing:
     group_column: Annotated[str | None, Option(help="Rows that agree in this column stay in one split.")] = (
         None
     )
+    ungrouped: Annotated[
+        bool, Option("--ungrouped", help="Take no column as the group, not even one such as doc_id.")
+    ] = False
     weight_column: Annotated[str | None, Option(help="The column with weights for the loss.")] = None
 
     @property
@@ -82,5 +85,6 @@ class Importing:
             id_column=self.id_column,
             split_column=self.split_column,
             group_column=self.group_column,
+            ungrouped=self.ungrouped,
             weight_column=self.weight_column,
         )

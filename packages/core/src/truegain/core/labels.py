@@ -2,7 +2,8 @@
 
 import difflib
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Self
@@ -100,17 +101,20 @@ def emotions() -> LabelSet:
     return LabelSet.load(Path(__file__).parent / "data" / "emotions.toml")
 
 
-def infer_label_set(counts: Mapping[str, int]) -> LabelSet:
+def infer_label_set(counts: Mapping[str, int], *, predicted: Iterable[str] = ()) -> LabelSet:
     """The label set of a corpus that names none, from how many rows use each label.
 
     Built-in emotions keep their order, names and descriptions. Any other set of labels is taken as it
-    stands, sorted, with spellings that differ in letter case merged into the most frequent.
+    stands, sorted, with spellings that differ in letter case merged into the most frequent. So are
+    emotions of which one is in use under two names, such as "Wut" and "Ärger", in the rows or among
+    the `predicted` labels: the coders told them apart.
     """
     builtin = emotions()
     known = {label.name for name in counts if (label := builtin.find(name))}
     others = [name for name in counts if not builtin.find(name)]
+    shared = _named_twice(counts) | _named_twice(predicted)
     # A rare near miss among emotions is a typing slip. Leaving it out makes `resolve` point at it.
-    if known and all(counts[name] <= 2 and builtin.nearest(name) for name in others):
+    if known and not shared and all(counts[name] <= 2 and builtin.nearest(name) for name in others):
         return LabelSet(
             labels=[label for label in builtin.labels if label.name in known],
             domain=builtin.domain if len(known) == len(builtin.labels) else None,
@@ -129,9 +133,20 @@ def infer_label_set(counts: Mapping[str, int]) -> LabelSet:
     labels, neutral = [], None
     for _, name in sorted(spellings.items()):
         emotion = builtin.find(name)
+        described = emotion and emotional and emotion.name not in shared
         labels.append(
-            LabelDefinition(name=name, description=emotion.description if emotion and emotional else "")
+            LabelDefinition(name=name, description=emotion.description if emotion and described else "")
         )
-        if emotion and emotion.name == builtin.neutral:
+        if (
+            emotion
+            and emotion.name == builtin.neutral
+            and counts.get(name, 0) >= counts.get(neutral or "", 0)
+        ):
             neutral = name
     return LabelSet(labels=labels, neutral=neutral)
+
+
+def _named_twice(names: Iterable[str]) -> set[str]:
+    """The built-in emotions that go by more than one of these names."""
+    found = Counter(label.name for key in set(map(label_key, names)) if (label := emotions().find(key)))
+    return {name for name, count in found.items() if count > 1}

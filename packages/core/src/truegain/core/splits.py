@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from truegain.core.contract import Row, Split
+from truegain.core.groups import require_settled
 from truegain.core.memory import no_collection
 from truegain.core.text import match_key
 from truegain.core.votes import mean_votes, plurality
@@ -52,6 +53,7 @@ def assign_splits(rows: Sequence[Row], *, seed: int = 0) -> list[Row]:
     """
     if all(row.split for row in rows):
         return list(rows)
+    require_settled(rows)
     human = [row for row in rows if row.origin == "original"]
     names, members = _members(human)
     chosen: dict[str, Split] = {}

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 
 from truegain.core.console import notice
 from truegain.core.contract import Row
+from truegain.core.errors import TruegainError
 from truegain.core.labels import label_key
 from truegain.core.reading import cells, names
-from truegain.core.reading.layout import Layout, fits, from_cell, from_cells, text_of
+from truegain.core.reading.layout import Layout, Source, fits, from_cell, from_cells, text_of
 from truegain.core.reading.options import Options
 from truegain.core.reading.presets import preset_layout
 from truegain.core.reading.sheet import Ambiguous, Sheet, quoted
@@ -59,6 +60,10 @@ def kept_columns(sheet: Sheet, layout: Layout, options: Options) -> dict[str, st
     if options.unlabelled or not taken.isdisjoint(_TARGETS):
         taken.update(_TARGET_FIELDS)
     kept: dict[str, str | None] = dict.fromkeys([*used, *_row_numbers(sheet)])
+    if "label" in layout and ("prediction" in layout or sheet.named("prediction")):
+        # Beside predictions, a column such as "target" may be one to group the results by.
+        for column in set(layout["label"].columns) & set(sheet.named(*names.LIKELY_LABEL)):
+            del kept[column]
     for column in sheet.columns:
         if column in taken and column not in used:
             name = f"own_{column}"
@@ -93,6 +98,10 @@ def _named_fields(sheet: Sheet, options: Options) -> Layout:
         ("weight", options.weight_column, cells.number),
     ]
     layout = {field: from_cell(sheet.column(name), parse) for field, name, parse in given if name}
+    if options.ungrouped:
+        if options.group_column:
+            raise TruegainError("Give one of --group-column and --ungrouped.")
+        layout["group"] = Source([], lambda _: "")
     if options.text_column:
         layout["text"] = text_of(sheet.column(options.text_column))
     return layout

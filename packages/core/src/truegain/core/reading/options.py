@@ -24,4 +24,5 @@ class Options:
     id_column: str | None = None
     split_column: str | None = None
     group_column: str | None = None
+    ungrouped: bool = False
     weight_column: str | None = None

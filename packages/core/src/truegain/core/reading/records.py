@@ -45,6 +45,8 @@ def _tidied(record: Record) -> Record:
     if isinstance(text, str) and len(text) > MAX_TEXT_LENGTH:
         raise ValueError(f"the text has {len(text):,} characters, and the limit is {MAX_TEXT_LENGTH:,}")
     tidy = {name: value for name, value in record.items() if name not in _OPTIONAL or not _is_gap(value)}
+    if record.get("group") == "":
+        tidy["group"] = ""
     tidy |= {field: cells.name(tidy[field]) for field in _NAMES if isinstance(tidy.get(field), float)}
     for field in _PARSERS.keys() & tidy.keys():
         tidy[field] = parse_cell(field, tidy[field], _PARSERS[field])

@@ -1,0 +1,132 @@
+"""Taking a column that names documents, speeches or authors as the rows' `group`."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from truegain.core.console import notice
+from truegain.core.contract import Row
+from truegain.core.errors import TruegainError
+from truegain.core.reading import cells
+from truegain.core.reading.sheet import quoted
+
+# With fewer groups, or one that holds most rows, no split comes near 70/15/15.
+MIN_GROUPS = 10
+_LARGEST_SHARE = 0.5
+
+_SOURCES = (
+    "doc|document|dokument|speech|speeche|rede|article|artikel|thread|conversation|conv|dialog|dialogue"
+    "|gespräch|interview|transcript|transkript|manifesto|debate|debatte|file|datei|url"
+    "|author|autor|writer|verfasser|speaker|redner|sprecher|user|nutzer|benutzer|account|screenname"
+    "|respondent|participant|teilnehmer|befragte|befragter"
+)
+# These name a source only with "id" or the like: a bare "post" or "review" is as often a text or a kind.
+_NUMBERED_SOURCES = (
+    "post|tweet|comment|review|message|text|beitrag|kommentar|paragraph|absatz|story|essay|book|paper"
+    "|video|submission|session|sitzung|person|patient|student|customer|reviewer|politician|mp"
+)
+_KEYS = (
+    "id|ids|uid|uuid|nr|no|num|number|nummer|idx|index|key|name|fullname|screenname|handle|title|titel|url"
+)
+_GROUP_COLUMN = re.compile(
+    f"(own|source|src|parent|orig|original)?(({_SOURCES})(s|n|en|in|innen)?({_KEYS}|email)?"
+    f"|({_NUMBERED_SOURCES})s?({_KEYS})|(id|nr|name)({_SOURCES}|{_NUMBERED_SOURCES}))(str)?"
+)
+_NOBODY = {"[deleted]", "[removed]", "unknown", "anonymous", "unbekannt", "anonym", "none", "-"}
+
+
+@dataclass(frozen=True)
+class _Column:
+    name: str
+    values: list[str | None]
+
+    @property
+    def splittable(self) -> bool:
+        sizes = Counter(filter(None, self.values))
+        count = len(sizes) + self.values.count(None)
+        return count >= MIN_GROUPS and max(sizes.values()) <= _LARGEST_SHARE * len(self.values)
+
+    def holds(self, other: "_Column") -> bool:
+        """Whether rows that agree in the other column agree in this one, as a speaker holds a speech."""
+        pairs = {pair for pair in zip(other.values, self.values, strict=True) if pair[0]}
+        return len(pairs) == len(dict(pairs))
+
+
+def names_groups(column: str) -> bool:
+    """Whether a column's name, such as "doc_id", "SpeakerName" or "Rede-Nr.", is that of a text's source."""
+    return bool(_GROUP_COLUMN.fullmatch(re.sub(r"[\W_]", "", column.casefold())))
+
+
+def infer_groups(rows: Sequence[Row], name: str) -> None:
+    """Set `group` in place, where one column plainly gives it. Of nested columns the widest counts."""
+    columns = _candidates(rows)
+    if not columns or not (chosen := _choose(columns)):
+        return
+    outer, inner = chosen[0], chosen[1:]
+    for number, row in enumerate(rows):
+        # A speech whose speaker is not known still stays together.
+        known = (f"{c.name} {c.values[number]}" for c in inner if c.values[number])
+        if group := outer.values[number] or next(known, None):
+            row.group = group
+    few = [column.name for column in columns if not column.splittable]
+    notice(
+        f'{name}: rows that agree in "{outer.name}" form a group, and stay in one split. '
+        + (f"{quoted(few)} has too few values for that. " if few else "")
+        + "`corpus import` takes another column with --group-column, or none with --ungrouped."
+    )
+
+
+def require_settled(rows: Sequence[Row]) -> None:
+    """Refuse to split rows that have a column of documents or authors, but no group."""
+    if not (columns := _candidates(rows)):
+        return
+    usable = [column.name for column in columns if column.splittable]
+    problem = (
+        f"The rows may be grouped by {quoted(usable)}, and a split must keep each group together"
+        if usable
+        else f"{quoted(column.name for column in columns)} seems to name documents or authors, "
+        "but has too few values, or too common a one, for a split that keeps each of them together"
+    )
+    possible = usable or [column.name for column in columns if len(set(column.values)) >= 3]
+    keep = f'`corpus import --group-column "{possible[0]}"` keeps them together, and ' if possible else ""
+    raise TruegainError(
+        f"{problem}. {keep}`corpus import --ungrouped` lets a model be tested on the documents or authors "
+        "that it was trained on. Import the file with one of these options, and use the result."
+    )
+
+
+def _choose(columns: Sequence[_Column]) -> list[_Column]:
+    """The columns that allow a split, the one that holds the others first. Empty if none holds them all."""
+    usable = sorted((c for c in columns if c.splittable), key=lambda column: column.values.count(None))
+    for outer in usable:
+        inner = [column for column in usable if column is not outer]
+        if all(map(outer.holds, inner)):
+            return [outer, *inner]
+    return []
+
+
+def _candidates(rows: Sequence[Row]) -> list[_Column]:
+    """The columns that name sources and tie different texts together, unless the rows need no groups."""
+    human = [row for row in rows if row.origin == "original"]
+    settled = (row.split or (row.prediction is not None and not row.labelled) for row in human)
+    if all(settled) or any(row.group is not None for row in human):
+        return []
+    names = dict.fromkeys(name for row in human for name in row.model_extra or ())
+    columns = (_Column(name, [_value(row, name) for row in rows]) for name in filter(names_groups, names))
+    return [column for column in columns if _ties_texts(column, rows)]
+
+
+def _value(row: Row, column: str) -> str | None:
+    cell = (row.model_extra or {}).get(column)
+    if row.origin != "original" or cells.is_missing(cell) or str(cell).strip().lower() in _NOBODY:
+        return None
+    return str(cell).strip().removesuffix(".0")
+
+
+def _ties_texts(column: _Column, rows: Sequence[Row]) -> bool:
+    pairs = {(value, row.text) for value, row in zip(column.values, rows, strict=True) if value}
+    values, texts = {value for value, _ in pairs}, Counter(text for _, text in pairs)
+    # Where most texts stand under several values, as in a file with a row a vote, these are the coders.
+    coders = 2 * sum(count > 1 for count in texts.values()) > len(texts)
+    return 1 < len(values) < len(pairs) and not coders
