@@ -114,3 +114,16 @@ def test_tables_4_and_5_hold_each_models_scores():
         ("fear", "0.889"),
         ("joy †", "0.667"),
     ]
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_a_file_of_the_users_is_refused_before_anything_is_read(command, name):
+    arguments = [name, *COMMANDS[name]]
+    assert command(app, *arguments, "--out", "out").returncode == 0
+    Path("a.jsonl").unlink()
+    for path in sorted(Path("out").iterdir()):
+        ours = path.read_bytes()
+        path.write_text("text,label\nJa,fear\n")
+        for option in (["--out", "out"], ["--report", path]):
+            assert f"{path} exists" in command(app, *arguments, *option).stderr
+        path.write_bytes(ours)

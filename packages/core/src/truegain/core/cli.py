@@ -15,6 +15,7 @@ from truegain.core.errors import TruegainError
 from truegain.core.file_options import FILE_KINDS, Importing
 from truegain.core.files import exclusive, protect_inputs
 from truegain.core.option_groups import grouped
+from truegain.core.outputs import holds_only, protect_output, record_output
 from truegain.core.report.blocks import Table
 
 if TYPE_CHECKING:
@@ -46,7 +47,8 @@ def import_(
 
     with _writing(out, file):
         corpus = Corpus.load(file, label_set=load_label_set(labels), options=importing.options)
-        write_rows(out, corpus.rows)
+        with _replacing(out, "import", corpus.rows, file):
+            write_rows(out, corpus.rows)
     used = Counter(label for row in corpus.rows for label in row.counts)
     counts = {name: used[name] for name in corpus.label_set.names}
     rows, bare = len(corpus.rows), sum(not row.labelled for row in corpus.rows)
@@ -72,8 +74,9 @@ def split(
     file = corpus_path(file)
     with _writing(out, file):
         corpus = _load(file, labels)
-        rows = assign_splits(corpus.rows, seed=seed)
-        write_rows(out, rows)
+        with _replacing(out, "split", corpus.rows, file):
+            rows = assign_splits(corpus.rows, seed=seed)
+            write_rows(out, rows)
     used = Counter(row.split for row in rows)
     sizes = {name: used[name] for name in SPLITS}
     kept = sum(row.split is not None for row in corpus.rows)
@@ -110,10 +113,14 @@ def balance(
 
     file = corpus_path(file)
     with _writing(out, file, synthetic):
-        corpus = _load(file, labels).split()
-        balanced = variants.balance(corpus, variant, synthetic=_synthetic(synthetic, corpus), seed=seed)
-        held_out = variants.distinct_ids([row for row in corpus.rows if row.split != "train"], balanced.train)
-        write_rows(out, [*balanced.train, *held_out])
+        corpus = _load(file, labels)
+        made = _synthetic(synthetic, corpus)
+        with _replacing(out, "balance", [*corpus.rows, *made], file):
+            corpus = corpus.split()
+            balanced = variants.balance(corpus, variant, synthetic=made, seed=seed)
+            held_out = [row for row in corpus.rows if row.split != "train"]
+            held_out = variants.distinct_ids(held_out, balanced.train)
+            write_rows(out, [*balanced.train, *held_out])
     if synthetic and variant in ("baseline", "1"):
         notice(f"Variant {variant} uses no synthetic rows.")
     if balanced.short:
@@ -177,3 +184,11 @@ def _writing(out: Path, *inputs: Path | None) -> Iterator[None]:
         raise TruegainError(f"{out}: the rows are written as JSONL. Give --out a name that ends in .jsonl.")
     with exclusive(out):
         yield
+
+
+@contextmanager
+def _replacing(out: Path, command: str, rows: list["Row"], source: Path) -> Iterator[None]:
+    kind = f"output of `corpus {command}`"
+    protect_output(out, kind, ours=lambda path: holds_only(path, rows, source=source))
+    yield
+    record_output(out, kind)

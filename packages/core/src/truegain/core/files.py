@@ -63,6 +63,13 @@ def content_digest(paths: Iterable[Path], *, salt: str = "") -> str:
     return digest.hexdigest()[:16]
 
 
+def cache_folder() -> Path:
+    """The folder that TRUEGAIN_CACHE names, else the user's own cache folder."""
+    import platformdirs
+
+    return Path(os.environ.get("TRUEGAIN_CACHE") or platformdirs.user_cache_dir("truegain")).expanduser()
+
+
 def protect_inputs(out: Path, *inputs: Path | None) -> None:
     """Refuse an output that is one of the inputs."""
     for path in inputs:

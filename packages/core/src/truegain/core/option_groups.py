@@ -1,7 +1,7 @@
 """Options that several commands take together, declared once as the fields of a dataclass."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
 from functools import wraps
 from pathlib import Path
@@ -23,6 +23,18 @@ class Reporting:
         typer.Option(help="A folder for the tables (LaTeX, CSV, Markdown) and figures (SVG, PDF)."),
     ] = None
     as_json: AsJson = False
+
+    def protect(
+        self, inputs: Iterable[Path | None], *, tables: Iterable[str], figures: Iterable[str] = ()
+    ) -> None:
+        """Refuse, before the work, outputs that would replace a user's file. Name all that `out` may get."""
+        from truegain.core.report.replacing import protect_blocks, protect_page
+
+        read = [*inputs, self.labels]
+        if self.report:
+            protect_page(self.report, inputs=read)
+        if self.out:
+            protect_blocks(self.out, tables=tables, figures=figures, inputs=read)
 
 
 def grouped(command: Callable[..., None]) -> Callable[..., None]:

@@ -10,7 +10,6 @@ import typer
 
 from truegain import evalkit
 from truegain.core.command import App, Seed
-from truegain.core.files import protect_inputs
 from truegain.core.option_groups import Reporting, grouped
 from truegain.core.report.blocks import Figure, Table
 from truegain.evalkit.presenting import present
@@ -44,8 +43,6 @@ class _Options(Reporting):
     def load(self, inputs: Sequence[Path]) -> list["Corpus"]:
         from truegain.core.corpus import Corpus, load_label_set
 
-        if self.report:
-            protect_inputs(self.report, *inputs, self.labels)
         label_set = load_label_set(self.labels)
         corpora = {path: Corpus.load(path, label_set=label_set) for path in dict.fromkeys(inputs)}
         # The rows live to the end, and the collector would scan them again and again.
@@ -66,6 +63,11 @@ def score(
     options: _Options,
 ) -> None:
     """Score one model against gold labels, overall and by class, with 95% intervals."""
+    options.protect(
+        [predictions],
+        tables=["Scores", "Classes", "Probabilities"],
+        figures=["Confusion", "ROC", "Precision-recall"],
+    )
     (corpus,) = options.load([predictions])
     found = evalkit.score(
         corpus, split=options.split, with_synthetic=with_synthetic, resamples=resamples, seed=seed
@@ -88,6 +90,11 @@ def effect(
 ) -> None:
     """Say whether synthetic data helps on human text: the apparent and the true effect."""
     inputs, split = [*baseline, *augmented], options.split
+    options.protect(
+        inputs,
+        tables=["Effects", "Ranking", "Table 4", "Table 5"],
+        figures=[f"Figure {number}" for number in range(5, 15)],
+    )
     corpora = options.load(inputs)
     sides = corpora[: len(baseline)], corpora[len(baseline) :]
     found = evalkit.effect(*sides, split=split, resamples=resamples, seed=seed)
@@ -120,6 +127,9 @@ def leakage(
 ) -> None:
     """Find test rows that training has seen: copies, near copies, and synthetic rows made from them."""
     inputs = [train, test or train, *filter(None, [synthetic])]
+    options.protect(
+        inputs, tables=["Exact copies", "Near copies", "From held-out rows", "Unchecked", "Shared groups"]
+    )
     trained, tested, *added = options.load(inputs)
     found = evalkit.leakage(trained, tested, synthetic=added[0] if added else None, split=options.split)
     tables = evalkit.leakage_tables(found)
@@ -139,6 +149,7 @@ def errors(
 ) -> None:
     """List the sentences that synthetic data fixed and broke, and human labels that are probably wrong."""
     inputs = [*baseline, *augmented, *filter(None, [synthetic])]
+    options.protect(inputs, tables=["By class", "By pair", "Fixed", "Broken", "Suspect labels"])
     corpora = options.load(inputs)
     rows = corpora.pop() if synthetic else None
     sides = corpora[: len(baseline)], corpora[len(baseline) :]
@@ -162,6 +173,7 @@ def shares(
 ) -> None:
     """Estimate the share of each class by group, corrected for the classifier's measured errors."""
     inputs = [predictions, gold]
+    options.protect(inputs, tables=["Shares"])
     fields = list(
         dict.fromkeys(field.strip() for given in by or [] for field in given.split(",") if field.strip())
     )

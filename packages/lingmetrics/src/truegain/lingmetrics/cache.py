@@ -1,26 +1,20 @@
 """Slow results, kept in the user's cache folder under the hash of what they were computed from."""
 
 import hashlib
-import os
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from functools import cache
 from pathlib import Path
 
-import platformdirs
 from pydantic_core import to_json
 
 from truegain import core
 from truegain.core.console import notice
+from truegain.core.files import cache_folder
 
 FORMAT_VERSION = 1
 _KEYS_PER_QUERY = 900
-
-
-def cache_folder() -> Path:
-    """The folder that TRUEGAIN_CACHE names, else the user's own cache folder."""
-    return Path(os.environ.get("TRUEGAIN_CACHE") or platformdirs.user_cache_dir("truegain")).expanduser()
 
 
 class Cache:

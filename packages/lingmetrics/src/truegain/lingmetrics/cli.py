@@ -8,7 +8,6 @@ import typer
 
 from truegain import lingmetrics
 from truegain.core.command import App, Seed, show
-from truegain.core.files import protect_inputs
 from truegain.core.option_groups import Reporting, grouped
 from truegain.lingmetrics.catalogue import DEFAULT_PAIRS
 
@@ -38,8 +37,11 @@ def compare(
     from truegain.core.report.formats import write_blocks
     from truegain.lingmetrics.report import comparison_files, comparison_summary
 
-    if options.report:
-        protect_inputs(options.report, original, synthetic, options.labels)
+    options.protect(
+        [original, synthetic],
+        tables=["Measures", "Table 6", "Table 7"],
+        figures=["Overview", *(f"Figure {number}" for number in range(1, 5))],
+    )
     label_set = load_label_set(options.labels)
     comparison = lingmetrics.compare(
         Corpus.load(original, label_set=label_set),
@@ -52,7 +54,7 @@ def compare(
     if options.report:
         lingmetrics.write_report(comparison, options.report)
     if options.out:
-        write_blocks(options.out, comparison_files(comparison), inputs=[original, synthetic])
+        write_blocks(options.out, comparison_files(comparison))
     show(comparison.to_dict(), *comparison_summary(comparison), as_json=options.as_json)
 
 
@@ -64,14 +66,19 @@ def profile(
     """Describe one corpus: its vocabulary, structure and repetition."""
     from truegain.core.corpus import Corpus, load_label_set
     from truegain.core.report.formats import write_blocks
+    from truegain.lingmetrics.findings import PATTERN_NAMES
     from truegain.lingmetrics.report import profile_files, profile_summary
 
-    if options.report:
-        protect_inputs(options.report, corpus, options.labels)
+    commonest = [f"The commonest {name}" for name in ("content words", *PATTERN_NAMES.values())]
+    options.protect(
+        [corpus],
+        tables=["The corpus", "By label", "The largest groups of duplicates and near-duplicates", *commonest],
+        figures=["POS bigrams", "POS trigrams"],
+    )
     rows = Corpus.load(corpus, label_set=load_label_set(options.labels))
     described = lingmetrics.profile(rows, cache=not options.no_cache, spacy_model=options.spacy_model)
     if options.report:
         lingmetrics.write_report(described, options.report)
     if options.out:
-        write_blocks(options.out, profile_files(described), inputs=[corpus])
+        write_blocks(options.out, profile_files(described))
     show(described.to_dict(), *profile_summary(described), as_json=options.as_json)

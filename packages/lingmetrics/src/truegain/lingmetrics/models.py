@@ -11,8 +11,7 @@ from pathlib import Path
 
 from truegain.core.console import notice
 from truegain.core.errors import TruegainError
-from truegain.core.files import content_digest
-from truegain.lingmetrics.cache import cache_folder
+from truegain.core.files import cache_folder, content_digest
 
 DEFAULT_MODELS = {"de": "de_core_news_sm", "en": "en_core_web_sm"}
 

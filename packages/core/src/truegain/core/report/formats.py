@@ -6,9 +6,10 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
-from truegain.core.errors import TruegainError
-from truegain.core.files import protect_inputs, write_text
+from truegain.core.files import write_text
+from truegain.core.outputs import record_output
 from truegain.core.report.blocks import Cell, Figure, IntervalCell, Table, format_cell
+from truegain.core.report.replacing import BLOCK, protect_blocks, stem
 
 _LATEX = str.maketrans(
     {
@@ -92,20 +93,18 @@ def write_blocks(
 ) -> list[Path]:
     """Write each table as .tex, .csv and .md and each figure as .svg and .pdf, and return the files.
 
-    "Figure 5" becomes `figure-5.svg`. Nothing is written if a file would replace one of `inputs`.
+    "Figure 5" becomes `figure-5.svg`. Nothing is written if a file would replace one of the user's.
     """
-    if folder.is_file():
-        raise TruegainError(f"{folder} is a file. Give a folder for the tables and figures.")
-    stems = {re.sub(r"\W+", "-", name.lower()).strip("-"): block for name, block in blocks.items()}
+    stems = {stem(name): block for name, block in blocks.items()}
     if len(stems) < len(blocks):
         raise ValueError(f"Two of these names would share a file: {list(blocks)}")
     files = {
-        folder / f"{stem}.{suffix}": block
-        for stem, block in stems.items()
+        folder / f"{name}.{suffix}": block
+        for name, block in stems.items()
         for suffix in (_TABLE_FORMATS if isinstance(block, Table) else _FIGURE_FORMATS)
     }
-    for path in files:
-        protect_inputs(path, *inputs)
+    tables = [name for name, block in blocks.items() if isinstance(block, Table)]
+    protect_blocks(folder, tables=tables, figures=blocks.keys() - tables, inputs=inputs)
     for path, block in files.items():
         if isinstance(block, Table):
             write_text(path, _TABLE_FORMATS[path.suffix[1:]](block))
@@ -114,6 +113,7 @@ def write_blocks(
             from truegain.core.report.drawing import save
 
             save(block.drawing, path)
+        record_output(path, BLOCK)
     return list(files)
 
 

@@ -9,10 +9,12 @@ import jinja2
 from truegain.core.files import write_text
 from truegain.core.report.blocks import Figure, IntervalCell, Section, Table, format_cell
 from truegain.core.report.drawing import render
+from truegain.core.report.replacing import protect_page
 
 
 def write_page(path: Path, title: str, sections: Sequence[Section], *, lead: Sequence[str] = ()) -> None:
     """Write the report. `lead` is the answer in plain words, a paragraph each, and stands first."""
+    protect_page(path)
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
