@@ -1,4 +1,5 @@
 from .estimates import Estimate as Estimate
+from .estimates import check as check
 from .estimates import estimate as estimate
 from .generation import cancel as cancel
 from .generation import export_requests as export_requests
@@ -6,7 +7,10 @@ from .generation import fill as fill
 from .generation import fill_sizes as fill_sizes
 from .generation import generate as generate
 from .generation import import_replies as import_replies
+from .journal import spending as spending
+from .method_choice import resolve_method as resolve_method
 from .money import Spending as Spending
+from .money import usd as usd
 from .prompts import copy_templates as copy_templates
 from .results import Generation as Generation
 from .settings import Settings as Settings

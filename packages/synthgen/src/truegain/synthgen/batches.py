@@ -13,7 +13,6 @@ from truegain.core.console import notice
 from truegain.core.errors import TruegainError, explain
 from truegain.core.files import write_text
 from truegain.core.reading.lines import detect_encoding, read_lines
-from truegain.synthgen.credentials import scrub
 from truegain.synthgen.endpoint import Answer, Endpoint
 from truegain.synthgen.journal import Failure, Journal, Order, Reply, Submission
 from truegain.synthgen.planning import Planner
@@ -87,7 +86,7 @@ def collect(planner: Planner) -> None:
                 continue
             files = filter(None, [batch.output_file_id, batch.error_file_id] if batch else [])
             text = "\n".join(endpoint.client.files.content(file).text for file in files)
-        lines = _parse(text, f"The output of the batch for {submission.file}")
+        lines = _parse(endpoint.scrub(text, prose=True), f"The output of the batch for {submission.file}")
         _record(lines, journal)
         unanswered = [journal.open[request] for request in submission.orders if request in journal.open]
         journal.record(*(Failure(id=order.id) for order in unanswered))
@@ -96,7 +95,7 @@ def collect(planner: Planner) -> None:
         _use(lines, planner)
         if batch and batch.status == "failed":
             errors = batch.errors.model_dump_json() if batch.errors else ""
-            said = endpoint.describe(Answer(400, scrub(errors)))
+            said = endpoint.describe(Answer(400, endpoint.scrub(errors)))
             raise TruegainError(f"Batch {batch.id} failed, at no cost: {said} Run again to submit a new one.")
 
 
@@ -129,7 +128,9 @@ def write_requests(planner: Planner, path: Path) -> None:
 def read_replies(planner: Planner, path: Path) -> None:
     """Use a file of replies in the Batch API's format. Those imported before are passed over."""
     journal = planner.harvest.journal
-    lines = _parse("".join(read_lines(path, detect_encoding(path))), str(path))
+    lines = _parse(
+        planner.endpoint.scrub("".join(read_lines(path, detect_encoding(path))), prose=True), str(path)
+    )
     for line in lines:
         if line.custom_id not in journal.orders:
             raise TruegainError(
@@ -169,7 +170,7 @@ def _lines(orders: Iterable[Order]) -> str:
 
 def _parse(text: str, place: str) -> list[_Line]:
     lines = []
-    for number, line in enumerate(io.StringIO(scrub(text, prose=True), newline=None), 1):
+    for number, line in enumerate(io.StringIO(text, newline=None), 1):
         try:
             lines += [_Line.model_validate_json(line)] if line.strip() else []
         except ValidationError as error:
@@ -203,7 +204,7 @@ def _use(lines: Sequence[_Line], planner: Planner) -> None:
             continue
         planner.failed(order)
         if line.response and line.response.status_code not in (429, 500, 503):
-            answer = Answer(line.response.status_code, scrub(json.dumps(line.response.body)))
+            answer = Answer(line.response.status_code, planner.endpoint.scrub(json.dumps(line.response.body)))
             dialect = planner.dialects.get(order.body["model"])
             if not (answer.status == 400 and dialect and dialect.adapt(order.body, order.count, answer.body)):
                 complaints.append(answer)

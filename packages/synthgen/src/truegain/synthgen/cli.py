@@ -25,6 +25,9 @@ Models = Annotated[
     list[str] | None, Option("--model", metavar="NAME", help="Repeat it to mix models. Default: gpt-4o.")
 ]
 BaseUrl = Annotated[str | None, Option(help="An OpenAI-compatible server, such as http://localhost:8000/v1.")]
+ApiKeyEnv = Annotated[
+    str | None, Option(metavar="NAME", help="The environment variable that holds the key for --base-url.")
+]
 MaxCost = Annotated[float | None, Option(help="The cap in USD, over all runs that write --out. Default: 20.")]
 Prices = Annotated[tuple[float, float] | None, Option(help="USD for a million input and output tokens.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Show a prompt and an estimate, and send nothing.")]
@@ -64,6 +67,7 @@ def _run(
     recipe: RecipeName = Settings.recipe,
     models: Models = None,
     base_url: BaseUrl = None,
+    api_key_env: ApiKeyEnv = None,
     max_cost: MaxCost = None,
     price: Prices = None,
     dry_run: DryRun = False,
@@ -106,9 +110,10 @@ def _run(
         recipe=recipe,
         models=tuple(models) if models else None,
         base_url=base_url,
+        api_key_env=api_key_env,
         max_cost=max_cost,
         price=price,
-        batch=batch or bool(export and dry_run),
+        batch=batch,
         templates=templates,
         temperature=temperature,
         per_request=per_request,
@@ -127,8 +132,10 @@ def _run(
     wanted = synthgen.fill_sizes(corpus) if filling else dict.fromkeys(label or [], n or 0)
 
     if dry_run:
-        estimate = synthgen.estimate(corpus, wanted, out, settings=settings)
+        estimate = synthgen.estimate(corpus, wanted, out, settings=settings, export=export)
         show(estimate.to_dict(), *summaries.of_estimate(estimate, list_rows=list_rows), as_json=as_json)
+        if estimate.blocked:
+            raise TruegainError(f"The run would send nothing: {estimate.blocked}.")
         return
     if export:
         result = synthgen.export_requests(corpus, wanted, out, export, settings=settings)
@@ -146,11 +153,13 @@ app.command("fill", help="Bring every small class up to the paper's target size.
 
 
 @app.command()
-def cancel(out: Out = _OUT, base_url: BaseUrl = None, as_json: AsJson = False) -> None:
+def cancel(
+    out: Out = _OUT, base_url: BaseUrl = None, api_key_env: ApiKeyEnv = None, as_json: AsJson = False
+) -> None:
     """Cancel an output's open batches, and stop waiting for its exported requests."""
     from truegain import synthgen
 
-    count = synthgen.cancel(out, settings=Settings.from_project(base_url=base_url))
+    count = synthgen.cancel(out, settings=Settings.from_project(base_url=base_url, api_key_env=api_key_env))
     said = f"Cancelled {counted(count, 'request')}. The next run collects whatever a batch had finished."
     show({"cancelled": count}, said, as_json=as_json)
 

@@ -13,7 +13,8 @@ _MIN_SECRET_LENGTH, _LONGEST_WORD = 8, 15
 
 def is_configured(settings: Settings) -> bool:
     """Whether the user has given a key, an endpoint or a model."""
-    return bool(settings.base_url or settings.models or variable("OPENAI_API_KEY") or _env_url())
+    given = settings.base_url or settings.models or settings.api_key_env
+    return bool(given or variable("OPENAI_API_KEY") or _env_url())
 
 
 def base_url(settings: Settings) -> str:
@@ -30,12 +31,12 @@ def key_name(url: str) -> str | None:
     return "OPENAI_API_KEY" if url in trusted else None
 
 
-def scrub(text: str, *, prose: bool = False) -> str:
+def scrub(text: str, key_name: str | None, *, prose: bool = False) -> str:
     """The text without any key: servers echo them in their errors.
 
     `prose` keeps a key that is a plain word: local servers get such ("anything"), and sentences use them.
     """
-    for key in map(variable, ("OPENAI_API_KEY", "AZURE_OPENAI_API_KEY")):
+    for key in map(variable, ("OPENAI_API_KEY", "AZURE_OPENAI_API_KEY", key_name or "")):
         if len(key) >= _MIN_SECRET_LENGTH and not (prose and key.isalpha() and len(key) <= _LONGEST_WORD):
             text = text.replace(key, "[key]")
     return text

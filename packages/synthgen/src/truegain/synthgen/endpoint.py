@@ -51,7 +51,14 @@ class Endpoint:
     @classmethod
     def of(cls, settings: Settings) -> "Endpoint":
         url = base_url(settings)
-        return cls(url, settings.timeout, key_name(url))
+        if (name := settings.api_key_env) and not variable(name):
+            # What does not look like a variable's name may be the key itself, and is not repeated.
+            shown = name if name.isupper() and name.isidentifier() else "The variable"
+            raise TruegainError(
+                f"{shown} is not set. Put the key into an environment variable, and give --api-key-env the "
+                "name of that variable, without a $."
+            )
+        return cls(url, settings.timeout, name or key_name(url))
 
     @property
     def is_openai(self) -> bool:
@@ -61,23 +68,34 @@ class Endpoint:
     def is_azure(self) -> bool:
         return self.url.endswith("/openai/v1") and ".azure." in self.url
 
+    @property
+    def lacks_key(self) -> bool:
+        return self.is_openai and not variable(self.key_name or "")
+
+    def key(self) -> str:
+        """The key to send, or "" for a server that gets none."""
+        if self.lacks_key:
+            raise TruegainError(
+                "OPENAI_API_KEY is not set. Set it, name another server with --base-url, "
+                "or pass --method replace, which needs neither."
+            )
+        key = variable(self.key_name or "")
+        if not (key.isascii() and key.isprintable()):
+            raise TruegainError(f"{self.key_name} holds characters that no key has. Set it again.")
+        return key
+
+    def scrub(self, text: str, *, prose: bool = False) -> str:
+        return scrub(text, self.key_name, prose=prose)
+
     @cached_property
     def client(self) -> "openai.OpenAI":
         import httpx2
         import openai
 
-        key = variable(self.key_name) if self.key_name else ""
-        if self.is_openai and not key:
-            raise TruegainError(
-                "OPENAI_API_KEY is not set. Set it, name another server with --base-url, "
-                "or pass --method replace, which needs neither."
-            )
-        if not (key.isascii() and key.isprintable()):
-            raise TruegainError(f"{self.key_name} holds characters that no key has. Set it again.")
         # The SDK reads further account headers from the environment; they go only where the key goes.
         hooks = [] if self.key_name == "OPENAI_API_KEY" else [_strip_account_headers]
         return openai.OpenAI(
-            api_key=key or _NO_KEY,
+            api_key=self.key() or _NO_KEY,
             base_url=self.url,
             max_retries=0,
             timeout=httpx2.Timeout(self.timeout, connect=_CONNECT_TIMEOUT),
@@ -99,8 +117,9 @@ class Endpoint:
             response = error.response
         except openai.APIConnectionError as error:
             unsent = isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout)
-            return Answer(0, scrub(str(error.__cause__ or error)), sent=not unsent)
-        return Answer(response.status_code, scrub(response.text, prose=response.is_success), response.headers)
+            return Answer(0, self.scrub(str(error.__cause__ or error)), sent=not unsent)
+        text = self.scrub(response.text, prose=response.is_success)
+        return Answer(response.status_code, text, response.headers)
 
     @contextmanager
     def explaining(self, action: str) -> Iterator[None]:
@@ -111,7 +130,7 @@ class Endpoint:
             yield
         except openai.APIError as error:
             status = getattr(error, "status_code", 0)
-            answer = Answer(status, scrub(error.message))
+            answer = Answer(status, self.scrub(error.message))
             remedy = self.remedy(answer, None) or "Run the same command again later; nothing is lost."
             raise TruegainError(f"Could not {action}: {self.describe(answer)} {remedy}") from None
 
@@ -128,10 +147,7 @@ class Endpoint:
         if answer.status in (401, 403) and self.key_name:
             return f"Check the key in {self.key_name}, and that it may use the model."
         if answer.status in (401, 403):
-            return (
-                "No key was sent to this address. To send one, put the address in OPENAI_BASE_URL and the "
-                "key in OPENAI_API_KEY, or for Azure in AZURE_OPENAI_ENDPOINT and AZURE_OPENAI_API_KEY."
-            )
+            return "No key was sent to this address. Name the variable that holds it with --api-key-env."
         if answer.status in (404, 405) and model is None:
             return "The server may have no Batch API: leave out --batch."
         if answer.status in (404, 405) or "model_not_found" in answer.body:

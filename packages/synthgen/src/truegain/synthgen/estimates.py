@@ -2,20 +2,26 @@
 
 import math
 import statistics
+from collections import Counter
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field, replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from truegain.core.console import notice
 from truegain.core.corpus import Corpus
-from truegain.synthgen.generation import resolve
+from truegain.core.errors import TruegainError
+from truegain.core.files import exclusive
+from truegain.synthgen.generation import open_output, require_exportable, resolve, resume
 from truegain.synthgen.harvest import Harvest
-from truegain.synthgen.journal import Journal, Order, journal_path
+from truegain.synthgen.journal import Order, Route
 from truegain.synthgen.material import Material
-from truegain.synthgen.method_choice import refuse_mixing, with_method
+from truegain.synthgen.method_choice import with_method
 from truegain.synthgen.money import Usage
-from truegain.synthgen.output import Output
 from truegain.synthgen.planning import Planner
+from truegain.synthgen.results import on_order
 from truegain.synthgen.settings import Settings
 from truegain.synthgen.tokens import likely_tokens
 
@@ -42,6 +48,8 @@ class Estimate:
     cost: float | None = 0.0
     """USD, or None if a model's price is unknown."""
     within_cap: bool = True
+    blocked: str | None = None
+    """Why the run would end without sending a request, if it would."""
     sources: list[dict[str, str]] = field(default_factory=list, repr=False)
     """The `id`, `label` and `text` of every row that may be sent or rewritten."""
 
@@ -50,28 +58,90 @@ class Estimate:
 
 
 def estimate(
-    corpus: Corpus, wanted: Mapping[str, int], out: Path, *, settings: Settings = _DEFAULTS
+    corpus: Corpus,
+    wanted: Mapping[str, int],
+    out: Path,
+    *,
+    settings: Settings = _DEFAULTS,
+    export: Path | None = None,
 ) -> Estimate:
-    """One prompt of the run that `generate` would make, with its tokens, cost and time."""
-    out = Path(out)
-    output, journal = Output(out, corpus, resolve(corpus, wanted)), Journal(journal_path(out))
-    refuse_mixing(output, journal, settings, prompted=settings.batch)
-    settings = with_method(settings, journal, prompted=settings.batch)
-    method, lacking, material = str(settings.method), output.lacking, Material(corpus, settings)
-    material.require(lacking)
+    """One prompt of the run that `generate` would make, with its tokens, cost and time.
+
+    With `export`, it is the run of `export_requests` to that file. It refuses what the run would, except
+    that it only warns of a missing OpenAI key, since people ask for the cost before they get one.
+    """
+    return _dry_run(corpus, wanted, Path(out), settings, export, key_needed=False)
+
+
+def check(corpus: Corpus, wanted: Mapping[str, int], out: Path, *, settings: Settings = _DEFAULTS) -> None:
+    """Raise the error that `generate` would raise before its first request. It sends and writes nothing."""
+    _dry_run(corpus, wanted, Path(out), settings, None, key_needed=True)
+
+
+def _dry_run(
+    corpus: Corpus,
+    wanted: Mapping[str, int],
+    out: Path,
+    settings: Settings,
+    export: Path | None,
+    *,
+    key_needed: bool,
+) -> Estimate:
+    route: Route = "file" if export else "batch" if settings.batch else "live"
+    if export:
+        require_exportable(out, Path(export), settings)
+    with exclusive(out) if out.parent.is_dir() else nullcontext():
+        output, journal = open_output(
+            corpus, resolve(corpus, wanted), out, settings, prompted=route != "live"
+        )
+    settings = with_method(settings, journal, prompted=route != "live")
+    method, lacking = str(settings.method), output.lacking
     if not lacking:
         return Estimate(method, lacking, 0.0)
+    material = Material(corpus, settings)
+    material.require(lacking)
     sources = [
         {"id": row.id, "label": label, "text": row.text}
         for label in lacking
         for row in material.sources(label)
     ]
-    if method == "replace":
+    if method == "replace" and not export:
+        _require_mask_model(settings.mask_model)
         read = sum(min(lack, len(material.sources(label))) for label, lack in lacking.items())
         return Estimate(method, lacking, _SECONDS_TO_LOAD + read / _SOURCES_PER_SECOND, sources=sources)
-    harvest = Harvest(material, output, journal, lambda steps=1, /, *, note=None: None)
-    planner = Planner(harvest, settings, "batch" if settings.batch else "live")
-    return replace(_prompted(planner, lacking), sources=sources)
+    planner = resume(Harvest(material, output, journal, None), settings, route)
+    planner.rehearse()
+    if output.lacking and not export:
+        if planner.endpoint.lacks_key and not key_needed:
+            notice("Warning: OPENAI_API_KEY is not set, and the run will be refused until it is.")
+        else:
+            planner.endpoint.key()
+    lacking = dict(Counter(output.lacking) - on_order(journal))
+    if not lacking:
+        return Estimate(method, lacking, 0.0)
+    planner.next()
+    planner.report_cap()
+    blocked = None if journal.awaited() else next(iter(planner.harvest.stopped.values()), None)
+    return replace(_prompted(planner, lacking), sources=sources, blocked=blocked)
+
+
+def _require_mask_model(name: str) -> None:
+    """Look for the libraries and the model's small configuration file, without loading any weights."""
+    for library in ("torch", "transformers"):
+        if not find_spec(library):
+            raise TruegainError(
+                f'Word replacement needs {library}. Install the "offline" extra, or set OPENAI_API_KEY.'
+            )
+    from transformers.utils.hub import cached_file
+
+    try:
+        found = cached_file(name, "config.json")
+    except (OSError, ValueError):
+        found = None
+    if not found:
+        raise TruegainError(
+            f'The masked language model "{name}" cannot be loaded. Check --mask-model and the connection.'
+        )
 
 
 def _prompted(planner: Planner, lacking: dict[str, int]) -> Estimate:
@@ -93,10 +163,11 @@ def _prompted(planner: Planner, lacking: dict[str, int]) -> Estimate:
     latency = _SECONDS_TO_START + completion_tokens / requests / _TOKENS_PER_SECOND
     # The number in flight doubles from one, round by round.
     rounds = math.log2(min(requests, settings.most_in_flight)) + math.ceil(requests / settings.most_in_flight)
+    live = max(rounds * latency, 60 * requests / _REQUESTS_PER_MINUTE)
     return Estimate(
         method=str(settings.method),
         rows=lacking,
-        seconds=86_400 if settings.batch else max(rounds * latency, 60 * requests / _REQUESTS_PER_MINUTE),
+        seconds=live if planner.route == "live" else 86_400,
         prompt=next(iter(samples.values()))[0].prompt,
         requests=round(requests),
         prompt_tokens=round(prompt_tokens),

@@ -17,7 +17,7 @@ from truegain.synthgen.live import Dispatcher
 from truegain.synthgen.material import Material
 from truegain.synthgen.method_choice import refuse_mixing, with_method
 from truegain.synthgen.money import usd
-from truegain.synthgen.output import Output, rejects_path
+from truegain.synthgen.output import Output, rejects_path, require_writable
 from truegain.synthgen.planning import Planner
 from truegain.synthgen.replacement import replace_words
 from truegain.synthgen.results import Generation, result_of
@@ -43,7 +43,8 @@ def generate(
         if chosen.method == "replace":
             replace_words(harvest, chosen)
             return
-        planner = _resume(harvest, chosen, "batch" if chosen.batch else "live")
+        planner = resume(harvest, chosen, "batch" if chosen.batch else "live")
+        planner.rehearse()
         batches.collect(planner)
         if chosen.batch:
             batches.submit(planner)
@@ -80,15 +81,13 @@ def export_requests(
 ) -> Generation:
     """Write the requests that `out` needs to a file in the Batch API's format, and send nothing."""
     out, requests = Path(out), Path(requests)
-    own = (out, journal_path(out), rejects_path(out))
-    if requests.exists() or requests.resolve() in map(Path.resolve, own):
-        raise TruegainError(f"{requests} is taken. Give --export a new file name.")
-    if len(settings.chat_models) > 1:
-        raise TruegainError("A file of requests is for one model. Give one --model.")
+    require_exportable(out, requests, settings)
 
     def supply(harvest: Harvest) -> None:
         _withdraw_screened(harvest)
-        batches.write_requests(_resume(harvest, settings, "file"), requests)
+        planner = resume(harvest, settings, "file")
+        planner.rehearse()
+        batches.write_requests(planner, requests)
 
     return _run(corpus, wanted, out, settings, supply, prompted=True)
 
@@ -99,7 +98,7 @@ def import_replies(
     """Make rows of the replies to exported requests, and send nothing."""
 
     def supply(harvest: Harvest) -> None:
-        batches.read_replies(_resume(harvest, settings, "file"), Path(replies))
+        batches.read_replies(resume(harvest, settings, "file"), Path(replies))
         for label in harvest.output.lacking:
             harvest.give_up(label, "the replies did not hold enough. Export further requests with --export")
 
@@ -125,6 +124,29 @@ def resolve(corpus: Corpus, wanted: Mapping[str, int]) -> dict[str, int]:
     return {corpus.label_set.resolve(name, place="--label").name: int(n) for name, n in wanted.items()}
 
 
+def require_exportable(out: Path, requests: Path, settings: Settings) -> None:
+    if requests.exists() or requests.resolve() in map(Path.resolve, _files(out)):
+        raise TruegainError(f"{requests} is taken. Give --export a new file name.")
+    if len(settings.chat_models) > 1:
+        raise TruegainError("A file of requests is for one model. Give one --model.")
+    require_writable(requests)
+
+
+def open_output(
+    corpus: Corpus, wanted: Mapping[str, int], out: Path, settings: Settings, *, prompted: bool
+) -> tuple[Output, Journal]:
+    """An output and its journal, unless this run must not or cannot add to them."""
+    output, journal = Output(out, corpus, wanted), Journal(journal_path(out))
+    refuse_mixing(output, journal, settings, prompted=prompted)
+    if output.lacking:
+        require_writable(*_files(out))
+    return output, journal
+
+
+def _files(out: Path) -> tuple[Path, ...]:
+    return out, journal_path(out), rejects_path(out)
+
+
 def _withdraw_screened(harvest: Harvest) -> None:
     """Keep earlier requests that show a text which is now held back from being exported again."""
     exported = (order for order in harvest.journal.awaited() if order.route == "file")
@@ -134,14 +156,15 @@ def _withdraw_screened(harvest: Harvest) -> None:
         notice(f"Withdrew {counted(len(unfit), 'request')} exported before, for a barred or screened text.")
 
 
-def _resume(harvest: Harvest, settings: Settings, route: Route) -> Planner:
+def resume(harvest: Harvest, settings: Settings, route: Route) -> Planner:
+    """A planner for what is still lacking once the replies in the journal are used."""
     settings = with_method(settings, harvest.journal, prompted=True)
     if settings.method == "replace":
         raise TruegainError("Word replacement sends no requests. Choose another --method.")
     planner = Planner(harvest, settings, route)
     harvest.replay(planner.suits)
     if restored := harvest.output.added.total():
-        notice(f"Took {counted(restored, 'row')} from replies already paid for, in {harvest.journal.path}.")
+        notice(f"Found {counted(restored, 'row')} in replies already paid for, in {harvest.journal.path}.")
     return planner
 
 
@@ -157,8 +180,7 @@ def _run(
 ) -> Generation:
     wanted, out = resolve(corpus, wanted), Path(out)
     with exclusive(out):
-        output, journal = Output(out, corpus, wanted), Journal(journal_path(out))
-        refuse_mixing(output, journal, settings, prompted=prompted)
+        output, journal = open_output(corpus, wanted, out, settings, prompted=prompted)
         before, stopped = replace(journal.spending), {}
         if output.lacking or even_if_full:
             material = Material(corpus, settings)

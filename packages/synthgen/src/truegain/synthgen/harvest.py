@@ -20,7 +20,8 @@ _WORK_PER_SAVE = 20
 class Harvest:
     """One run's intake, whichever generator feeds it."""
 
-    def __init__(self, material: Material, output: Output, journal: Journal, advance: Advance) -> None:
+    def __init__(self, material: Material, output: Output, journal: Journal, advance: Advance | None) -> None:
+        """Without `advance`, which shows the progress, it is a dry run and saves nothing."""
         self.material, self.output, self.journal = material, output, journal
         self.stopped: dict[str, str] = {}
         """Labels that were given up, and why."""
@@ -55,6 +56,8 @@ class Harvest:
         else:
             self.output.accept(row)
             self.filter.remember(row.text)
+        if self._advance is None:
+            return
         note = f"{self.output.rejected.total():,} rejected"
         if self.journal.spending.requests:
             note += f", {self.journal.spending.brief()}"

@@ -83,6 +83,11 @@ def journal_path(out: Path) -> Path:
     return out.with_name(f"{out.name}.journal")
 
 
+def spending(out: Path) -> Spending:
+    """What all runs that wrote the output `out` have spent and reserved."""
+    return Journal(journal_path(Path(out))).spending
+
+
 def _line(event: Event) -> str:
     """A provenance keeps only the fields that it was given, as it does in a row."""
     unset = {"examples", "source"} - event.provenance.model_fields_set if isinstance(event, Order) else set()

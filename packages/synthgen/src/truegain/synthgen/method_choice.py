@@ -10,6 +10,12 @@ from truegain.synthgen.output import Output
 from truegain.synthgen.settings import Settings
 
 
+def resolve_method(settings: Settings) -> Settings:
+    """The settings with the method that a new output would be made by."""
+    prompts = settings.batch or is_configured(settings)
+    return replace(settings, method=settings.method or ("few-shot" if prompts else "replace"))
+
+
 def with_method(settings: Settings, journal: Journal, *, prompted: bool = False) -> Settings:
     """The settings with a method. A file that a language model began is not finished by another means."""
     if settings.method:

@@ -2,6 +2,7 @@
 
 import codecs
 import itertools
+import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -68,6 +69,15 @@ class Output:
         self._unsaved = []
         _extend(rejects_path(self.path), self._unsaved_rejects)
         self._unsaved_rejects = []
+
+
+def require_writable(*paths: Path) -> None:
+    """Refuse files that cannot be written, before anything is bought for them."""
+    for path in paths:
+        folder = next(parent for parent in path.resolve().parents if parent.exists())
+        writable = folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)
+        if not writable or path.is_dir() or (path.exists() and not os.access(path, os.R_OK | os.W_OK)):
+            raise TruegainError(f"{path} cannot be written. Check its permissions, or choose another name.")
 
 
 def _read(path: Path) -> list[Row]:

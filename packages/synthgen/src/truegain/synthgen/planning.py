@@ -79,6 +79,17 @@ class Planner:
     def sample(self, label: str, need: int) -> Order:
         """An order such as `next` gives, whatever it costs."""
         self._turns[label] += 1
+        return self._trial_order(label, need)
+
+    def rehearse(self) -> None:
+        """Write a prompt of each kind that the run needs, so that none is refused after others were paid."""
+        for label, lack in self.harvest.output.lacking.items():
+            for need in (1, lack):
+                order = self._trial_order(label, need)
+                if order.outbound:
+                    self._drafter.translate_back(order, "A translation.", order.count)
+
+    def _trial_order(self, label: str, need: int) -> Order:
         count = self._per_request(label, need)
         return self._order(label, self._model(label), count, self._draft(label, count, None), None)
 

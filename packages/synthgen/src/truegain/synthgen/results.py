@@ -41,10 +41,16 @@ class Generation:
         return asdict(replace(self, rows=[])) | {"out": str(self.out), "rows": len(self.rows)}
 
 
-def result_of(output: Output, journal: Journal, before: Spending, stopped: Mapping[str, str]) -> Generation:
-    ordered = dict.fromkeys(output.wanted, 0)
+def on_order(journal: Journal) -> Counter[str]:
+    """The sentences of each label that open batches and exported requests ask for."""
+    ordered: Counter[str] = Counter()
     for order in journal.awaited():
-        ordered[order.label] = ordered.get(order.label, 0) + order.count
+        ordered[order.label] += order.count
+    return ordered
+
+
+def result_of(output: Output, journal: Journal, before: Spending, stopped: Mapping[str, str]) -> Generation:
+    ordered = on_order(journal)
     pending = {label: min(lack, ordered[label]) for label, lack in output.lacking.items() if ordered[label]}
     short = {label: gap for label, lack in output.lacking.items() if (gap := lack - pending.get(label, 0))}
     return Generation(

@@ -24,6 +24,8 @@ class Settings:
     models: tuple[str, ...] = ()
     """Chat models, which take turns. None named means gpt-4o."""
     base_url: str | None = None
+    api_key_env: str | None = None
+    """The name of the environment variable that holds the key for `base_url`."""
     recipe: Recipe = "diverse"
     max_cost: float = 20.0
     """USD, over all runs that write one output file."""
@@ -66,6 +68,9 @@ class Settings:
         for word in self.barred_words:
             if not word.strip("*-_ ").isprintable() or not word.strip("*-_ "):
                 raise TruegainError(f"The barred word {word!r} is no word. Give its letters, on one line.")
+        # Such as Anthropic's key, which a forgotten address would send to OpenAI.
+        if self.api_key_env and not self.base_url and not self.api_key_env.startswith("OPENAI"):
+            raise TruegainError("--api-key-env needs the address that the key belongs to. Add --base-url.")
         if self.batch and self.method == "replace":
             raise TruegainError("Word replacement sends no requests. Leave out --batch.")
 
