@@ -29,6 +29,9 @@ _PATTERNS = {
 }
 KINDS = tuple(_PATTERNS)
 _MARK = regex.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _PATTERNS.items()))
+# Every mark holds one of these, and looking for them first is many times as fast.
+_HINT = regex.compile(r"[@#<\[|:;=^_/\u231a-\u2b55\ufe0f\U0001f000-\U0001faff]")
+_LETTER_HINTS = ("url", "www.", "xd")
 _WORD = regex.compile(r"[\p{L}\p{N}]")
 _SPACE = regex.compile(r"\s")
 
@@ -49,8 +52,9 @@ class Mark(NamedTuple):
 
 def find_marks(text: str) -> list[Mark]:
     """The marks of `text`, from left to right. A run of emoji is one mark."""
-    matches = list(_MARK.finditer(text))
-    if not matches:
+    lower = text.lower()
+    possible = _HINT.search(text) or text.startswith("RT") or any(hint in lower for hint in _LETTER_HINTS)
+    if not (possible and (matches := list(_MARK.finditer(text)))):
         return []
     blanked = _MARK.sub(lambda match: " " * len(match[0]), text)
     letters = [letter.start() for letter in _WORD.finditer(blanked)] or [len(text)]
@@ -96,7 +100,9 @@ def match_marks(synthetic: Sequence[Sentence], human: Sequence[Sentence], *, see
 def match_held_out(held_out: Sequence[Row], train: Sequence[Row], *, seed: int = 0) -> list[Row]:
     """Held-out synthetic rows as a model that is trained on `train` would have met them in training."""
     sentences = [Sentence(row.id, [row], row.counts) for row in held_out]
-    texts = match_marks(sentences, pool(row for row in train if held_out and row.origin == "original"), seed=seed)
+    texts = match_marks(
+        sentences, pool(row for row in train if held_out and row.origin == "original"), seed=seed
+    )
     return [row.replace(text=text) for row, text in zip(held_out, texts, strict=True)]
 
 

@@ -41,6 +41,8 @@ class Training:
     validation_sentences: int
     dropped: dict[str, int]
     """Training rows that were left out: "leaking", "unlabelled", "weightless", "tied" or "doubted"."""
+    marks_matched: int = 0
+    """Synthetic sentences whose mentions, hashtags, links, emoji or placeholders were changed."""
     learning_rate: float
     """The peak rate of the attempt that succeeded."""
     hardware: str
@@ -60,7 +62,7 @@ class Training:
         """The run that a record describes, or None if it is no record of this format."""
         try:
             saved = json.loads(text)
-            run = cls(**{field.name: saved[field.name] for field in fields(cls)})
+            run = cls(**{field.name: saved[field.name] for field in fields(cls) if field.name in saved})
             return replace(run, model=model, settings=Settings(**saved["settings"]), export=None)
         except (ValueError, KeyError, TypeError):
             return None
@@ -96,10 +98,12 @@ class Training:
         """The data and the run, a sentence each."""
         is_reduced = self.spelling != str(Spelling())
         is_sample = self.corpus.startswith(str(SAMPLE.resolve()))
+        matched = f"Synthetic rows given human text's marks (@, #, links, emoji): {self.marks_matched:,}."
         return [
             f"Trained on {self.human_sentences:,} original and {self.synthetic_sentences:,} synthetic "
             f"sentences ({self.synthetic_share:.1%} synthetic).",
             *[f"The synthetic rows were {self.settings.use.description}."] * bool(self.synthetic_sentences),
+            *[matched] * bool(self.marks_matched),
             *["The leak guards were off, so scores on held-out rows are too high."] * self.settings.unguarded,
             *["The corpus is the bundled sample, which is model-written and model-labelled."] * is_sample,
             *(

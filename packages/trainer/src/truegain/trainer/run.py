@@ -180,6 +180,7 @@ class Run:
             synthetic_sentences=int(data.synthetic.sum()),
             validation_sentences=len(data.gold.votes),
             dropped=data.dropped,
+            marks_matched=data.marks_matched,
             learning_rate=done.rate,
             hardware=str(self.hardware),
             steps=done.step,

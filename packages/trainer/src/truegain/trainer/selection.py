@@ -12,6 +12,7 @@ from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.leaks import Route, leaks
+from truegain.core.marks import match_marks
 from truegain.core.scores import Floats, ratio
 from truegain.core.variants import target_size
 from truegain.core.votes import Sentence, pool
@@ -40,6 +41,8 @@ class Selection:
     seen: Seen
     dropped: dict[str, int]
     """Training rows that were left out, by reason."""
+    marks_matched: int
+    """How many synthetic sentences were given other mentions, hashtags, links, emoji or placeholders."""
 
     @property
     def prior(self) -> NDArray[np.float64]:
@@ -74,10 +77,11 @@ def select(corpus: Corpus, synthetic: Corpus | None, settings: Settings) -> Sele
     weights = _weights(sentences) * np.where(is_synthetic, settings.use.weight, 1)
     if settings.class_weights:
         weights = weights * (targets @ ratio(np.ones(len(labels)), weights @ targets))
+    texts = _texts(sentences, settings.seed)
     selection = Selection(
         labels=labels,
         multi_label=multi_label,
-        texts=[sentence.row.text for sentence in sentences],
+        texts=texts,
         targets=targets,
         weights=(weights / weights.max(initial=0)).astype(np.float32),
         repeats=_repeats(sentences, settings.seed)
@@ -89,6 +93,7 @@ def select(corpus: Corpus, synthetic: Corpus | None, settings: Settings) -> Sele
         gold=gold_of(validation, labels, multi_label=multi_label),
         seen=Seen.of(train=sentences, validation=validation),
         dropped=dict(+dropped),
+        marks_matched=sum(text != each.row.text for text, each in zip(texts, sentences, strict=True)),
     )
     _require_enough(selection, corpus.name)
     return selection
@@ -116,6 +121,14 @@ def _reason_to_drop(row: Row, leak: Route | None) -> str | None:
     if not row.weight:
         return "weightless"
     return "leaking" if leak else None
+
+
+def _texts(sentences: Sequence[Sentence], seed: int) -> list[str]:
+    """Human texts as they are, and synthetic ones with the marks of human text."""
+    human = [sentence for sentence in sentences if sentence.row.origin == "original"]
+    synthetic = [sentence for sentence in sentences if sentence.row.origin == "synthetic"]
+    matched = iter(match_marks(synthetic, human, seed=seed))
+    return [next(matched) if each.row.origin == "synthetic" else each.row.text for each in sentences]
 
 
 def _targets(
