@@ -53,6 +53,10 @@ class Row(_OpenModel):
     provenance: Provenance | None = None
     prediction: str | list[str] | None = None
     probabilities: dict[str, Probability] | None = None
+    model_split: Split | None = Field(
+        default=None,
+        description="On a prediction: the split in which its model met this row, a near copy or its group.",
+    )
     synthetic_check: SyntheticCheck | None = Field(
         default=None,
         description="On a prediction: its model learned synthetic rows without provenance, whose file passed "

@@ -27,16 +27,23 @@ def held_out_split(rows: Sequence[Row]) -> Split | None:
 
 
 def select(corpus: Corpus, split: Split | None = None) -> Selection:
-    """The rows to score: those of `split`, by default the test rows if the file marks any."""
-    labelled = [row for row in corpus.rows if row.labelled]
+    """The rows to score: those of `split`, by default the test rows if the file marks any.
+
+    A row that the model learned, or was chosen on, counts for that split, whichever the file claims.
+    """
+    rows = _as_the_model_met_them(corpus.rows)
+    labelled = [row for row in rows if row.labelled]
     if not labelled:
         raise TruegainError(
             f'{corpus.name} has no gold labels. Each row needs "label", "labels" or "votes" beside its '
             '"prediction". To name another column, use `corpus import --label-column`.'
         )
-    split = split or held_out_split(corpus.human or corpus.rows)
+    moved = sum(given.split == "test" != row.split for given, row in zip(corpus.rows, rows, strict=True))
+    if split is None:
+        split = held_out_split([row for row in rows if row.origin == "original"] or rows)
+        _require_unlearned(corpus, labelled, split)
     # Beside training rows, a synthetic row with no split is one of them. Beside test rows alone it is not.
-    alone = all(row.split in (split, "test", None) for row in corpus.rows)
+    alone = all(row.split in (split, "test", None) for row in rows)
     marks = {split or "test", None} if alone else {split or "test"}
     human = [row for row in labelled if row.origin == "original" and row.split == split]
     synthetic = [row for row in labelled if row.origin == "synthetic" and row.split in marks]
@@ -45,6 +52,11 @@ def select(corpus: Corpus, split: Split | None = None) -> Selection:
         raise TruegainError(f"{corpus.name} has no labelled {which}. Choose other rows with --split.")
 
     notes = [SAMPLE_NOTE] if from_sample(human) else []
+    if moved:
+        notes.append(
+            f"{corpus.name}: {moved:,} rows are marked as test rows, but the model was trained or validated "
+            "on them, on a near copy or on their group. They do not count as test rows."
+        )
     if others := len(labelled) - len(human) - len(synthetic):
         notes.append(f"{corpus.name}: only the {which} are scored; {others:,} others are left out.")
     if split in ("train", "validation"):
@@ -52,3 +64,28 @@ def select(corpus: Corpus, split: Split | None = None) -> Selection:
     if unlabelled := len(corpus.rows) - len(labelled):
         notes.append(f"{corpus.name}: rows without a gold label are left out ({unlabelled:,}).")
     return Selection(human, synthetic, notes)
+
+
+def _as_the_model_met_them(rows: Sequence[Row]) -> list[Row]:
+    """The rows, with `model_split` as their split. The model's test rows count if the file marks none."""
+    marks_test = any(row.split == "test" for row in rows)
+
+    def met(row: Row) -> Row:
+        kept = row.model_split in (None, row.split) or row.split == "train"
+        if kept or (row.model_split == "test" and (marks_test or row.split)):
+            return row
+        return row.replace(split=row.model_split)
+
+    return list(map(met, rows))
+
+
+def _require_unlearned(corpus: Corpus, labelled: Sequence[Row], split: Split | None) -> None:
+    """Refuse to fall back on rows that the model met, unless the file itself calls them validation rows."""
+    claimed = held_out_split(corpus.human or corpus.rows)
+    met = any(row.split == split and row.model_split in ("train", "validation") for row in labelled)
+    if (met and not split == claimed == "validation") or (claimed == "test" != split):
+        raise TruegainError(
+            f"{corpus.name} has no test rows that are new to the model: it was trained or validated on them, "
+            'on near copies or on their groups, as "model_split" says. Predict the corpus that it was '
+            "trained on, or other labelled text. --split train or --split validation scores these rows."
+        )

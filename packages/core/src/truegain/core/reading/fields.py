@@ -113,9 +113,8 @@ def _text_column(sheet: Sheet) -> str:
     if len(found) == 1:
         return found[0]
     if not found:
-        longest = max(
-            sheet.columns, key=lambda column: sum(len(str(c)) for c in sheet.sample(column)), default=""
-        )
+        worded = (column for column in sheet.columns if not names.PROBABILITY.fullmatch(column))
+        longest = max(worded, key=lambda column: sum(len(str(c)) for c in sheet.sample(column)), default="")
         labels = sheet.named(*names.LABEL, *names.LIKELY_LABEL)
         prose = [c for c in sheet.columns if c not in labels and _is_prose(sheet, c)]
         if sheet.named(*names.LIKELY_TEXT) == [longest] or (labels and prose == [longest]):
@@ -181,6 +180,9 @@ def _predictions(sheet: Sheet, free: Sequence[str], separator: str | None) -> La
         several = separator or any(cells.is_structure(cell, list) for cell in sheet.sample(named[0]))
         parse = (lambda cell: cells.names(cell, separator)) if several else cells.name
         layout["prediction"] = from_cell(named[0], parse)
+    for field in ("model_split", "synthetic_check"):
+        if field in free:
+            layout[field] = from_cell(field, cells.name)
     for column in sheet.named("probabilities"):
         if all(cells.is_structure(cell, dict) for cell in sheet.sample(column)):
             return layout | {"probabilities": from_cell(column, cells.structure)}
@@ -189,7 +191,7 @@ def _predictions(sheet: Sheet, free: Sequence[str], separator: str | None) -> La
         for column in free
         if (match := names.PROBABILITY.fullmatch(column)) and _has_numbers(sheet, column)
     }
-    if layout and len(prefixed) > 1:
+    if named and len(prefixed) > 1:
         layout["probabilities"] = from_cells(prefixed, cells.number)
     return layout
 

@@ -101,7 +101,7 @@ def from_grid(path: Path, unit: str, lines: Callable[[], Iterator[Line]], option
         elif last:
             notes.add(f"left out the totals in {unit} {last[0]}")
 
-    return Sheet(path, unit, columns, records, notes=notes)
+    return Sheet(path, unit, columns, records, notes=notes, titles=list(map(str, titles)))
 
 
 def _is_total(record: Record) -> bool:

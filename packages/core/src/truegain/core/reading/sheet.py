@@ -36,6 +36,8 @@ class Sheet:
     is_json: bool = False
     notes: set[str] = field(default_factory=set)
     """What is odd or was left out, to be told once the records have been read."""
+    titles: list[str] | None = None
+    """The header's cells, where a column's name may differ from its own: a blank or a repeated one."""
 
     @cached_property
     def head(self) -> list[Record]:

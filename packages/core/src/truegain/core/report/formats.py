@@ -29,7 +29,8 @@ _LATEX = str.maketrans(
 )
 _MINUS = re.compile(r"(?<![\w-])-(?=\d)")
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$#]")
-_FORMULA = re.compile(r"\s*[=+\-@]")
+# A sign that stands alone is text to every spreadsheet.
+_FORMULA = re.compile(r"\s*(?![+-]\Z)[=+\-@]")
 _NUMBER = re.compile(r"\s*[+-][.,]?\d[\d.,]*([eE][+-]?\d+)? ?%?")
 # Past these a table breaks over pages, and a column's text over lines.
 _PAGE_ROWS = 40
