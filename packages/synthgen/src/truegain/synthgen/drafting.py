@@ -14,13 +14,16 @@ from truegain.core.contract import Row
 from truegain.core.errors import TruegainError
 from truegain.core.labels import emotions
 from truegain.core.splits import seeded_rank
+from truegain.core.text import word_count
 from truegain.synthgen.journal import Order
 from truegain.synthgen.material import Material
 from truegain.synthgen.prompts import Prompts, language_name, quoted
+from truegain.synthgen.scripts import is_unspaced
 from truegain.synthgen.settings import Settings
 
 EXAMPLES = 10
 _MAX_OTHERS = 12
+_WRITTEN_WITHOUT_PUNCTUATION = ("th", "lo")
 _CONTROLS = (
     "change the sentence's structure",
     "use other words for the main ideas",
@@ -117,9 +120,8 @@ class Drafter:
             "emotional": self._emotional,
             "domain": corpus.label_set.domain,
             "language": self._language,
-            "reduced": corpus.spelling.lowercased or corpus.spelling.unpunctuated,
-            "max_words": self._max_words,
-            "max_length": f"{self._max_words} words",
+            "reduced": self._lost,
+            **self._limits,
             "count": count,
         }
         return self._prompts.render(name, **(common | values))
@@ -130,6 +132,18 @@ class Drafter:
         return any(label and label.name != emotions().neutral for label in known)
 
     @cached_property
-    def _max_words(self) -> int:
-        lengths = [len(row.text.split()) for rows in self._material.training.values() for row in rows]
-        return max(10, round(np.percentile(lengths, 95)))
+    def _lost(self) -> str:
+        """What the corpus lacks of its language's normal spelling."""
+        corpus = self._material.corpus
+        unpunctuated = corpus.spelling.unpunctuated and corpus.language not in _WRITTEN_WITHOUT_PUNCTUATION
+        return " and ".join(["capitals"] * corpus.spelling.lowercased + ["punctuation"] * unpunctuated)
+
+    @cached_property
+    def _limits(self) -> dict[str, object]:
+        """The 95th percentile of length. Without spaces, a model can count characters but not words."""
+        texts = [row.text for rows in self._material.training.values() for row in rows]
+        words, characters = (
+            max(10, round(np.percentile([size(text) for text in texts], 95))) for size in (word_count, len)
+        )
+        length = f"{characters} characters" if is_unspaced(texts) else f"{words} words"
+        return {"max_words": words, "max_length": length}

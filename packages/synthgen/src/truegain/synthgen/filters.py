@@ -11,7 +11,7 @@ import regex
 from truegain.core.contract import Row
 from truegain.core.language import dominant_language
 from truegain.core.near_copies import CopyIndex
-from truegain.core.text import canonical
+from truegain.core.text import canonical, has_case
 from truegain.synthgen.material import Material
 
 Reason = Literal[
@@ -43,7 +43,26 @@ _REFUSAL = re.compile(
       |\bnicht\ (dabei\ |weiter)?(helfen|behilflich\ sein)\W*$
       |\b(anfrage|bitte|aufforderung|anweisung|wunsch)\b.{0,40}\b(erfüllen|nachkommen|bearbeiten|helfen)\b
       |\b(sätze|inhalte?|texte?|beispiele|aussagen)\b.{0,80}
-        \b(erstellen|generieren|verfassen|erzeugen|schreiben|liefern|formulieren)\b)""",
+        \b(erstellen|generieren|verfassen|erzeugen|schreiben|liefern|formulieren)\b)
+    | \ben\ tant\ qu['’]ia\b
+    | \bje\ ne\ peux\ pas\ (vous\ aider\ (avec|à)|générer|répondre\ à\ cette\ demande)
+    | \b(no|não)\ (puedo|posso)\ (ayudar(te)?\ con|ajudar\ com|generar|gerar
+      |cumplir\ con\ (esa|esta|tu)\ solicitud)
+    | \bnon\ posso\ (aiutarti\ con|generare|soddisfare\ questa\ richiesta)
+    | \bне\ могу\ (помочь\ с\ эт|выполнить\ (этот|ваш)\ запрос|с?генерировать)
+    | (作为|作為|身为|身為).{0,4}(ai|人工智能|人工智慧|语言模型|語言模型)
+    | 我(无法|無法|不能).{0,8}((生成|提供|撰写|撰寫|创作|創作).{0,20}(内容|內容|句子|文本)
+      |请求|請求|协助|協助)
+    | (ai|言語モデル)として.{0,40}ません
+    | お手伝い(することは|は)?でき(ません|かねます)
+    | (リクエスト|ご依頼|(文章?|内容|コンテンツ)[をのは](生成|作成)).{0,20}でき(ません|かねます)
+    | ในฐานะ\ ?(ai|โมเดลภาษา)
+    | (ฉัน|ผม)ไม่สามารถ(ช่วย.{0,20}(คำขอ|เรื่องนี้)|ทำตามคำขอ|(สร้าง|เขียน)(เนื้อหา|ประโยค|ข้อความ))
+    | نموذج\ (لغوي|ذكاء)
+    | لا\ (يمكنني|أستطيع)\ (المساعدة\ في|مساعدتك\ في|تلبية\ (هذا|طلب)
+      |(إنشاء|توليد|كتابة).{0,20}(محتوى|جمل))
+    | (एआई|भाषा\ मॉडल)\ के\ रूप\ में
+    | मैं.{0,40}((इसमें|अनुरोध).{0,25}(मदद|सहायता|पूरा)\ नहीं|(सामग्री|वाक्य).{0,20}नहीं\ (बना|लिख))""",
     re.VERBOSE,
 )
 _PREAMBLE = re.compile(
@@ -54,7 +73,10 @@ _PREAMBLE = re.compile(
       .{0,30}\b(help|helfen|hilfreich|express|convey|drücken|entsprechen)
     | \blet\ me\ know\ if\ you\b.{0,30}\b(more|further|else)\b
     | \bweitere\ (sätze|beispiele)\b.{0,30}\b(brauch|benötig|möcht|wünsch)
-    | ^(satz|sentence|beispiel|example|note|hinweis|translation|übersetzung|output)\ ?\d*:""",
+    | ^(satz|sentence|beispiel|example|note|hinweis|translation|übersetzung|output)\ ?\d*:
+    | \b(voici|aquí\ (tienes|hay|están)|aqui\ estão|ecco)\b.{0,30}\b(phrases|frases|oraciones|frasi)\b
+    | (以下|下面)是.{0,30}(句子|例句|示例|翻译|翻譯) | 以下(は|に|の).{0,30}(例文|文です|文を|翻訳)
+    | (ต่อไปนี้|นี่)คือ.{0,10}ประโยค | (إليك|فيما\ يلي).{0,20}(جمل|أمثلة) | (यहाँ|यहां|ये\ रहे).{0,40}वाक्य""",
     re.VERBOSE,
 )
 _MARKUP = re.compile(r"""```|^\#+\ |^\*\*|^[{\[]\s*"|"\s*[,\]}]\s*"|"\s*:\s*[\["{]|<\|""")
@@ -67,9 +89,11 @@ _SPELT_OUT_UMLAUT = re.compile(
     r"\b(fuer|ueber|koenn|muess|wuerd|waer|haett|moecht|fuehl|fuehr|fuercht|laesst|zurueck|buerger)"
 )
 _ENDED = regex.compile(r"[\p{Sentence_Terminal}…\p{Extended_Pictographic}\ufe0f][\p{P}\s]*$")
-_DANGLING = re.compile(r"([,;(„]|\w-|\b(und|oder|dass|weil|and|the|because))$")
+_DANGLING = re.compile(r"([,;(„，、；（「،؛]|\w-|\b(und|oder|dass|weil|and|the|because))$")
 
 _LANGUAGE_MARGIN = 12.0
+# Written alike, so that a corpus in one has rows which look like another.
+_VARIETIES = ({"zh", "wuu", "yue"}, {"ar", "ary", "arz"})
 _USUAL, _HABIT = 0.9, 0.02
 _LARGE_CORPUS = 200
 
@@ -80,7 +104,7 @@ def is_refusal(text: str) -> bool:
 
 def is_chatter(text: str) -> bool:
     """Whether a model is talking about its answer."""
-    return text.rstrip("* ").endswith(":") or bool(_PREAMBLE.search(text.lower()))
+    return text.rstrip("* ").endswith((":", "：")) or bool(_PREAMBLE.search(text.lower()))
 
 
 class Filter:
@@ -92,10 +116,13 @@ class Filter:
         self._material, self._guard = material, material.guard
         identifiable = corpus.language in dict(py3langid.rank(""))
         self._language = corpus.language if identifiable else dominant_language(human)
-        self._unpunctuated = corpus.spelling.unpunctuated
+        self._varieties = next((each for each in _VARIETIES if self._language in each), {self._language})
+        # In a script without capitals, a Latin name or loanword says nothing about a sentence's ends.
+        cased = has_case(human)
+        self._reduced = cased and corpus.spelling.unpunctuated
         seen = human[:: max(1, len(human) // 5_000)]
         self._ends_sentences = sum(bool(_ENDED.search(text)) for text in seen) >= _USUAL * len(seen)
-        self._starts_sentences = sum(text[:1].islower() for text in seen) < _HABIT * len(seen)
+        self._starts_sentences = cased and sum(text[:1].islower() for text in seen) < _HABIT * len(seen)
         spelt_out = sum(bool(_SPELT_OUT_UMLAUT.search(text.lower())) for text in seen)
         self._writes_umlauts = self._language == "de" and spelt_out < _HABIT * len(seen)
         self.shortest, self.longest = _usual_lengths(human)
@@ -137,10 +164,12 @@ class Filter:
 
     def _cut_off(self, text: str) -> bool:
         first = text.partition(" ")[0]
-        if first.startswith((",", ";")) or (self._starts_sentences and first.isalpha() and first.islower()):
+        if first.startswith(tuple(",;，、；،")) or (
+            self._starts_sentences and first.isalpha() and first.islower()
+        ):
             return True
         # An unpunctuated corpus shows no habit, but a model that writes capitals writes full stops too.
-        if self._ends_sentences or (self._unpunctuated and text != text.lower()):
+        if self._ends_sentences or (self._reduced and text != text.lower()):
             return not _ENDED.search(text)
         return bool(_DANGLING.search(text))
 
@@ -151,10 +180,11 @@ class Filter:
 
     def _foreign(self, text: str) -> bool:
         """Whether another language is far more likely. On short texts the best guess alone is often wrong."""
-        if py3langid.classify(text)[0] == self._language:
+        if py3langid.classify(text)[0] in self._varieties:
             return False
         scores = dict(py3langid.rank(text))
-        return bool(max(scores.values()) - scores[self._language] > _LANGUAGE_MARGIN)
+        own = max(scores[code] for code in self._varieties & scores.keys())
+        return bool(max(scores.values()) - own > _LANGUAGE_MARGIN)
 
 
 def _usual_lengths(texts: Sequence[str]) -> tuple[int, int]:

@@ -10,6 +10,8 @@ from transformers.utils import logging
 
 from truegain.core.console import silenced
 from truegain.core.errors import TruegainError
+from truegain.synthgen.scripts import UNSPACED_RUN
+from truegain.synthgen.words import WORD
 
 Span = tuple[int, int]
 Task = tuple[str, list[Span]]
@@ -45,6 +47,13 @@ class MaskedWords:
         self._bias = None if head.bias is None else head.bias.detach()[self._ids]
         self._model.set_output_embeddings(_NoHead())
         self._bf16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+    def unspaced_tokens(self, text: str) -> list[Span]:
+        """Where a text's tokens in a script without spaces are."""
+        if not UNSPACED_RUN.search(text):
+            return []
+        encoded = self._tokenizer(text, return_offsets_mapping=True, truncation=True, max_length=self._limit)
+        return [span for span in encoded["offset_mapping"] if UNSPACED_RUN.fullmatch(text[slice(*span)])]
 
     @torch.no_grad()
     def propose(self, tasks: Sequence[Task]) -> list[list[dict[str, float]]]:
@@ -119,16 +128,23 @@ def _load(name: str) -> tuple[Any, Any]:
 
 
 def _whole_words(vocabulary: dict[str, int], alphabet: set[str]) -> dict[int, str]:
-    """Tokens that start a word and are written in `alphabet`. WordPiece marks the other kind, with ##."""
+    """Tokens that start a word and are written in `alphabet`. WordPiece marks the other kind, with ##.
+
+    Without spaces any token may be a word, and no corpus shows all characters of its script.
+    """
     marks_starts = not any(token.startswith("##") and token[2:].isalpha() for token in vocabulary)
     words = {
         number: token.lstrip(_WORD_STARTS)
         for token, number in vocabulary.items()
         if token[0] in _WORD_STARTS or not marks_starts
     }
-    return {
-        n: words[n] for n in sorted(words) if words[n].isalpha() and alphabet.issuperset(words[n].lower())
+    words = {
+        n: word for n, word in words.items() if alphabet.issuperset(word.lower()) and WORD.fullmatch(word)
     }
+    unspaced = {
+        n: t for t, n in vocabulary.items() if not alphabet.isdisjoint(t) and UNSPACED_RUN.fullmatch(t)
+    }
+    return dict(sorted((words | unspaced).items()))
 
 
 def _pieces(encoded: Any, text: int, span: Span) -> range | None:

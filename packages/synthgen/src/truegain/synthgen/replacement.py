@@ -7,13 +7,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import regex
+
 from truegain.core.contract import Provenance, Row
 from truegain.core.errors import TruegainError
 from truegain.core.splits import seeded_rank
+from truegain.core.text import word_count
 from truegain.synthgen.harvest import Harvest
+from truegain.synthgen.scripts import ngrams
 from truegain.synthgen.settings import Settings
 from truegain.synthgen.wording import counted
-from truegain.synthgen.words import WORD, Vocabulary, stem
+from truegain.synthgen.words import WORD, Vocabulary, stems_of
 
 if TYPE_CHECKING:
     from truegain.synthgen.masked_words import MaskedWords, Span
@@ -35,8 +39,22 @@ früher spät später stark schwach sicher positiv negativ gewinnen gewonnen ver
 erfolg voll leer kalt warm alte alten neue neuen klein oben unten nach herr frau mich dich sich weil wenn
 dass beim dessen deren wird werden wurde worden sind waren haben habe hatte hätte müssen will
 never nothing nobody hardly without against more less always good better best great nice worse worst right
-wrong easy hard love hate like happy glad sorry miss lose lost dont cant wont have were been does"""
-_FIXED = frozenset(map(stem, _FIXED_WORDS.split()))
+wrong easy hard love hate like happy glad sorry miss lose lost dont cant wont have were been does
+nie nein weder not no nor none neither cannot"""
+_NEGATIONS = {
+    "fr": "ne pas non ni jamais rien aucun personne sans plus moins contre",
+    "es": "ni nunca jamás nada nadie ningún ninguno tampoco sin menos contra",
+    "pt": "não nem nunca jamais nada ninguém nenhum sem menos contra",
+    "it": "non né mai niente nulla nessuno senza meno contro",
+    "nl": "niet geen nooit niets niemand zonder minder tegen",
+    "pl": "ani nigdy nic nikt żaden żadna bez mniej przeciw",
+    "tr": "değil yok hiç hiçbir asla hayır",
+    "ru": "не ни нет никогда ничего никто нельзя без против",
+    "ar": "لا ولا لم ولم لن ولن ما ليس ليست وليس لست غير دون بدون بلا عدم أبدا ضد",
+    "hi": "न ना नहीं नही मत बिना कभी खिलाफ",
+}
+# In scripts without spaces: negations, and hiragana, in which Japanese inflects and negates.
+_FIXED_CHARACTERS = regex.compile(r"[不没沒无無非未别別否勿莫\p{Hiragana}]|ไม่|ไร้|ห้าม|อย่า(?!ง)")
 
 
 @dataclass(frozen=True)
@@ -70,16 +88,22 @@ def replace_words(harvest: Harvest, settings: Settings) -> None:
         _Rewriter(label, harvest, model, vocabulary, settings).run()
 
 
+def _is_free(word: str, taken: set[str]) -> bool:
+    stems = stems_of(word)
+    return bool(stems) and stems.isdisjoint(taken) and not _FIXED_CHARACTERS.search(word)
+
+
 class _Rewriter:
     def __init__(
         self, label: str, harvest: Harvest, model: "MaskedWords", vocabulary: Vocabulary, settings: Settings
     ) -> None:
         self._label, self._harvest, self._model, self._settings = label, harvest, model, settings
         self._vocabulary = vocabulary
-        self._kept = vocabulary.cues(label) | _FIXED
+        fixed = stems_of(f"{_FIXED_WORDS} {_NEGATIONS.get(harvest.material.corpus.language, '')}")
+        self._kept = vocabulary.cues(label) | fixed
         self._anchors = vocabulary.cues(label, clear=True)
         others = [vocabulary.cues(other, clear=True) for other in harvest.material.training]
-        self._unwanted = _FIXED.union(*others) - self._anchors
+        self._unwanted = fixed | (set[str]().union(*others) - self._anchors)
         self._random = random.Random(f"{settings.seed}:{label}:{len(harvest.output.texts[label])}")
 
     @property
@@ -116,7 +140,7 @@ class _Rewriter:
         tasks = [(row.text, self._spans(row.text)) for row in rows]
         sources = []
         for row, (text, spans), proposals in zip(rows, tasks, self._model.propose(tasks), strict=True):
-            stems = set(map(stem, WORD.findall(text)))
+            stems = stems_of(text)
             gaps = {
                 span: self._choices(text[slice(*span)], proposal, stems)
                 for span, proposal in zip(spans, proposals, strict=True)
@@ -125,14 +149,16 @@ class _Rewriter:
         return sources
 
     def _spans(self, text: str) -> list["Span"]:
-        words = WORD.finditer(text)
-        return [w.span() for w in words if len(w[0]) >= _MIN_WORD_LENGTH and stem(w[0]) not in self._kept]
+        """The words that may go. Where no space shows them, they are the model's tokens."""
+        words = [word.span() for word in WORD.finditer(text) if len(word[0]) >= _MIN_WORD_LENGTH]
+        spans = sorted(words + self._model.unspaced_tokens(text))
+        return [span for span in spans if _is_free(text[slice(*span)], self._kept)]
 
     def _choices(self, old: str, proposal: dict[str, float], present: set[str]) -> dict[str, float]:
         choices: dict[str, float] = {}
         for word, score in proposal.items():
             word = self._harvest.material.corpus.spelling.apply(word)
-            if stem(word) not in present and stem(word) not in self._unwanted and self._alike(word, old):
+            if _is_free(word, present) and _is_free(word, self._unwanted) and self._alike(word, old):
                 choices.setdefault(word, score)
         return dict(list(choices.items())[:_CHOICES])
 
@@ -141,14 +167,15 @@ class _Rewriter:
         trunk = min(len(word), len(old)) - 1
         return (
             word[0].isupper() == old[0].isupper()
-            and (word.islower() or word.istitle())
+            and word[1:] == word[1:].lower()
+            and bool(ngrams(word)) == bool(ngrams(old))
             and word[:trunk].lower() != old[:trunk].lower()
             and (self._vocabulary.is_content(word) == self._vocabulary.is_content(old))
         )
 
     def _rewrite(self, source: _Source, standard: float) -> bool:
         """Try for one new row, changing more words the longer it takes."""
-        gaps, words = source.gaps_at(standard), len(source.row.text.split())
+        gaps, words = source.gaps_at(standard), word_count(source.row.text)
         most = min(len(gaps), math.ceil(_LARGEST_SHARE * words))
         for size in range(max(1, min(most, math.ceil(_FIRST_SHARE * words))), most + 1):
             for changes in dict.fromkeys(self._draw(gaps, size) for _ in range(_ATTEMPTS_PER_SIZE)):

@@ -2,6 +2,7 @@
 
 import tomllib
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
@@ -10,17 +11,18 @@ from typing import Literal
 import regex
 
 from truegain.core.near_copies import CopyIndex
+from truegain.synthgen.scripts import UNSPACED
 
 WORD_LISTS = Path(__file__).parent / "screen.toml"
 
 Objection = Literal["screened", "barred"]
 
 # Where words are not set apart by spaces, or take particles, a word may begin and end anywhere.
-_JOINED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_LETTER = rf"[[\p{{L}}\p{{M}}]--[{_JOINED}]]"
+_LETTER = rf"[\p{{L}}\p{{M}}--{UNSPACED}\p{{Hangul}}]"
 _ARABIC_PARTICLES = "[وف]?(?:[بكل]?(?:ال)?|لل)"
 # Invisible characters, and the vowel signs and elongation that Arabic may or may not write.
 _OPTIONAL = regex.compile(r"[\p{Default_Ignorable_Code_Point}\u064b-\u0652\u0640]")
+_AGE = r"(?<!\d)(?:1[0-7]|[1-9])(?!\d)"
 _DASHES = regex.compile(r"[\s\p{Pd}_]+")
 
 
@@ -64,15 +66,16 @@ def _folded(text: str) -> str:
 
 
 def _pattern(words: Iterable[str]) -> regex.Pattern[str]:
-    return regex.compile("|".join(map(_word_pattern, words)) or "(?!)", regex.VERSION1)
-
-
-def _word_pattern(word: str) -> str:
-    word = _folded(word)
-    body = regex.escape(word.strip("*")).replace(r"\*", f"{_LETTER}*").replace(r"\ ", " ?")
-    body = body.replace("<age>", r"(?<!\d)(?:1[0-7]|[1-9])(?!\d)")
-    particles = _ARABIC_PARTICLES if regex.match(r"\p{Arabic}", word) else ""
-    return f"{_edge(word[0], '(?<!')}{particles}{body}{_edge(word[-1], '(?!')}"
+    """Words that begin alike share the test for a word's start, which takes most of the time."""
+    by_start = defaultdict(list)
+    for word in filter(None, map(_folded, words)):
+        particles = _ARABIC_PARTICLES if regex.match(r"\p{Arabic}", word) else ""
+        body = regex.escape(word.strip("*")).replace(r"\*", f"{_LETTER}*").replace(r"\ ", " ?")
+        by_start[_edge(word[0], "(?<!") + particles].append(
+            body.replace("<age>", _AGE) + _edge(word[-1], "(?!")
+        )
+    groups = (f"{start}(?:{'|'.join(bodies)})" for start, bodies in by_start.items())
+    return regex.compile("|".join(groups) or "(?!)", regex.VERSION1)
 
 
 def _edge(character: str, lookaround: str) -> str:

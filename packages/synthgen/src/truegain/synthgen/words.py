@@ -7,8 +7,9 @@ import regex
 
 from truegain.core.text import canonical
 from truegain.synthgen.material import Material
+from truegain.synthgen.scripts import UNSPACED, ngrams
 
-WORD = regex.compile(r"(?<![\w@#/'’-])\p{L}[\p{L}\p{M}]*(?![\w/'’-])")
+WORD = regex.compile(rf"(?<![\w@#/'’-])(?=\p{{L}})[\p{{L}}\p{{M}}--{UNSPACED}]+(?![\w/'’-])", regex.VERSION1)
 
 _MIN_CONTENT_LENGTH = 4
 _FUNCTION_SHARE = 0.012
@@ -19,11 +20,17 @@ _CUE, _CLEAR_CUE = (2, 4.0), (3, 10.0)
 
 
 def words_of(text: str) -> list[str]:
-    return WORD.findall(canonical(text).lower())
+    """A text's words. In a script without spaces, character n-grams stand for them."""
+    text = canonical(text).lower()
+    return [*WORD.findall(text), *ngrams(text)]
 
 
 def stem(word: str) -> str:
     return word.lower()[:_STEM_LENGTH]
+
+
+def stems_of(text: str) -> set[str]:
+    return set(map(stem, words_of(text)))
 
 
 class Vocabulary:
@@ -46,7 +53,8 @@ class Vocabulary:
     def is_content(self, word: str) -> bool:
         """Whether a word is too long and too rare to be an article, a pronoun or the like."""
         common = max(_MIN_FUNCTION_COUNT, _FUNCTION_SHARE * self._total)
-        return len(word) >= _MIN_CONTENT_LENGTH and self.counts[word.lower()] < common
+        parts = ngrams(word) or [word.lower()] * (len(word) >= _MIN_CONTENT_LENGTH)
+        return any(self.counts[part] < common for part in parts)
 
     def cues(self, label: str, *, clear: bool = False) -> set[str]:
         """Stems of the label's names, and stems that are several times likelier in its rows than elsewhere.
@@ -57,7 +65,7 @@ class Vocabulary:
         named = words_of(" ".join([definition.name, *definition.aliases]))
         size, rest = self._sizes[label], self._total - self._sizes[label]
         fewest, odds = _CLEAR_CUE if clear else _CUE
-        found = {stem(word) for word in named if len(word) > 2}
+        found = {stem(word) for word in named if len(word) > 2 or ngrams(word)}
         for key, count in self._stems[label].items():
             expected = size * (self._all_stems[key] - count + 0.5) / (rest + 1)
             if count >= fewest and count - math.sqrt(count) / 2 > odds * expected:
