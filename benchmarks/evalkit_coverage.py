@@ -41,8 +41,10 @@ class World:
     """How much more clearly the augmented model sees the six smallest classes."""
     group_size: int = 1
     """Rows of a group share their difficulty, and how much the augmented model gains on them."""
-    seeds: int = 1
-    """With more than one, each run has its own skill at each class."""
+    seeds: tuple[int, int] = (1, 1)
+    """The runs of the baseline and of the augmented model."""
+    luck: tuple[float, float] = (0, 0)
+    """On each side, how much a run's skill varies with its seed, overall and at each class."""
     copies: int = 1
     multi: bool = False
     probabilities: bool = False
@@ -60,8 +62,8 @@ class World:
         runs = []
         for augmented in np.repeat([0, 1], self.seeds):
             skill = 1.7 + ease + augmented * (luck + self.gain * (np.arange(len(NAMES)) < 6))
-            if self.seeds > 1:
-                skill = skill + random.normal(0, 0.08) + random.normal(0, 0.15, len(NAMES))
+            if spread := self.luck[augmented]:
+                skill = skill + spread * (random.normal(0, 0.08) + random.normal(0, 0.15, len(NAMES)))
             runs.append(gold * skill + shared + random.normal(0, 0.45, shape))
         return gold, runs
 
@@ -88,8 +90,8 @@ class World:
     def true_effect(self, rows: int = 1_000_000) -> Array:
         """The effect on each class's F1 and then on their mean, over all sentences and all seeds."""
         # Seeds vary between draws, so their mean takes many draws.
-        parts, random = (10 if self.seeds == 1 else 400), np.random.default_rng(0)
-        part = replace(self, rows=rows // parts * (1 if self.seeds == 1 else 2))
+        parts, random = (400 if any(self.luck) else 10), np.random.default_rng(0)
+        part = replace(self, rows=rows // parts * (2 if any(self.luck) else 1))
         draws = (part.draw(random) for _ in range(parts))
         gold, *sides = np.hstack([(g, self.chosen(runs[0]), self.chosen(runs[-1])) for g, runs in draws])
         before, after = ([f1_score(*pair) for pair in zip(gold.T, side.T, strict=True)] for side in sides)
@@ -127,7 +129,8 @@ def effect_trial(world: World, truth: Array, trial: int) -> list[float]:
     """Hits for each class and for the macro effect, its width, and whether it or any class got a verdict."""
     gold, runs = world.draw(np.random.default_rng([1, trial]))
     corpora = [world.corpus(gold, logits) for logits in runs]
-    found = evalkit.effect(corpora[: world.seeds], corpora[world.seeds :], resamples=RESAMPLES, seed=trial)
+    first = world.seeds[0]
+    found = evalkit.effect(corpora[:first], corpora[first:], resamples=RESAMPLES, seed=trial)
     hits = covered([each.true for each in (*found.per_class.values(), found.macro)], truth)
     any_class = any(each.verdict != "cannot tell" for each in found.per_class.values())
     return [*hits, width(found.macro.true), found.macro.verdict != "cannot tell", any_class]
@@ -169,8 +172,14 @@ EFFECTS = {
     "3,000 rows": World(rows=3_000),
     "no effect": World(gain=0),
     "45 groups of 25": World(rows=1_125, group_size=25),
-    "three seeds a side": World(seeds=3),
+    "three seeds a side": World(seeds=(3, 3), luck=(1, 1)),
     "several labels": World(multi=True),
+}
+# No effect, and seeds that matter: on both sides alike, much, or on the side with fewer runs.
+NO_EFFECT = {
+    f"{seeds[0]} against {seeds[1]} runs, luck {luck[0]} and {luck[1]}": World(gain=0, seeds=seeds, luck=luck)
+    for seeds in ((1, 1), (1, 3), (2, 2), (3, 3), (2, 5))
+    for luck in ((1, 1), (3, 3), (3, 1))
 }
 SHIFTED = np.array([6, 16, 8, 2, 3, 5, 10, 35, 15]) / 100
 SHARES = {
@@ -196,6 +205,10 @@ def lines(pool: ProcessPoolExecutor, trials: int, only: str) -> Iterator[str]:
                 f"effect, {name}: macro {macro:.1%}, {classes(hits)}, width {wide:.4f}, "
                 f"a verdict overall {told:.1%} and on any class {any_class:.1%}"
             )
+    for name, world in NO_EFFECT.items():
+        if only in f"false verdicts, {name}":
+            *_, told, any_class = mean(effect_trial, world, np.zeros(len(NAMES) + 1))
+            yield f"false verdicts, {name}: overall {told:.1%}, on any class {any_class:.1%}"
     if only in "repeated rows":
         once, five_times = (
             np.mean([effect_trial(World(copies=copies), np.zeros(10), trial)[10] for trial in range(20)])

@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from tests.evalkit.predictions import answers, corpus
 from truegain import evalkit
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
+from truegain.core.leaks import REMEDY
 from truegain.evalkit.inference import holm
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -87,8 +89,8 @@ def test_a_gain_that_is_all_in_one_group_is_not_believed():
     def grouped(records):
         return [record | {"group": f"Rede {i % 200 // 10}"} for i, record in enumerate(records)]
 
-    assert effect([model(120)], [model(130)]).macro.verdict == "helps"
-    assert effect([grouped(model(120))], [grouped(model(130))]).macro.verdict == "cannot tell"
+    assert effect([model(120)], [model(130)]).macro.better == "augmented"
+    assert effect([grouped(model(120))], [grouped(model(130))]).macro.better is None
 
 
 def test_rows_are_matched_by_id_and_their_order_changes_nothing():
@@ -104,12 +106,72 @@ def test_rows_without_ids_are_matched_by_text_and_label():
     assert effect([rows], [rows[::-1]]).macro.true == 0
 
 
+def seeds(right, **fields):
+    return [model(right + seed, **fields) for seed in (-1, 0, 1)]
+
+
+def shown(found):
+    """Every word that the summary, the tables and the figure of effects put before a reader."""
+    blocks = [*evalkit.effect_tables(found).values(), evalkit.paper_blocks(found)["Figure 14"]]
+    cells = [
+        (block.title, block.note, getattr(block, "columns", ""), getattr(block, "rows", ""))
+        for block in blocks
+    ]
+    return f"{found.summary} {cells}"
+
+
 @pytest.mark.parametrize(("right", "verdict"), [(150, "helps"), (90, "hurts"), (120, "cannot tell")])
 def test_the_verdict_is_given_in_words(right, verdict):
-    found = effect([model(120)], [model(right)])
-    assert found.macro.verdict == verdict
-    assert verdict in found.findings[0]
-    assert found.provisional and "provisional" in found.summary
+    found = effect(seeds(120), seeds(right))
+    assert found.macro.verdict == found.per_class["fear"].verdict == verdict
+    assert verdict in found.findings[0] and "untraced" not in shown(found)
+
+
+@pytest.mark.parametrize(("right", "better"), [(150, "augmented"), (90, "baseline"), (120, None)])
+@pytest.mark.parametrize("runs", [(1, 1), (1, 3), (3, 1)])
+def test_one_run_on_a_side_speaks_of_the_models_and_not_of_the_data(right, better, runs):
+    found = effect(seeds(120)[: runs[0]], seeds(right)[: runs[1]])
+    data = found.to_dict()
+    for part in (data["macro"], *data["per_class"].values()):
+        assert (part["verdict"], part["better"]) == ("cannot tell", better)
+    assert found.provisional and "three seeds" in found.summary
+    assert not re.search("helps|hurts|true effect|effect of synthetic", shown(found), re.IGNORECASE)
+
+
+def test_two_rows_that_differ_are_no_clear_difference():
+    # A sign test gives p = 0.5.
+    assert effect([model(120)], [model(121)]).macro.better is None
+
+
+def test_a_baseline_without_luck_needs_one_run():
+    assert effect([model(120)], seeds(150), seedless=True).macro.verdict == "helps"
+    assert effect([model(120)], [model(150)], seedless=True).macro.verdict == "cannot tell"
+
+
+@pytest.mark.parametrize("runs", [(2, 2), (2, 3)])
+def test_seeds_that_vary_give_few_false_verdicts(runs):
+    world = World(rows=500, gain=0, seeds=runs, luck=(4, 4))
+    false = np.mean([effect_trial(world, np.zeros(10), trial)[-2:] for trial in range(80)], axis=0)
+    assert false.max() <= 0.075
+
+
+def test_rows_that_failed_their_check_get_no_gain_but_the_remedy():
+    found = effect(seeds(120), [model(180, synthetic_check="failed"), model(181), model(182)])
+    for each in (found.macro, *found.per_class.values()):
+        assert (each.verdict, each.better, each.rows_needed) == ("cannot tell", None, None)
+    assert "nearer to held-out rows" in found.findings[0] and REMEDY in found.summary
+    assert not re.search("helps|true effect", shown(found), re.IGNORECASE)
+    worse = effect(seeds(120), seeds(90, synthetic_check="failed"))
+    assert worse.macro.verdict == "hurts" and REMEDY in worse.summary and "untraced" in worse.findings[0]
+    assert effect(seeds(180, synthetic_check="failed"), seeds(120)).macro.verdict == "cannot tell"
+    assert REMEDY in evalkit.score(corpus(model(180, synthetic_check="failed")), resamples=100).notes[0]
+
+
+@pytest.mark.parametrize(("right", "runs"), [(150, 3), (120, 3), (90, 3), (150, 1)])
+def test_untraced_rows_are_named_in_the_first_sentence(right, runs):
+    found = effect(seeds(120), seeds(right, synthetic_check="untraced")[:runs])
+    assert found.macro.verdict == effect(seeds(120), seeds(right)[:runs]).macro.verdict
+    assert "untraced" in found.summary.split(". ")[0]
 
 
 def test_rows_needed_is_the_sample_size_of_a_paired_test():
@@ -149,14 +211,14 @@ def test_a_class_that_alone_would_pass_does_not_among_many():
     alone, among = (
         effect([model(120) + more], [model(124) + more]).per_class["fear"] for more in ([], others)
     )
-    assert (alone.verdict, among.verdict) == ("helps", "cannot tell")
+    assert (alone.better, among.better) == ("augmented", None)
 
 
 def test_few_resamples_do_not_hide_a_plain_effect_among_many_classes():
     others = answers(*((f"class {k}", f"class {k}", 5) for k in range(40)))
     assert (
-        effect([model(100) + others], [model(190) + others], resamples=100).per_class["fear"].verdict
-        == "helps"
+        effect([model(100) + others], [model(190) + others], resamples=100).per_class["fear"].better
+        == "augmented"
     )
 
 
@@ -172,9 +234,9 @@ def test_a_shifted_prior_is_told_from_better_ranking():
         ]
 
     shifted, better = (effect([run(signal - 2.6)], [run(x - 1.6)]) for x in (signal, signal + gold))
-    assert shifted.macro.verdict == "helps" and "shifted prior" in shifted.summary
+    assert shifted.macro.better == "augmented" and "shifted prior" in shifted.summary
     assert shifted.macro.average_precision == pytest.approx(0)
-    assert "The model with synthetic rows ranks rows better" in better.summary
+    assert "As trained here, the augmented model ranks rows better" in better.summary
     gain = average_precision_score(gold, signal + gold) - average_precision_score(gold, signal)
     assert better.per_class["fear"].average_precision == pytest.approx(gain)
 

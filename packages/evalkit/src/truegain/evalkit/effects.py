@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from truegain.core.contract import Split
+from truegain.core.contract import Split, SyntheticCheck
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.scores import Floats
@@ -14,10 +14,11 @@ from truegain.evalkit.answers import Answers
 from truegain.evalkit.bootstrap import ALPHA, PROBABILITY_RESAMPLES, RESAMPLES, Bootstrap, estimate
 from truegain.evalkit.counts import FEW, IMAGINED, Counts, macro
 from truegain.evalkit.gold import Gold
-from truegain.evalkit.inference import Contrast, Verdict, holm, verdict
+from truegain.evalkit.inference import Contrast, Side, Verdict, better, holm, verdict
 from truegain.evalkit.matching import Matched, Run, match
 from truegain.evalkit.ranking import Ranking, rankable
 from truegain.evalkit.results import Estimate, Interval, Result, count
+from truegain.evalkit.untraced import failure_notes, synthetic_check
 from truegain.evalkit.wording import summarise
 
 Condition = list[tuple[Gold, Answers]]
@@ -35,6 +36,9 @@ class Difference(Result):
     apparent: Estimate | None = None
     """`mixed` − `baseline`. None without held-out synthetic rows."""
     verdict: Verdict
+    """About the synthetic data. It takes two runs a side to tell the data from the luck of training."""
+    better: Side | None
+    """Whose trained models score higher beyond the luck of the test rows, whatever the cause."""
     p_value: float
     """For a class, adjusted for testing all of them."""
     rows_needed: int | None
@@ -65,13 +69,20 @@ class Effect(Result):
     """With votes: the effect when every vote is a test row. `macro` is that on plurality labels."""
     seeds: dict[str, int]
     provisional: bool
-    """Whether a side has only one seed, so that the interval leaves out the luck of training."""
+    """Whether a side has only one seed, so that there is no verdict."""
+    synthetic_check: SyntheticCheck | None
+    """Whether the augmented side learned rows without provenance, and whether their file failed its test."""
     collapsed: list[str]
     """Baselines that give nearly every row one answer."""
     notes: list[str]
     baseline: Condition = field(repr=False, compare=False)
     augmented: Condition = field(repr=False, compare=False)
     mixed: Condition = field(repr=False, compare=False)
+
+    @property
+    def attributable(self) -> bool:
+        """Whether a difference between the sides can be put down to the synthetic data at all."""
+        return not (self.provisional or self.collapsed or self.synthetic_check == "failed")
 
     @property
     def findings(self) -> list[str]:
@@ -93,6 +104,7 @@ def effect(
     *,
     split: Split | None = None,
     allow_collapsed: bool = False,
+    seedless: bool = False,
     resamples: int = RESAMPLES,
     seed: int = 0,
 ) -> Effect:
@@ -100,7 +112,8 @@ def effect(
 
     All files hold the same human test rows. The augmented ones may add held-out synthetic rows, which give
     the apparent effect. A baseline that has collapsed to one class is refused; with `allow_collapsed` it is
-    compared, and every verdict is "cannot tell".
+    compared, and every verdict is "cannot tell". So it is with one run on a side, unless that side is
+    the baseline and `seedless` says that its training draws no random numbers.
     """
     matched = match(baseline, augmented, split)
     gold = matched.gold
@@ -118,18 +131,26 @@ def effect(
     vote_macro = None
     if gold.kind == "votes":
         vote_macro = _true_effect(gold.by_vote(), matched, Bootstrap(gold.units, resamples, seed))[1][-1]
-    if collapsed:
-        differences = [replace(each, verdict="cannot tell", rows_needed=None) for each in differences]
-        vote_macro = None
+    provisional = len(sides[1]) < 2 or (len(sides[0]) < 2 and not seedless)
+    check, baseline_check = synthetic_check(augmented), synthetic_check(baseline)
+
+    def supported(found: Difference) -> Difference:
+        if collapsed or (check if found.true >= 0 else baseline_check) == "failed":
+            return replace(found, verdict="cannot tell", better=None, rows_needed=None)
+        return replace(found, verdict="cannot tell") if provisional else found
+
+    differences = [supported(each) for each in differences]
+    vote_macro = supported(vote_macro) if vote_macro and not collapsed else None
     human = [(gold, run.answers) for run in matched.augmented]
     return Effect(
         macro=differences[-1],
         per_class=dict(zip(gold.classes, differences[:-1], strict=True)),
         vote_macro=vote_macro,
         seeds={"baseline": len(sides[0]), "augmented": len(sides[1])},
-        provisional=min(map(len, sides)) < 2,
+        provisional=provisional,
+        synthetic_check=check,
         collapsed=collapsed,
-        notes=matched.notes,
+        notes=matched.notes + failure_notes(baseline),
         baseline=[(gold, run.answers) for run in matched.baseline],
         augmented=human,
         mixed=[(g + more, a + others) for (g, a), (more, others) in zip(human, synthetic, strict=False)],
@@ -171,8 +192,11 @@ def _true_effect(gold: Gold, matched: Matched, bootstrap: Bootstrap) -> tuple[Co
     contrast = Contrast.of(before, after, bootstrap, freedom)
     present = gold.positive.any(axis=0)
     informed = np.append(present, True) & (freedom > 0)
-    p_values = np.where(informed, contrast.p_values, 1.0)
-    p_values[:-1][present] = holm(p_values[:-1][present])
+    means = [side.mean(axis=1, keepdims=True) for side in (before, after)]
+    models = contrast if counts.hits.shape[1] == 2 else Contrast.of(means[0], means[1], bootstrap, freedom)
+    p_values, of_models = (np.where(informed, each.p_values, 1.0) for each in (contrast, models))
+    for each in (p_values, of_models):
+        each[:-1][present] = holm(each[:-1][present])
     alphas = [ALPHA / present.sum()] * len(gold.classes) + [ALPHA]
     supports, sentences = (
         [*gold.support, gold.size],
@@ -187,6 +211,7 @@ def _true_effect(gold: Gold, matched: Matched, bootstrap: Bootstrap) -> tuple[Co
             Difference(
                 true=estimate(draws, _SIGNED, informed=informed[k]),
                 verdict=found,
+                better=better(draws[0], min(of_models[k], p_values[k])),
                 p_value=float(p_values[k]),
                 rows_needed=contrast.rows_needed(k, gold.size, alphas[k]) if open_question else None,
                 baseline=float(before[0, :, k].mean()),
@@ -200,18 +225,23 @@ def _true_effect(gold: Gold, matched: Matched, bootstrap: Bootstrap) -> tuple[Co
 
 def _paired_f1(counts: Counts, baselines: int, gold: Gold, bootstrap: Bootstrap) -> list[Floats]:
     """Each side's F1 as draws by runs by classes, and the macro-F1 as one more class."""
-    caught, alarms = ([bootstrap.imagined(gold.positive, IMAGINED)[:, None] for _ in "ab"] for _ in "ab")
-    units = bootstrap.effective_units(gold.positive)
     sides = (counts.runs(slice(baselines)), counts.runs(slice(baselines, None)))
-    alike = np.allclose(sides[0].f1.mean(axis=1), sides[1].f1.mean(axis=1), rtol=0, atol=1e-6)
-    scores = []
-    for own, side in enumerate(sides):
-        # The imagined rows are those on which the sides disagree. Over all classes they would add up to
-        # more disagreement than two like models have, so the mean does without them, unless the sides
-        # never disagree and its interval would have no width.
-        by_class = side.plus(hits=caught[own], misses=caught[1 - own], false_alarms=alarms[own]).f1
-        scores.append(np.dstack([by_class, macro(by_class if alike else side.f1, units)]))
-    return scores
+
+    def with_prior(pseudo_count: float) -> list[Floats]:
+        """The prior's rows are those on which the sides disagree."""
+        caught, alarms = [
+            [bootstrap.imagined(gold.positive, pseudo_count)[:, None] for _ in sides] for _ in range(2)
+        ]
+        return [
+            side.plus(hits=caught[own], misses=caught[1 - own], false_alarms=alarms[own]).f1
+            for own, side in enumerate(sides)
+        ]
+
+    # A pseudo-count for each class would add up to more disagreement than two like models have, so in
+    # the mean the classes share one. Without any, two rows that differ would be a clear difference.
+    units = bootstrap.effective_units(gold.positive)
+    by_class, shared = with_prior(IMAGINED), with_prior(IMAGINED / np.count_nonzero(units))
+    return [np.dstack([own, macro(mean, units)]) for own, mean in zip(by_class, shared, strict=True)]
 
 
 def _synthetic_condition(matched: Matched) -> Condition:

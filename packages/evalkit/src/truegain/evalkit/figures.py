@@ -15,6 +15,7 @@ from truegain.evalkit.effects import Condition, Effect
 from truegain.evalkit.ranking import Curve, rankable
 from truegain.evalkit.scoring import Scores
 from truegain.evalkit.tables import effect_tables
+from truegain.evalkit.wording import caveat
 
 CurveKind = Literal["ROC", "Precision-recall"]
 
@@ -190,7 +191,7 @@ def _effects(effect: Effect, baseline_name: str, augmented_name: str) -> Figure:
     at = np.arange(len(shown))
     true = np.array([each.true for _, each in shown])
     reach = np.abs(np.array([each.true_interval for _, each in shown]).T - true)
-    note = "Whiskers are 95% intervals of the true effect."
+    note = "Whiskers are 95% intervals on the human rows." + caveat(effect)
     with drawing(7.5, 1.5 + 0.4 * len(shown)) as figure:
         if effect.mixed:
             axes, side = figure.subplots(1, 2, sharey=True, width_ratios=(3, 1))
@@ -207,7 +208,8 @@ def _effects(effect: Effect, baseline_name: str, augmented_name: str) -> Figure:
         else:
             axes = figure.subplots()
         place = at + 0.2 if effect.mixed else at
-        axes.barh(place, true, 0.4, color=COLOURS[1], hatch=HATCHES[1], label="True: human rows only")
+        label = "True: human rows only" if effect.attributable else "Human rows only"
+        axes.barh(place, true, 0.4, color=COLOURS[1], hatch=HATCHES[1], label=label)
         axes.errorbar(true, place, xerr=reach, fmt="none", ecolor="black", elinewidth=1, capsize=2)
         axes.axvline(0, color="black", linewidth=0.8)
         axes.axhline(len(shown) - 1.5, color="0.7", linewidth=0.8)
@@ -217,4 +219,5 @@ def _effects(effect: Effect, baseline_name: str, augmented_name: str) -> Figure:
         figure.legend(loc="outside upper center", ncols=2)
     if len(effect.per_class) > _DRAWN:
         note += f" Only the {_DRAWN} largest classes are drawn."
-    return Figure(f"{'Apparent and true' if effect.mixed else 'True'} effect of synthetic data", figure, note)
+    title = f"{'Apparent and true' if effect.mixed else 'True'} effect of synthetic data"
+    return Figure(title if effect.attributable else "Difference in F1 between the models", figure, note)

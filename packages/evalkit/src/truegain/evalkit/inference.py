@@ -12,6 +12,7 @@ from truegain.core.scores import Floats, ratio
 from truegain.evalkit.bootstrap import ALPHA, Bootstrap
 
 Verdict = Literal["helps", "hurts", "cannot tell"]
+Side = Literal["baseline", "augmented"]
 
 POWER = 0.8
 
@@ -29,19 +30,19 @@ class Contrast:
     def of(cls, baseline: Floats, augmented: Floats, bootstrap: Bootstrap, freedom: float) -> "Contrast":
         """Compare draws by runs by scores. `freedom` is that of the resampled units.
 
-        Resampling a handful of seeds would understate their variance. It is estimated and added instead,
-        with Welch and Satterthwaite's degrees of freedom.
+        Resampling a handful of seeds would understate their variance. It is estimated and added instead.
         """
         draws = augmented.mean(axis=1) - baseline.mean(axis=1)
         from_rows = draws[1:].var(axis=0)
-        sides = [side for side in (baseline, augmented) if side.shape[1] > 1]
-        from_seeds = sum(map(_seed_variance, sides), np.zeros_like(from_rows))
-        if sides:
+        from_seeds, doubt = np.zeros_like(from_rows), np.zeros_like(from_rows)
+        if sides := [side for side in (baseline, augmented) if side.shape[1] > 1]:
+            between, from_seeds, seed_freedom = _seed_variance(sides)
             draws[1:] += np.sqrt(from_seeds) * bootstrap.random.standard_normal(draws[1:].shape)
-        doubt = from_rows**2 / max(freedom, 1)
-        for runs in (side[0] for side in sides):
-            doubt += (runs.var(axis=0, ddof=1) / len(runs)) ** 2 / (len(runs) - 1)
-        pooled = np.maximum(ratio((from_rows + from_seeds) ** 2, doubt), 1)
+            # Satterthwaite would square the seeds' share. Two runs that agree by chance would then
+            # pass for proof that seeds do not matter.
+            doubt = np.minimum(ratio(between, from_rows + from_seeds), 1) / seed_freedom
+        doubt += ratio(from_rows, from_rows + from_seeds) ** 2 / max(freedom, 1)
+        pooled = np.maximum(ratio(np.ones_like(doubt), doubt), 1)
         return cls(bootstrap.student(draws, pooled), from_rows, from_seeds, pooled)
 
     @property
@@ -70,14 +71,21 @@ class Contrast:
         return int(math.ceil(needed / step) * step)
 
 
-def _seed_variance(side: Floats) -> Floats:
-    """The variance of a side's mean that more test rows would leave.
+def _seed_variance(sides: list[Floats]) -> tuple[Floats, Floats, Floats]:
+    """The variance that the runs' spread gives the difference, the part of it that more test rows would
+    leave, and Welch's degrees of freedom.
 
-    Runs also differ by their luck on these rows. Resampling has counted that part already.
+    Runs also differ by their luck on these rows, which resampling has counted already. The larger of
+    Welch's variance and the pooled one is taken, since a side of few runs often agrees by chance.
     """
-    luck = (side[1:] - side[1:].mean(axis=0)).var(axis=1, ddof=1).mean(axis=0)
-    result: Floats = np.maximum(side[0].var(axis=0, ddof=1) - luck, 0) / side.shape[1]
-    return result
+    runs = np.array([[side.shape[1]] for side in sides])
+    spread = np.array([side[0].var(axis=0, ddof=1) for side in sides])
+    luck = np.array([(side[1:] - side[1:].mean(axis=0)).var(axis=1, ddof=1).mean(axis=0) for side in sides])
+    welch = (spread / runs).sum(axis=0)
+    pooled = (spread * (runs - 1)).sum(axis=0) / (runs - 1).sum() * (1 / runs).sum()
+    between = np.maximum(welch, pooled)
+    freedom = ratio(welch**2, ((spread / runs) ** 2 / (runs - 1)).sum(axis=0))
+    return between, np.maximum(between - (luck / runs).sum(axis=0), 0), np.maximum(freedom, 1)
 
 
 def holm(p_values: Floats) -> Floats:
@@ -86,6 +94,12 @@ def holm(p_values: Floats) -> Floats:
     adjusted = np.empty_like(p_values)
     adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
     return np.minimum(adjusted, 1)
+
+
+def better(difference: float, p_value: float) -> Side | None:
+    if p_value >= ALPHA:
+        return None
+    return "augmented" if difference > 0 else "baseline"
 
 
 def verdict(difference: float, p_value: float) -> Verdict:

@@ -26,6 +26,7 @@ from truegain.evalkit.gold import Gold
 from truegain.evalkit.ranking import Ranking, rankable
 from truegain.evalkit.results import Estimate, Result
 from truegain.evalkit.selection import select
+from truegain.evalkit.untraced import failure_notes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -128,7 +129,7 @@ def score(
             scores, votes=_vote_scores(gold, answers, sets, Bootstrap(gold.units, resamples, seed))
         )
 
-    notes = [*chosen.notes, *answers.notes, *gold.notes]
+    notes = [*failure_notes([predictions]), *chosen.notes, *answers.notes, *gold.notes]
     if chosen.synthetic and with_synthetic:
         notes.append(f"These are apparent scores: {len(chosen.synthetic):,} of the rows are synthetic.")
         return replace(scores, notes=notes, tested_on="mixed" if chosen.human else "synthetic")

@@ -7,6 +7,7 @@ from truegain.evalkit.counts import FEW
 from truegain.evalkit.effects import Effect
 from truegain.evalkit.results import Estimate
 from truegain.evalkit.scoring import Scores
+from truegain.evalkit.wording import caveat
 
 _INTERVALS = "95% intervals in brackets."
 _FEW = f" † Fewer than {FEW} test sentences."
@@ -122,9 +123,11 @@ def effect_tables(
         (_marked(label, each.too_few), each)
         for label, each in (*effect.per_class.items(), ("Macro", effect.macro))
     ]
-    few = _FEW * any(each.too_few for _, each in named)
+    few = caveat(effect) + _FEW * any(each.too_few for _, each in named)
     columns = ["Class", "Rows", f"F1, {baseline_name}", f"F1, {augmented_name}", "Apparent effect"]
-    columns += ["True effect", "Change in AP", "Verdict", "Rows needed"]
+    change = "True effect" if effect.attributable else "Difference"
+    columns += [change, "Change in AP", "Higher F1" if effect.provisional else "Verdict", "Rows needed"]
+    higher = {"baseline": baseline_name, "augmented": augmented_name, None: "cannot tell"}
     rows: list[list[Cell]] = [
         [
             name,
@@ -134,7 +137,7 @@ def effect_tables(
             _change(d.apparent),
             cell(d.true, "+"),
             _change(d.average_precision),
-            d.verdict,
+            higher[d.better] if effect.provisional else d.verdict,
             d.rows_needed,
         ]
         for name, d in named
@@ -147,7 +150,8 @@ def effect_tables(
         "Rows needed: the size of a test set like this one that would show the observed effect four times "
         "in five."
     )
-    title = f"Effect of synthetic data by class: {augmented_name} against {baseline_name}"
+    subject = "Effect of synthetic data" if effect.attributable else "Difference in F1"
+    title = f"{subject} by class: {augmented_name} against {baseline_name}"
     tables = {
         "Effects": Table(
             title, [columns[k] for k in shown], [[row[k] for k in shown] for row in rows], note + few
@@ -155,6 +159,6 @@ def effect_tables(
     }
     if ranked:
         rows = [[name, cell(d.average_precision, "+"), cell(d.roc_auc, "+")] for name, d in named]
-        title = "True effect on the scores that need no threshold"
+        title = f"{change} {'on' if effect.attributable else 'in'} the scores that need no threshold"
         tables["Ranking"] = Table(title, ["Class", "Average precision", "ROC AUC"], rows, _INTERVALS + few)
     return tables
