@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -67,3 +68,15 @@ def test_replaced_words_stand_in_for_a_models_sentences_only_on_request(corpus, 
     journal_path(out).unlink()
     with pytest.raises(TruegainError, match="or --method replace"):
         generate(corpus, {"fear": 5}, out)
+
+
+@pytest.mark.parametrize(("language", "negation"), [("en", "not"), ("de", "nie"), ("fr", "pas")])
+def test_a_short_negation_is_never_put_in(corpus, out, keyless, monkeypatch, language, negation):
+    def propose(self, tasks):
+        return [[{negation: 0.0, "oft": -1.0} for _ in spans] for _, spans in tasks]
+
+    monkeypatch.setattr("truegain.synthgen.masked_words.MaskedWords.propose", propose)
+    spoken = replace(corpus, label_set=corpus.label_set.model_copy(update={"language": language}))
+    monkeypatch.setattr("truegain.synthgen.filters.Filter._foreign", lambda self, text: False)
+    rows = generate(spoken, {"fear": 5}, out, settings=keyless).rows
+    assert {new for row in rows for _, new in row.provenance.replaced} == {"oft"}

@@ -51,10 +51,11 @@ _NEGATIONS = {
     "tr": "değil yok hiç hiçbir asla hayır",
     "ru": "не ни нет никогда ничего никто нельзя без против",
     "ar": "لا ولا لم ولم لن ولن ما ليس ليست وليس لست غير دون بدون بلا عدم أبدا ضد",
+    "ko": "안",
     "hi": "न ना नहीं नही मत बिना कभी खिलाफ",
 }
-# In scripts without spaces: negations, and hiragana, in which Japanese inflects and negates.
-_FIXED_CHARACTERS = regex.compile(r"[不没沒无無非未别別否勿莫\p{Hiragana}]|ไม่|ไร้|ห้าม|อย่า(?!ง)")
+# Negations that stand inside words, and hiragana, in which Japanese inflects and negates.
+_FIXED_CHARACTERS = regex.compile(r"[不没沒无無非未别別否勿莫않없못\p{Hiragana}]|ไม่|ไร้|ห้าม|아니|อย่า(?!ง)")
 
 
 @dataclass(frozen=True)
