@@ -1,11 +1,18 @@
+import json
 import random
+import shutil
+from pathlib import Path
 
 import pytest
 
 from tests.encoders import write_counted_encoder
+from truegain import study, trainer
 from truegain.core.contract import Provenance, Row
 from truegain.core.corpus import Corpus
+from truegain.core.jsonl import write_rows
+from truegain.study.cli import app
 
+STEPS = 40
 _CUES = {
     "anger": "Skandal Frechheit Zumutung",
     "no emotion": "Sitzung Haushalt Bericht",
@@ -38,15 +45,15 @@ def human(words):
 
 
 @pytest.fixture(scope="session")
-def written(words):
+def written(words, human):
     """Eighty synthetic rows for each small class, four to a request."""
-    rng = random.Random(1)
+    rng, shown = random.Random(1), next(row.id for row in human.rows if row.split == "train")
     rows = (
         Row(
             text=sentence(label, rng, words),
             label=label,
             origin="synthetic",
-            provenance=Provenance(method="few-shot", request=f"{label}-{number // 4}"),
+            provenance=Provenance(method="few-shot", request=f"{label}-{number // 4}", examples=[shown]),
         )
         for label in ("fear", "joy")
         for number in range(80)
@@ -59,3 +66,49 @@ def counted_encoder(tmp_path_factory, words):
     """A random XLM-R that learns the toy corpus in forty steps, with a piece for each of its words."""
     known = dict.fromkeys(f"▁{word}" for word in [*" ".join(_CUES.values()).split(), "und", *words])
     return write_counted_encoder(tmp_path_factory.mktemp("counted"), [".", *known], width=64, layers=1)
+
+
+@pytest.fixture(scope="session")
+def finished(tmp_path_factory, human, written, counted_encoder):
+    """The folder of one finished study, beside its two input files."""
+    home = tmp_path_factory.mktemp("finished")
+    write_rows(home / "toy.jsonl", (row.replace(author_email="anna@example.org") for row in human.rows))
+    write_rows(home / "written.jsonl", written.rows)
+    corpus, synthetic = Corpus.load(home / "toy.jsonl"), Corpus.load(home / "written.jsonl", synthetic=True)
+    study.run_study(
+        corpus,
+        home / "study",
+        synthetic=synthetic,
+        settings=study.Settings(encoder=counted_encoder, steps=STEPS),
+    )
+    return home / "study"
+
+
+@pytest.fixture
+def again(finished, counted_encoder, command):
+    """Run the command on a copy of the finished study."""
+    shutil.copytree(finished, "study")
+
+    def call(*more, synthetic=finished.parent / "written.jsonl"):
+        given = ("--synthetic", synthetic) if synthetic else ()
+        corpus = finished.parent / "toy.jsonl"
+        return command(app, "study", corpus, *given, "--encoder", counted_encoder, "--steps", STEPS, *more)
+
+    return call
+
+
+@pytest.fixture
+def trained(monkeypatch):
+    """The arm and seed of each model that gets trained."""
+    calls, train = [], trainer.train
+
+    def counting(corpus, out, **options):
+        calls.append((out.parent.parent.name, options["settings"].seed))
+        return train(corpus, out, **options)
+
+    monkeypatch.setattr(trainer, "train", counting)
+    return calls
+
+
+def results_of(folder):
+    return json.loads(Path(folder, "results.json").read_text(encoding="utf-8"))

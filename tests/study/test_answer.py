@@ -1,3 +1,5 @@
+import pytest
+
 from truegain import evalkit
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
@@ -5,32 +7,39 @@ from truegain.study.answer import headline
 from truegain.study.results import Contrast, verdict
 
 
-def predictions(*, wrong_in_ten):
+def predictions(wrong_in_ten, seed, check=None):
+    """Each seed errs on other rows."""
     labels = ("fear", "joy")
+    wrong = [(n // 2 + seed) % 10 < wrong_in_ten for n in range(400)]
     return Corpus.of(
-        Row(text=f"Satz {n}", label=labels[n % 2], prediction=labels[(n + (n // 2 % 10 < wrong_in_ten)) % 2])
+        Row(
+            text=f"Satz {n}",
+            label=labels[n % 2],
+            prediction=labels[(n + wrong[n]) % 2],
+            synthetic_check=check,
+        )
         for n in range(400)
     )
 
 
-def study_with(**controls):
-    """A model that gets one row in ten wrong, against controls. Validation rows chose the first."""
-    ours = [predictions(wrong_in_ten=1)]
+def study_with(*, seeds=3, check=None, **controls):
+    """A model that gets two rows in ten wrong, against controls. Validation rows chose the first."""
+    ours = [predictions(2, seed, check) for seed in range(seeds)]
+    sides = {name: [predictions(wrong, seed) for seed in range(seeds)] for name, wrong in controls.items()}
     contrasts = [
-        Contrast(name, "augmented", evalkit.effect([predictions(wrong_in_ten=wrong)], ours, resamples=500))
-        for name, wrong in controls.items()
+        Contrast(name, "augmented", evalkit.effect(side, ours, resamples=500)) for name, side in sides.items()
     ]
     return contrasts[0], contrasts
 
 
 def test_synthetic_data_helps_when_it_beats_every_control():
-    results = study_with(control=3, oversampled=4)
+    results = study_with(control=4, oversampled=5)
     assert verdict(*results) == "helps"
     assert "+0.200" in headline(*results)
 
 
 def test_a_gain_over_one_weak_control_is_not_called_a_gain():
-    results = study_with(control=4, baseline=3, oversampled=1)
+    results = study_with(control=5, baseline=4, oversampled=2)
     assert results[0].effect.macro.verdict == "helps"
     assert verdict(*results) == "cannot tell"
     assert "cannot tell" in headline(*results)
@@ -38,8 +47,30 @@ def test_a_gain_over_one_weak_control_is_not_called_a_gain():
 
 
 def test_an_open_verdict_names_a_stronger_control_than_the_chosen_one():
-    assert "“oversampled”" in headline(*study_with(control=1, oversampled=0))
+    assert "“oversampled”" in headline(*study_with(control=2, oversampled=1))
 
 
 def test_a_loss_to_the_best_control_is_a_loss():
-    assert verdict(*study_with(control=0, baseline=4)) == "hurts"
+    assert verdict(*study_with(control=1, baseline=5)) == "hurts"
+
+
+@pytest.mark.parametrize(("control", "better"), [(4, "“augmented” is better"), (1, "“control” is better")])
+def test_one_run_a_side_says_which_model_is_better_and_nothing_of_the_rows(control, better):
+    results = study_with(seeds=1, control=control)
+    assert verdict(*results) == "cannot tell"
+    assert better in headline(*results)
+    assert "--seeds 3" in headline(*results)
+
+
+def test_a_verdict_on_untraced_rows_says_so_before_anything_else():
+    opening = headline(*study_with(check="untraced", control=4)).split(":")[0]
+    assert "cannot be traced" in opening
+    assert "synthetic data helps" in opening
+
+
+@pytest.mark.parametrize("seeds", [1, 3])
+def test_a_failed_file_neither_helps_nor_gives_a_better_model(seeds):
+    results = study_with(seeds=seeds, check="failed", control=5)
+    assert verdict(*results) == "cannot tell"
+    assert headline(*results).startswith("The synthetic rows fail")
+    assert "is better" not in headline(*results)

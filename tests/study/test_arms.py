@@ -6,12 +6,12 @@ from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.study import Settings
 from truegain.study.arms import plan_arms
-from truegain.study.supply import gather
+from truegain.study.supply import given_sources
 
 
 def planned(corpus, *given, **options):
     settings = Settings(**options)
-    return {arm.name: arm for arm in plan_arms(corpus, gather(corpus, given, None, settings), settings)}
+    return {arm.name: arm for arm in plan_arms(corpus, given_sources(corpus, given, 0), settings)}
 
 
 def made(arm):

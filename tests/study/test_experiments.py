@@ -26,7 +26,7 @@ from truegain.study.fitting import Fitter
 from truegain.study.folder import StudyFolder
 from truegain.study.linear import fit_linear
 from truegain.study.paper_rows import split_by_row, variant, votes_as_rows
-from truegain.study.supply import gather
+from truegain.study.supply import given_sources
 from truegain.trainer.cli import app as trainer_app
 
 
@@ -66,8 +66,8 @@ def test_only_the_shortlist_gets_further_seeds_and_only_it_competes(screened):
     twice = {name for name, fitted in results.arms.items() if len(fitted.runs) == 2}
     pairs = {f"{arm} ({name})" for arm in ("model 2b", "soft-two-stage") for name in ("written", "shuffled")}
 
-    assert {"model 1", "control", *pairs} < twice
-    assert len(twice) <= 9 < len(results.arms)
+    assert {"model 1", "control", "dose 10%", *pairs} < twice
+    assert len(twice) <= 11 < len(results.arms)
     assert {results.winner.arm.name, results.vs_control.augmented} <= twice
 
 
@@ -129,7 +129,7 @@ def test_a_loss_to_tf_idf_alone_is_not_blamed_on_the_synthetic_rows(screened):
 def test_variants_with_the_same_rows_are_trained_once(human, written, settings):
     two = Corpus.of(row for row in human.rows if row.label in ("anger", "fear"))
     fitter = Fitter(two, StudyFolder(Path("study")), settings, None)
-    arms = plan_arms(two, gather(two, [Corpus.of(written.rows[:80])], None, settings), settings)
+    arms = plan_arms(two, given_sources(two, [Corpus.of(written.rows[:80])], 0), settings)
     fitter.fit(arms[:2], [0])
     assert list(fitter.fitted) == ["baseline", "model 1"]
     assert [path.name for path in Path("study/arms").iterdir()] == ["baseline"]

@@ -2,72 +2,26 @@
 
 import json
 import re
-import shutil
 from pathlib import Path
 from statistics import fmean
 
 import pytest
 from sklearn.metrics import f1_score
 
+from tests.study.conftest import results_of
 from tests.synthgen.loopback import Loopback
-from truegain import trainer
 from truegain.classifier import Classifier
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.core.jsonl import write_rows
 from truegain.study import Settings, run_study
 from truegain.study.cli import app
 from truegain.study.preparing import prepare
 
-STEPS = 40
 CONTROLS = ["baseline", "model 1", "control", "class weights", "oversampled", "TF-IDF"]
 AUGMENTED = ["model 2a", "model 2b", "mixed", "soft-two-stage"]
 ARMS = CONTROLS + AUGMENTED
 ENCODERS = [name for name in ARMS if name != "TF-IDF"]
-
-
-@pytest.fixture(scope="module")
-def finished(tmp_path_factory, human, written, counted_encoder):
-    """The folder of one finished study, beside its two input files."""
-    home = tmp_path_factory.mktemp("finished")
-    write_rows(home / "toy.jsonl", human.rows)
-    write_rows(home / "written.jsonl", written.rows)
-    corpus, synthetic = Corpus.load(home / "toy.jsonl"), Corpus.load(home / "written.jsonl", synthetic=True)
-    run_study(
-        corpus, home / "study", synthetic=synthetic, settings=Settings(encoder=counted_encoder, steps=STEPS)
-    )
-    return home / "study"
-
-
-@pytest.fixture
-def again(finished, counted_encoder, command):
-    """Run the command on a copy of the finished study."""
-    shutil.copytree(finished, "study")
-
-    def call(*more, synthetic=finished.parent / "written.jsonl"):
-        given = ("--synthetic", synthetic) if synthetic else ()
-        corpus = finished.parent / "toy.jsonl"
-        return command(app, "study", corpus, *given, "--encoder", counted_encoder, "--steps", STEPS, *more)
-
-    return call
-
-
-@pytest.fixture
-def trained(monkeypatch):
-    """The arm and seed of each model that gets trained."""
-    calls, train = [], trainer.train
-
-    def counting(corpus, out, **options):
-        calls.append((out.parent.parent.name, options["settings"].seed))
-        return train(corpus, out, **options)
-
-    monkeypatch.setattr(trainer, "train", counting)
-    return calls
-
-
-def results_of(folder):
-    return json.loads(Path(folder, "results.json").read_text(encoding="utf-8"))
 
 
 def macro_f1(folder, arm, split="test", *, origins=("original",), seed=0):
@@ -186,12 +140,18 @@ def test_a_study_of_another_corpus_is_not_overwritten(finished, again, command, 
     assert results_of("study") == results_of(finished)
 
 
-def test_a_misspelt_encoder_is_found_before_anything_is_bought(again):
-    with Loopback() as server:
-        done = again("--base-url", server.url, "--encoder", "./nope", synthetic=None)
+def test_one_seed_gives_no_verdict_anywhere(finished):
+    text = (finished / "results.json").read_text(encoding="utf-8")
+    assert not re.search(r'"verdict": "(helps|hurts)"', text)
+    assert "--seeds 3" in results_of(finished)["answer"]
+    assert results_of(finished)["synthetic_check"] is None
 
-    assert (done.returncode, server.requests) == (1, [])
-    assert "nope" in done.stderr
+
+def test_no_private_column_is_in_the_shipped_model(finished):
+    files = [path for path in (finished / "model").rglob("*") if path.is_file()]
+    assert b"anna@example.org" in (finished / "split.jsonl").read_bytes()
+    assert files
+    assert not any(b"anna@example.org" in path.read_bytes() for path in files)
 
 
 def test_a_users_own_files_are_not_overwritten(human, counted_encoder):

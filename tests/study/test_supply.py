@@ -6,16 +6,32 @@ import pytest
 from tests.synthgen.loopback import Loopback
 from truegain import synthgen
 from truegain.core.corpus import Corpus
+from truegain.core.errors import TruegainError
 from truegain.core.variants import class_sizes, fills
 from truegain.study.folder import StudyFolder
-from truegain.study.settings import Settings, choose_generator
-from truegain.study.supply import gather, generate_rows
+from truegain.study.generating import Purchase
+from truegain.study.settings import Settings
+from truegain.study.supply import gather
+
+COMMANDS_FILE, RELEASED_PYTHON_FILE = "few-shot-diverse-gpt-4o.jsonl", "None-diverse-gpt-4o.jsonl"
+
+
+def choose_generator(**given):
+    """As the command does."""
+    return Settings(generator=synthgen.Settings.from_project(**given)).generator
+
+
+def generate_rows(corpus, out, generator, *, seed=0):
+    folder = StudyFolder(out)
+    folder.open(corpus, protocol="true", keyless=False)
+    return Purchase(corpus, folder, generator).complete(seed)
 
 
 def test_a_key_or_an_address_in_the_environment_alone_chooses_no_llm(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-test")
     monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:9/v1")
     assert choose_generator(models=None, base_url=None, max_cost=5).method == "replace"
+    assert Settings(generator=synthgen.Settings(max_cost=5)).generator.method == "replace"
 
 
 @pytest.mark.parametrize("named", [{"models": ("gpt-4o",)}, {"base_url": "http://127.0.0.1:9/v1"}])
@@ -79,3 +95,91 @@ def test_a_rerun_replaces_no_further_words(sample, tmp_path, monkeypatch):
         first = gather(corpus, [], folder, Settings())
         assert first[0].rows.short
         assert gather(corpus, [], folder, Settings()) == first
+
+
+@pytest.fixture
+def server():
+    with Loopback() as running:
+        yield running
+
+
+@pytest.fixture
+def buy(human, server):
+    """Bring the folder `study` up to the rows that it needs, and return those that can be used."""
+
+    def call(**options):
+        generator = synthgen.Settings(**{"models": ("gpt-4o",), "base_url": server.url} | options)
+        return generate_rows(human, Path("study"), Settings(generator=generator).generator)[0].usable
+
+    return call
+
+
+def as_released(name):
+    """The rows and their journal under this name, in a folder whose record does not mention them."""
+    for ending in ("", ".journal"):
+        Path("study/synthetic", COMMANDS_FILE + ending).rename(Path("study/synthetic", name + ending))
+    Path("study/study.json").write_text('{"format": 1, "protocol": "true", "keyless": false, "steps": {}}')
+
+
+def test_the_python_call_and_the_command_share_one_file(buy, human, server):
+    rows, asked = buy(), len(server.requests)
+    again, _ = generate_rows(human, Path("study"), choose_generator(models=("gpt-4o",), base_url=server.url))
+
+    assert (again.usable, len(server.requests)) == (rows, asked)
+    assert [path.name for path in Path("study/synthetic").glob("*4o.jsonl")] == [COMMANDS_FILE]
+
+
+@pytest.mark.parametrize("name", [COMMANDS_FILE, RELEASED_PYTHON_FILE])
+def test_rows_that_the_last_release_bought_are_not_bought_again(buy, server, name):
+    rows, asked = buy(), len(server.requests)
+    as_released(name)
+    assert (buy(), len(server.requests)) == (rows, asked)
+
+
+def test_rows_under_both_names_are_all_used(buy, human, server):
+    first = buy()
+    as_released(RELEASED_PYTHON_FILE)
+    settings = synthgen.Settings(base_url=server.url)
+    second = synthgen.generate(human, {"fear": 5}, Path("study/synthetic", COMMANDS_FILE), settings=settings)
+    asked = len(server.requests)
+
+    assert {row.text for row in buy()} == {row.text for row in [*first, *second.rows]}
+    assert len(server.requests) == asked
+
+
+@pytest.mark.parametrize("journal", ["kept", "deleted"])
+def test_one_cap_holds_for_all_generators_of_a_folder(buy, server, journal):
+    buy()
+    spent = server.billed
+    if journal == "deleted":
+        Path("study/synthetic", COMMANDS_FILE + ".journal").unlink()
+    # The paper's recipe asks for one sentence at a time, and would cost several times as much.
+    cap = spent + 0.02
+    assert buy(recipe="paper", max_cost=cap)
+    assert spent < server.billed <= cap
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda content: content[:-40],
+        lambda content: b"".join(content.splitlines(keepends=True)[:10]),
+        lambda content: b"\xff\x00",
+        lambda content: b'{"text": "Mein Satz.", "label": "fear"}\n',
+    ],
+    ids=["cut in a row", "cut between rows", "binary", "human rows"],
+)
+def test_a_damaged_file_of_paid_rows_is_refused_and_the_remedy_buys_nothing(buy, server, damage):
+    rows, asked, path = buy(), len(server.requests), Path("study/synthetic", COMMANDS_FILE)
+    path.write_bytes(damage(path.read_bytes()))
+    with pytest.raises(TruegainError, match="Move it out of the folder"):
+        buy()
+
+    path.unlink()
+    assert (len(buy()), len(server.requests)) == (len(rows), asked)
+
+
+def test_an_emptied_file_of_paid_rows_is_restored(buy, server):
+    rows, asked = buy(), len(server.requests)
+    Path("study/synthetic", COMMANDS_FILE).write_bytes(b"")
+    assert (len(buy()), len(server.requests)) == (len(rows), asked)

@@ -1,5 +1,5 @@
 from .duration import Duration as Duration
-from .duration import estimate as estimate
+from .opening import estimate as estimate
 from .protocol import PaperProtocol as PaperProtocol
 from .protocol import run_paper_protocol as run_paper_protocol
 from .results import Results as Results

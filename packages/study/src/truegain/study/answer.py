@@ -11,44 +11,69 @@ from truegain.trainer.methods import DEFAULT_METHOD
 
 _FEW = 10
 _HEADLINES = {
-    "helps": "Synthetic data helps on human text",
-    "hurts": "Synthetic data hurts on human text",
-    "cannot tell": "This study cannot tell whether synthetic data helps on human text",
+    "helps": "synthetic data helps on human text",
+    "hurts": "synthetic data hurts on human text",
+    "cannot tell": "this study cannot tell whether synthetic data helps on human text",
 }
-_KEYLESS = {"helps": "help", "hurts": "hurt", "cannot tell": "show no clear effect"}
+_CHECKS = {
+    "untraced": "for rows that cannot be traced to what they were made from, ",
+    "failed": "the synthetic rows fail the test of independence, and ",
+    None: "",
+}
+_KEYLESS = {"helps": "help", "hurts": "hurt", "cannot tell": "get no verdict"}
 
 
 def answer(results: Results) -> list[str]:
     """The paragraphs that open the report, the verdict first."""
     ours, paper = results.vs_control, results.vs_model_1
     return [
-        headline(ours, results.vs_each_control, results.decisive),
+        results.headline,
+        *(source.failure for source in results.sources if source.rows.check == "failed"),
         *([SAMPLE_NOTE] if results.is_sample else []),
         f"With synthetic rows, the validation rows chose {_chosen(results, ours.augmented)} "
         f"Without them, they chose {_chosen(results, ours.baseline)}{_luck(results)}",
         "The paper that this study follows cuts the largest classes down (model 1), and then fills the "
         f"smaller ones with synthetic rows (models 2a and 2b). For {paper.augmented} against "
-        f"{paper.baseline}, the true effect is {_true_effect(paper)}. "
+        f"{paper.baseline}, the change in macro-F1 on human text is {_true_effect(paper)}"
+        f"{', which the leak inflates' * (paper.effect.synthetic_check == 'failed')}. "
         f"{_apparent_effect(paper)} {_neutral_rows(results)}".strip(),
         *_against_model_1(results),
         *_keyless(results),
         *filter(None, [dose(results)]),
         results.recommendation,
-        _seeds(results),
+        *_seeds(results),
     ]
 
 
 def headline(ours: Contrast, against_each: Sequence[Contrast], decisive: Contrast | None = None) -> str:
     """The verdict, the gain over the best control, and any other figure that the verdict rests on."""
     found = verdict(decisive or ours, against_each)
-    others = [decisive] if ours.effect.macro.verdict == "hurts" or found == "hurts" else []
+    others = [decisive] if ours.effect.macro.better == "baseline" or found == "hurts" else []
     others += [unbeaten(against_each)] if found == "cannot tell" else []
     further = {each.baseline: each for each in others if each and each.baseline != ours.baseline}
+    once = (decisive or ours).effect.provisional and ours.effect.synthetic_check != "failed"
+    opening = _CHECKS[ours.effect.synthetic_check] + "with one run of each model, " * once + _HEADLINES[found]
     return (
-        f"{_HEADLINES[found]}: “{ours.augmented}” changes macro-F1 by {_true_effect(ours)} against "
-        f"“{ours.baseline}”, the best model without it on the validation rows"
+        f"{opening[0].upper()}{opening[1:]}: “{ours.augmented}” changes macro-F1 by {_true_effect(ours)} "
+        f"against “{ours.baseline}”, the best model without it on the validation rows"
         + "".join(f", and by {_true_effect(each)} against “{name}”" for name, each in further.items())
         + "."
+        + _one_run(ours, against_each) * once
+    )
+
+
+def _one_run(ours: Contrast, against_each: Sequence[Contrast]) -> str:
+    """What holds of the trained models, and how to learn whether the rows are the cause."""
+    if not unbeaten(against_each):
+        found = f" The model “{ours.augmented}” is better than every model without synthetic rows."
+    else:
+        better = {"augmented": ours.augmented, "baseline": ours.baseline}.get(str(ours.effect.macro.better))
+        found = f" Of “{ours.augmented}” and “{ours.baseline}”, the model “{better}” is better." * bool(
+            better
+        )
+    return (
+        f"{found} The intervals leave out the luck of training, so they say nothing of the synthetic rows. "
+        "For a verdict, run the study again with --seeds 3."
     )
 
 
@@ -60,14 +85,19 @@ def recommendation(results: Results) -> str:
         f"To train such a model again, run {_command(winner.arm, results.settings)}."
     ]
     if not winner.arm.uses_synthetic:
-        sentences.append("No use of the synthetic rows beat it on the validation rows.")
-        better = [f"“{name}”" for name, gain in results.each_vs_control.items() if gain.verdict == "helps"]
+        failed = any(source.rows.check == "failed" for source in results.sources)
+        sentences.append(
+            "Models trained on a file that failed the test of independence did not compete."
+            if failed
+            else "No model with synthetic rows beat it on the validation rows."
+        )
+        better = [f"“{name}”" for name, gain in results.each_vs_control.items() if gain.better == "augmented"]
         if better and winner is control:
             sentences.append(
                 f"The test rows favour {', '.join(better)}, but a model that is picked by its test score "
                 "needs new test rows."
             )
-    elif results.verdict == "hurts":
+    elif results.decisive.effect.macro.better == "baseline":
         sentences.append(
             f"It won on the validation rows, but test rows favour “{results.decisive.baseline}”."
         )
@@ -83,7 +113,8 @@ def recommendation(results: Results) -> str:
 
 def dose(results: Results) -> str:
     if results.enough is None:
-        return ""
+        why = "their file failed" if results.sources[0].rows.check == "failed" else "each was trained once"
+        return f"The doses cannot tell how many synthetic rows are enough, since {why}." * bool(results.doses)
     most = results.doses[-1].arm.synthetic_rows
     if results.enough == most:
         return (
@@ -134,7 +165,8 @@ def _luck(results: Results) -> str:
 def _against_model_1(results: Results) -> list[str]:
     """The best arm against the paper's start, unless that figure has been given."""
     ours = results.vs_control
-    if ours.baseline == MODEL_1 or ours.augmented == results.vs_model_1.augmented:
+    given = ours.baseline == MODEL_1 or ours.augmented == results.vs_model_1.augmented
+    if given or ours.effect.synthetic_check == "failed":
         return []
     gain = _true_effect(results.contrast(MODEL_1, ours.augmented))
     return [f"Against model 1, “{ours.augmented}” changes macro-F1 by {gain}."]
@@ -162,15 +194,11 @@ def _neutral_rows(results: Results) -> str:
     )
 
 
-def _seeds(results: Results) -> str:
+def _seeds(results: Results) -> list[str]:
     seeds = results.settings.seeds
-    if seeds == 1:
-        return (
-            "Each model was trained once, so the verdict is provisional: the intervals leave out the luck of "
-            "training. A rerun with --seeds 3 includes it."
-        )
     whose = "The shortlist's scores" if results.settings.screen else "Scores"
-    return f"{whose} are means of {seeds} seeds, and the intervals of their effects include their spread."
+    means = f"{whose} are means of {seeds} seeds, and the intervals of their effects include their spread."
+    return [means] * (seeds > 1)
 
 
 def _true_effect(contrast: Contrast) -> str:
@@ -180,7 +208,7 @@ def _true_effect(contrast: Contrast) -> str:
 
 def _apparent_effect(contrast: Contrast) -> str:
     apparent, true = contrast.effect.macro.apparent, contrast.effect.macro.true
-    if apparent is None:
+    if apparent is None or contrast.effect.synthetic_check == "failed":
         return ""
     seems = (
         f"On a test set that includes synthetic rows, as the paper's does, it appears to be {apparent:+z.3f}"

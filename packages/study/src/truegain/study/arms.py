@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
-from truegain.core.contract import Row
+from truegain.core.contract import Row, SyntheticCheck
 from truegain.core.corpus import Corpus
 from truegain.core.splits import seeded_rank
 from truegain.core.variants import Variant, balance
@@ -52,6 +52,11 @@ class Arm:
     @cached_property
     def synthetic_rows(self) -> int:
         return sum(row.origin == "synthetic" for row in self.train)
+
+    @cached_property
+    def synthetic_check(self) -> SyntheticCheck | None:
+        """That of its source's whole file, which each of its synthetic rows carries."""
+        return next((row.synthetic_check for row in self.train if row.origin == "synthetic"), None)
 
     @property
     def uses_synthetic(self) -> bool:

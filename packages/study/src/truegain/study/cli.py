@@ -10,7 +10,7 @@ from truegain.core.console import notice
 from truegain.core.errors import TruegainError
 from truegain.core.memory import no_collection, set_aside
 from truegain.study.starting_cli import init
-from truegain.synthgen.cli import Prices
+from truegain.synthgen.cli import ApiKeyEnv, BarRows, BarWords, ListRows, Prices
 
 app = App("Balance a skewed corpus with generated sentences, and learn how much of the gain is true.")
 app.command()(init)
@@ -34,7 +34,7 @@ def study(
     steps: Annotated[
         int | None, typer.Option(min=1, help="Training steps for every model. Default: by the corpus's size.")
     ] = None,
-    seeds: Annotated[int, typer.Option(help="How often to train each model. Use 3 or more to publish.")] = 1,
+    seeds: Annotated[int, typer.Option(help="How often to train each model. A verdict needs several.")] = 1,
     screen: Annotated[
         bool, typer.Option("--screen", help="Train each model once, and only a shortlist --seeds times.")
     ] = False,
@@ -55,15 +55,20 @@ def study(
         Literal["true", "paper"], typer.Option(help="paper: its leaky procedure, and how its score falls.")
     ] = "true",
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Only estimate time and cost; write and buy nothing.")
+        bool, typer.Option("--dry-run", help="Only check, and estimate time and cost; write and buy nothing.")
     ] = False,
     model: Annotated[str | None, typer.Option(help="Generate with this LLM, such as gpt-4o.")] = None,
     base_url: Annotated[str | None, typer.Option(help="Generate at this OpenAI-compatible address.")] = None,
+    api_key_env: ApiKeyEnv = None,
     recipe: Annotated[Literal["diverse", "paper"], typer.Option(help="How the LLM is prompted.")] = "diverse",
     max_cost: Annotated[
-        float | None, typer.Option(min=0, help="The most to spend on generation, in USD. Default: 20.")
+        float | None,
+        typer.Option(min=0, help="The most that all runs in --out spend together, in USD. Default: 20."),
     ] = None,
     price: Prices = None,
+    list_rows: ListRows = False,
+    barred_rows: BarRows = None,
+    barred_words: BarWords = None,
     mask_model: Annotated[
         str | None, typer.Option(help="The masked language model that replaces words. Default: XLM-R.")
     ] = None,
@@ -77,10 +82,11 @@ def study(
 
     No endpoint is called unless --model, --base-url or truegain.toml names one.
     """
+    from truegain import synthgen
     from truegain.core.corpus import Corpus, load_label_set
     from truegain.core.project import SAMPLE, corpus_path
     from truegain.study.preparing import prepare
-    from truegain.study.settings import SAMPLE_ENCODER, SAMPLE_STEPS, Settings, choose_generator
+    from truegain.study.settings import SAMPLE_ENCODER, SAMPLE_STEPS, Settings
 
     if synthetic and (model or base_url):
         raise TruegainError("With --synthetic nothing is generated. Leave it out, or --model and --base-url.")
@@ -95,13 +101,16 @@ def study(
         methods=tuple(method or Settings.methods),
         dose=dose,
         keyless=keyless,
-        generator=choose_generator(
+        generator=synthgen.Settings.from_project(
             models=(model,) if model else None,
             base_url=base_url,
+            api_key_env=api_key_env,
             recipe=recipe,
             max_cost=max_cost,
             price=price,
             mask_model=mask_model,
+            barred_rows=tuple(barred_rows or ()),
+            barred_words=tuple(barred_words or ()),
             seed=seed,
         ),
         spacy_model=spacy_model,
@@ -111,15 +120,23 @@ def study(
     prepare(human, given)
     with no_collection():
         from truegain.study.answer import answer
-        from truegain.study.duration import estimate
+        from truegain.study.opening import estimate
         from truegain.study.protocol import run_paper_protocol
         from truegain.study.running import run_study
         from truegain.study.tables import overview
+        from truegain.synthgen.summaries import of_estimate
 
     with set_aside():
-        if dry_run:
-            expected = estimate(human, synthetic=given, settings=settings, protocol=protocol)
-            show(expected.to_dict(), expected.summary, as_json=as_json)
+        if dry_run or list_rows:
+            expected = estimate(
+                human, out, synthetic=given, settings=settings, protocol=protocol, scheduler=scheduler
+            )
+            listed = (
+                of_estimate(expected.generation, list_rows=True)[:1]
+                if list_rows and expected.generation
+                else []
+            )
+            show(expected.to_dict(), *listed, expected.summary, as_json=as_json)
             return
         if protocol == "paper":
             paper = run_paper_protocol(human, out, synthetic=given, settings=settings, scheduler=scheduler)
@@ -127,4 +144,5 @@ def study(
         else:
             results = run_study(human, out, synthetic=given, settings=settings, scheduler=scheduler)
             show(results.to_dict(), overview(results), "\n\n".join(answer(results)), as_json=as_json)
-    notice(f"\nThe report is {out / 'report.html'}, and the model is in {out / 'model'}.")
+    shipped = f", and the model is in {out / 'model'}" * (out / "model").exists()
+    notice(f"\nThe report is {out / 'report.html'}{shipped}.")

@@ -1,18 +1,15 @@
 """How long a study's training will take, before any of it starts."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from truegain import synthgen, trainer
 from truegain.core.corpus import Corpus
 from truegain.core.votes import pool
 from truegain.study.mixed_test import Demand
-from truegain.study.preparing import prepare, warn_of_flaws
 from truegain.study.settings import DOSES, Protocol, Settings
-from truegain.study.supply import rows_to_generate, wants_keyless
+from truegain.study.supply import Source, wants_keyless
 from truegain.synthgen.money import usd
 
 # The baseline, model 1, and the three controls that have an encoder.
@@ -26,7 +23,7 @@ class Duration:
     steps: int
     seconds_each: float
     generation: synthgen.Estimate | None = None
-    """What an LLM's rows would take, if none of them were there yet."""
+    """What the LLM's rows that are still lacking would take."""
 
     @property
     def summary(self) -> str:
@@ -41,30 +38,9 @@ class Duration:
         return asdict(self) | {"seconds": self.models * self.seconds_each}
 
 
-def estimate(
-    corpus: Corpus,
-    *,
-    synthetic: Corpus | Sequence[Corpus] | None = None,
-    settings: Settings | None = None,
-    protocol: Protocol = "true",
-) -> Duration:
-    """Time a few training steps, and scale them to the study. Nothing is written or bought."""
-    human, given = prepare(corpus, synthetic)
-    warn_of_flaws(human)
-    settings = settings or Settings()
-    expected = duration(human, given, settings, protocol)
-    if given or settings.generator.method == "replace":
-        return expected
-    with TemporaryDirectory() as empty:
-        wanted, out = rows_to_generate(human), Path(empty, "rows.jsonl")
-        return replace(
-            expected, generation=synthgen.estimate(human, wanted, out, settings=settings.generator)
-        )
-
-
-def duration(corpus: Corpus, given: Sequence[Corpus], settings: Settings, protocol: Protocol) -> Duration:
+def duration(corpus: Corpus, given: Sequence[Source], settings: Settings, protocol: Protocol) -> Duration:
     training = [row for row in corpus.rows if row.split == "train"]
-    synthetic = max((len(each.rows) for each in given), default=sum(Demand.of(corpus).total.values()))
+    synthetic = max((len(each.rows.usable) for each in given), default=sum(Demand.of(corpus).total.values()))
     if protocol == "paper":
         models, human = 4 * settings.seeds, round(sum(sum(row.counts.values()) for row in training))
     else:
@@ -75,19 +51,19 @@ def duration(corpus: Corpus, given: Sequence[Corpus], settings: Settings, protoc
     return Duration(settings.encoder, models, sized.steps or 0, seconds)
 
 
-def _models(corpus: Corpus, given: Sequence[Corpus], settings: Settings) -> int:
+def _models(corpus: Corpus, given: Sequence[Source], settings: Settings) -> int:
     sources, methods = max(1, len(given)), len(settings.methods_for(corpus))
-    once = _WITHOUT_SYNTHETIC + sources * (2 + methods)
-    once += len(DOSES) * settings.dose + wants_keyless(given, settings)
+    further = len(DOSES) * settings.dose + wants_keyless(given, settings)
+    once = _WITHOUT_SYNTHETIC + sources * (2 + methods) + further
     # Model 1, two controls and a generator's model 2b, its default method and its best.
-    again = 3 + sources * (1 + min(2, methods)) + wants_keyless(given, settings) if settings.screen else once
+    again = 3 + sources * (1 + min(2, methods)) + further if settings.screen else once
     return once + (settings.seeds - 1) * again
 
 
 def _bought(generation: synthgen.Estimate) -> str:
     cost = "an unknown price" if generation.cost is None else f"about {usd(generation.cost)}"
     return (
-        f" The LLM is to write {sum(generation.rows.values()):,} rows, less those that are there, for {cost}."
+        f" The LLM is to write {sum(generation.rows.values()):,} more rows, for {cost}."
         + " It would stop at --max-cost." * (not generation.within_cap)
     )
 

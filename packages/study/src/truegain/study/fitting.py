@@ -9,19 +9,24 @@ from typing import Any
 
 from truegain import evalkit, trainer
 from truegain.core.console import notice
-from truegain.core.contract import Row
+from truegain.core.contract import Row, SyntheticCheck
 from truegain.core.corpus import Corpus
+from truegain.core.files import content_digest
 from truegain.core.jobs import run_jobs
 from truegain.core.jsonl import write_rows
+from truegain.core.marks import match_held_out
 from truegain.core.memory import no_collection
 from truegain.core.reading import iter_rows
 from truegain.study.arms import CONTROL, Arm
-from truegain.study.folder import StudyFolder, fingerprint
+from truegain.study.folder import StudyFolder, files_in, fingerprint
 from truegain.study.linear import fit_linear
 from truegain.study.settings import Settings
 from truegain.trainer.validation import merit
 
 _SPLITS = ("validation", "test")
+# Raised when training or prediction changes. A finished arm then goes to the trainer again, which keeps its
+# model only if it would train on the very same examples.
+_RULES = 2
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,8 @@ class Run:
 
     def export(self, folder: StudyFolder) -> dict[str, Any]:
         """Make this run's model the study's, unless it is so already."""
+        if not (folder.model.exists() and folder.finished(folder.model, self.inputs)):
+            folder.vacate(folder.model)
         return folder.step(
             folder.model, self.inputs, lambda: trainer.export(self.model, out=folder.model).to_dict()
         )
@@ -91,6 +98,7 @@ class Fitted:
             "uses_synthetic": self.arm.uses_synthetic,
             "generator": self.arm.source,
             "synthetic_rows": self.arm.synthetic_rows,
+            "synthetic_check": self.arm.synthetic_check,
             "validation_merit": self.merit,
             "validation_macro_f1": self.validation_macro_f1,
             "test_macro_f1": float(self.test_macro_f1),
@@ -119,6 +127,7 @@ class Job:
     teacher: Path | None
     asked: Mapping[str, list[Row]]
     """The rows to predict, by split."""
+    synthetic_check: SyntheticCheck | None
 
 
 def work(job: Job) -> dict[str, Any]:
@@ -137,7 +146,10 @@ def work(job: Job) -> dict[str, Any]:
         training, predict = run.to_dict(), partial(trainer.predict_with_weights, model)
     answers = iter(predict([row for rows in job.asked.values() for row in rows]))
     for split, rows in job.asked.items():
-        write_rows(job.home / f"{split}.jsonl", (next(answers) for _ in rows))
+        write_rows(
+            job.home / f"{split}.jsonl",
+            (next(answers).replace(synthetic_check=job.synthetic_check) for _ in rows),
+        )
     return training
 
 
@@ -152,6 +164,8 @@ class Fitter:
         """Arms that gave no usable model, with the reason."""
         self._corpus, self._folder, self._settings, self._scheduler = corpus, folder, settings, scheduler
         self._held_out = [row for row in corpus.human if row.split != "train"]
+        # An encoder's folder can get other weights under the same name.
+        self._encoder_files = content_digest(files_in(Path(settings.encoder)))
 
     def fit(self, arms: Sequence[Arm], seeds: Sequence[int]) -> None:
         """Add a run for each arm and seed. The control of a seed is its teacher, so it is trained first."""
@@ -180,45 +194,42 @@ class Fitter:
         # With few classes, two of the paper's variants have the same rows, and the first stands for both.
         distinct: dict[str, Job] = {}
         jobs = [distinct.setdefault(digest, job) for job, digest in zip(jobs, inputs, strict=True)]
-        to_do = [(job, digest) for digest, job in distinct.items() if not self._finished(job, digest)]
+        to_do = [(job, digest) for digest, job in distinct.items() if not folder.finished(job.home, digest)]
         if kept := len(distinct) - len(to_do):
             notice(f"Models kept from an earlier run: {kept} of {len(distinct)}.")
-        folder.forget(*(job.home for job, _ in to_do))
+        for job, _ in to_do:
+            folder.forget(job.home, _outputs(job))
         numbered = [
             replace(job, title=f"Model {number} of {len(to_do)}, {job.title}")
             for number, (job, _) in enumerate(to_do, 1)
         ]
         results = run_jobs(work, numbered, scheduler=self._scheduler) if numbered else iter(())
         for job, (_, digest), result in zip(numbered, to_do, results, strict=True):
-            folder.remember(job.home, digest, result)
+            folder.remember(job.home, digest, result, () if "collapsed" in result else _outputs(job))
             if self._scheduler:
                 notice(f"Finished: {job.title}")
         for (arm, seed), job, digest in zip(wanted, jobs, inputs, strict=True):
             self._add(arm, seed, job, digest)
 
-    def _finished(self, job: Job, inputs: str) -> bool:
-        return self._folder.finished(job.home, inputs) and (
-            "collapsed" in self._folder.result(job.home) or all(path.exists() for path in _outputs(job))
-        )
-
     def _job(self, arm: Arm, seed: int) -> Job:
         arms = self._folder.arms
         asked = {s: [row for row in self._held_out if row.split == s and row.labelled] for s in _SPLITS}
+        mixed = match_held_out(arm.mixed_test, arm.train, seed=self._settings.seed)
         return Job(
             title=f"seed {seed}: “{arm.name}” ({arm.description}).",
             home=arms / arm.slug / f"seed-{seed}",
             data=Corpus([*arm.train, *self._held_out], self._corpus.label_set, str(self._folder.split)),
             settings=None if arm.kind == "linear" else replace(self._settings.training(seed), **arm.options),
             teacher=arms / CONTROL / f"seed-{seed}" / "model" if arm.needs_teacher else None,
-            asked=asked | {"test": [*asked["test"], *arm.mixed_test]},
+            asked=asked | {"test": [*asked["test"], *mixed]},
+            synthetic_check=arm.synthetic_check,
         )
 
     def _fingerprint(self, job: Job, seed: int) -> str:
         teacher = job.teacher and next(run.inputs for run in self.fitted[CONTROL].runs if run.seed == seed)
         rows = [*job.data.rows, *job.asked["test"]]
-        return fingerprint(
-            job.settings and asdict(job.settings), job.data.label_set.names, teacher, rows=rows
-        )
+        encoder = job.settings and (asdict(job.settings), self._encoder_files)
+        return fingerprint(_RULES, encoder, job.data.label_set.names, teacher, rows=rows)
 
     @no_collection()
     def _add(self, arm: Arm, seed: int, job: Job, inputs: str) -> None:

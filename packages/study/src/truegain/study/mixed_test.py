@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from truegain.core.contract import Row
+from truegain.core.contract import Row, SyntheticCheck
 from truegain.core.corpus import Corpus
-from truegain.core.leaks import leaks
+from truegain.core.leaks import audit
 from truegain.core.splits import seeded_rank
 from truegain.core.text import match_key
 from truegain.core.variants import class_sizes, distinct_ids, fills
@@ -53,12 +53,14 @@ class Allocation:
     """Rows that a class lacks in the mixed test set, as when all its rows are of one request."""
     dropped: dict[str, int]
     """Rows that cannot be used, by reason."""
+    check: SyntheticCheck | None
+    """How the whole file fared in the test of independence. None if all its rows are traced."""
 
 
 def allocate(corpus: Corpus, synthetic: Sequence[Row], *, seed: int = 0) -> Allocation:
     """Hold out whole requests or sources for the mixed test set, and fill the classes from the rest."""
     demand = Demand.of(corpus)
-    usable, dropped = _usable(corpus, synthetic)
+    usable, dropped, check = _usable(corpus, synthetic)
     families: dict[str, list[Row]] = defaultdict(list)
     for row in usable:
         if row.label in demand.train:
@@ -90,16 +92,19 @@ def allocate(corpus: Corpus, synthetic: Sequence[Row], *, seed: int = 0) -> Allo
         },
         short_in_test=dict(untested),
         dropped=dropped,
+        check=check,
     )
 
 
-def _usable(corpus: Corpus, synthetic: Sequence[Row]) -> tuple[list[Row], dict[str, int]]:
+def _usable(
+    corpus: Corpus, synthetic: Sequence[Row]
+) -> tuple[list[Row], dict[str, int], SyntheticCheck | None]:
     rows = [row.replace(origin="synthetic") for row in distinct_ids(synthetic, corpus.human)]
-    routes = leaks([*rows, *(row for row in corpus.human if row.split == "train")], corpus.rows)
+    found = audit([*rows, *(row for row in corpus.human if row.split == "train")], corpus.rows)
     seen = {match_key(row.text) for row in corpus.human}
     usable = []
     dropped: Counter[str] = Counter()
-    for row, leak in zip(rows, routes, strict=False):
+    for row, leak in zip(rows, found.routes, strict=False):
         key = match_key(row.text)
         if len(row.counts) != 1:
             dropped["without exactly one label"] += 1
@@ -111,8 +116,9 @@ def _usable(corpus: Corpus, synthetic: Sequence[Row]) -> tuple[list[Row], dict[s
             dropped["a repeat of another row"] += 1
         else:
             seen.add(key)
-            usable.append(row.replace(label=next(iter(row.counts)), labels=None, votes=None, split="train"))
-    return usable, dict(dropped)
+            target = {"label": next(iter(row.counts)), "labels": None, "votes": None}
+            usable.append(row.replace(**target, split="train", synthetic_check=found.check))
+    return usable, dict(dropped), found.check
 
 
 def _family(row: Row) -> str:

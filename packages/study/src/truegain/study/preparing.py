@@ -6,9 +6,11 @@ from pathlib import Path
 
 from truegain.core.checks import check
 from truegain.core.console import notice
+from truegain.core.contract import SPLITS, Row
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.splits import keep_splits
+from truegain.core.votes import pool
 from truegain.study.folder import StudyFolder
 from truegain.study.mixed_test import Demand
 
@@ -27,9 +29,17 @@ def prepare(
         given.insert(0, replace(first, rows=inside + first.rows))
     human = replace(corpus, rows=corpus.human).split(need_validation=True)
     if out and not has_own_split(corpus) and (earlier := StudyFolder(Path(out)).earlier_rows(human)):
-        human = replace(human, rows=keep_splits(human.rows, earlier))
+        human = replace(human, rows=_as_before(human.rows, earlier))
     _require_an_answer(human)
     return human, given
+
+
+def _as_before(rows: list[Row], earlier: list[Row]) -> list[Row]:
+    """The same sentences keep their split one by one, even if today's rule would draw another."""
+    had = {row.text: row.split for row in earlier}
+    if had.keys() != {row.text for row in rows}:
+        return keep_splits(rows, earlier)
+    return [row.replace(split=had[row.text]) for row in rows]
 
 
 def has_own_split(corpus: Corpus) -> bool:
@@ -53,10 +63,11 @@ def _require_an_answer(corpus: Corpus) -> None:
             f"{corpus.name} has several labels a row, and the paper's variants need one label, or votes. "
             "Use `trainer train` with and without --synthetic, and then `evalkit effect`."
         )
-    for split in ("train", "validation", "test"):
-        if not any(row.split == split and row.labelled for row in corpus.rows):
+    clear = {sentence.row.split for sentence in pool(corpus.rows) if sentence.label}
+    for split in SPLITS:
+        if split not in clear:
             raise TruegainError(
-                f'{corpus.name} has no labelled rows in the split "{split}". '
+                f'{corpus.name} has no labelled rows in the split "{split}", or only tied votes. '
                 'Remove its "split" field to have it split 70/15/15, or add rows.'
             )
     if not Demand.of(corpus).train:

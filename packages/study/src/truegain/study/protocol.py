@@ -10,7 +10,6 @@ from typing import Any
 from truegain import evalkit
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
-from truegain.core.errors import TruegainError
 from truegain.core.project import SAMPLE_NOTE, from_sample
 from truegain.core.report.blocks import Section, Table
 from truegain.core.report.page import write_page
@@ -23,6 +22,7 @@ from truegain.study.paper_rows import split_by_row, variant, votes_as_rows
 from truegain.study.preparing import prepare
 from truegain.study.results import Contrast
 from truegain.study.settings import Settings
+from truegain.study.supply import Source
 from truegain.study.tables import interval
 
 _AS_THE_PAPER = {"recipe": "paper", "unguarded": True}
@@ -57,24 +57,34 @@ class PaperProtocol:
     short: int
     """Synthetic training rows that its classes lack to reach the paper's size."""
     true: Contrast
-    export: dict[str, Any]
+    export: dict[str, Any] | None
+    """None if the synthetic rows failed the test of independence."""
+    source: Source
 
     @property
     def answer(self) -> list[str]:
         first, last, effect = self.steps[0], self.steps[-1], self.true.effect.macro
+        check = self.source.rows.check
         return [
-            "This is the paper's protocol, which leaks test rows into training on purpose. Publish none of "
-            "its scores but the last step's as a model's quality.",
+            "This is the paper's protocol, which leaks test rows into training on purpose"
+            + ", with synthetic rows that cannot be traced to what they were made from"
+            * (check == "untraced")
+            + ". Publish none of its scores"
+            + " but the last step's" * (check != "failed")
+            + " as a model's quality.",
+            *[self.source.failure] * (check == "failed"),
             *[SAMPLE_NOTE] * from_sample(self.corpus.rows),
             f"Under it, model 2b scores a macro-F1 of {first.model_2b:.3f} and seems to gain "
             f"{first.model_2b - first.model_1:+z.3f} over model 1. On human sentences that it has not seen, "
-            f"it scores {last.model_2b:.3f} and gains {interval(effect.true, signed=True)}.",
+            f"it scores {last.model_2b:.3f} and gains {interval(effect.true, signed=True)}."
+            + " Each model was trained once, so that says nothing of the synthetic rows; add --seeds 3."
+            * self.true.effect.provisional,
             f"With the rows split at random, {self.seen:.1%} of model 2b's human test rows have their "
             "sentence in its training set."
             + f" Its classes stay {self.short:,} synthetic rows short of the paper's size."
             * bool(self.short),
-            "The exported model is model 2b of the last step. No control was trained: for those, run the "
-            "study without --protocol paper.",
+            "The exported model is model 2b of the last step. " * bool(self.export)
+            + "No control was trained: for those, run the study without --protocol paper.",
         ]
 
     @property
@@ -107,6 +117,7 @@ class PaperProtocol:
             "test_rows_seen_in_training": self.seen,
             "synthetic_rows_short": self.short,
             "effects": {"vs_model_1": self.true.to_dict()},
+            "synthetic_check": self.source.rows.check,
             "export": self.export,
         }
 
@@ -122,29 +133,20 @@ def run_paper_protocol(
     """Train models 1 and 2b on votes as rows, split by row and then by sentence. Arguments: `run_study`."""
     settings = settings or Settings()
     human, given = prepare(corpus, synthetic, out)
-    if (
-        len(given) > 1
-        or settings.dose
-        or settings.keyless
-        or settings.screen
-        or settings.methods != ("mixed",)
-    ):
-        raise TruegainError(
-            "The paper's protocol has two models and one generator. Leave out --method, --dose, --keyless, "
-            "--screen and any second --synthetic."
-        )
     with opened(human, given, out, settings, protocol="paper", scheduler=scheduler) as (folder, sources, _):
-        results = _run(human, sources[0].rows.usable, folder, settings, scheduler)
-        folder.conclude(results.to_dict())
+        results = _run(human, sources[0], folder, settings, scheduler)
         title = f"The paper's protocol, with its leaks: {Path(corpus.name).name}"
-        write_page(folder.report, title, [Section("Step by step", [results.table])], lead=results.answer)
+        sections = [Section("Step by step", [results.table])]
+        folder.conclude(
+            results.to_dict(), lambda path: write_page(path, title, sections, lead=results.answer)
+        )
     return results
 
 
 def _run(
-    corpus: Corpus, written: Sequence[Row], folder: StudyFolder, settings: Settings, scheduler: str | None
+    corpus: Corpus, source: Source, folder: StudyFolder, settings: Settings, scheduler: str | None
 ) -> PaperProtocol:
-    seed, neutral = settings.seed, corpus.label_set.neutral
+    seed, neutral, written = settings.seed, corpus.label_set.neutral, source.rows.usable
     votes = votes_as_rows(corpus.rows)
     by_row = _by_split(split_by_row([*votes, *written], seed))
     by_sentence = _by_split([*votes, *(row.replace(split="train") for row in written)])
@@ -176,10 +178,14 @@ def _run(
     ]
     trained = {match_key(row.text) for row in two.arm.train}
     seen = Counter(match_key(row.text) in trained for row in filled if row.origin == "original")
-    export = honest[1].best_run.export(folder)
+    export = None
+    if source.rows.check == "failed":
+        folder.set_aside([folder.model], "of another run")
+    else:
+        export = honest[1].best_run.export(folder)
     short = variant(by_row["train"], "2b", neutral, seed).short
     true = Contrast.between(*honest, seed=seed)
-    return PaperProtocol(corpus, settings, steps, seen[True] / seen.total(), short, true, export)
+    return PaperProtocol(corpus, settings, steps, seen[True] / seen.total(), short, true, export, source)
 
 
 def _by_split(rows: Sequence[Row]) -> dict[str, list[Row]]:

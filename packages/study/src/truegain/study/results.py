@@ -32,7 +32,9 @@ class Contrast:
     @classmethod
     def between(cls, baseline: Fitted, augmented: Fitted, *, seed: int) -> "Contrast":
         sides = ([run.predictions for run in fitted.runs] for fitted in (baseline, augmented))
-        effect = evalkit.effect(*sides, allow_collapsed=True, seed=seed)
+        effect = evalkit.effect(
+            *sides, allow_collapsed=True, seedless=baseline.arm.kind == "linear", seed=seed
+        )
         return cls(baseline.arm.name, augmented.arm.name, effect)
 
     def to_dict(self) -> dict[str, Any]:
@@ -41,7 +43,7 @@ class Contrast:
 
 def unbeaten(contrasts: Sequence[Contrast]) -> Contrast | None:
     """The contrast with the strongest control that is not clearly beaten, if there is one."""
-    open_ones = [each for each in contrasts if each.effect.macro.verdict != "helps"]
+    open_ones = [each for each in contrasts if each.effect.macro.better != "augmented"]
     return min(open_ones, key=lambda each: each.effect.macro.true, default=None)
 
 
@@ -66,6 +68,8 @@ class Results:
     export: dict[str, Any]
     warnings: Sequence[str] = ()
     """What `corpus check` finds in the corpus."""
+    headline: str = ""
+    """The verdict in words, with what it rests on."""
     recommendation: str = ""
     own_split: bool = False
     """Whether the corpus brought its split."""
@@ -128,7 +132,12 @@ class Results:
 
     @cached_property
     def enough(self) -> int | None:
-        """The fewest synthetic rows that no larger dose clearly beats on the validation rows."""
+        """The fewest synthetic rows that no larger dose clearly beats on the validation rows.
+
+        None where the doses cannot tell: with one run of each, or on a file that failed.
+        """
+        if self.sources[0].rows.check == "failed" or any(len(fitted.runs) < 2 for fitted in self.doses):
+            return None
         sides = [[run.validated for run in fitted.runs] for fitted in self.doses]
         for place, fitted in enumerate(self.doses):
             gains = (
@@ -167,6 +176,8 @@ class Results:
             "arms": {name: fitted.to_dict() for name, fitted in self.arms.items()},
             "collapsed": self.collapsed,
             "verdict": self.verdict,
+            "answer": self.headline,
+            "synthetic_check": self.choice.challenger.arm.synthetic_check,
             "recommendation": self.recommendation,
             "effects": {
                 "vs_model_1": self.vs_model_1.to_dict(),

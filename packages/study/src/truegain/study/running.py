@@ -8,7 +8,7 @@ from truegain import lingmetrics
 from truegain.core.console import notice
 from truegain.core.corpus import Corpus
 from truegain.core.votes import pool
-from truegain.study.answer import recommendation
+from truegain.study.answer import headline, recommendation
 from truegain.study.arms import CONTROL, MODEL_1, MODEL_2B, Arm, plan_arms
 from truegain.study.choice import Choice, shortlist
 from truegain.study.fitting import Fitter
@@ -52,9 +52,13 @@ def run_study(
         results = Results(
             human, settings, sources, linguistics, fitted, fitter.collapsed, choice, export, warnings
         )
-        results = replace(results, recommendation=recommendation(results), own_split=has_own_split(corpus))
-        folder.conclude(results.to_dict())
-        write_report(folder.report, results)
+        results = replace(
+            results,
+            headline=headline(results.vs_control, results.vs_each_control, results.decisive),
+            recommendation=recommendation(results),
+            own_split=has_own_split(corpus),
+        )
+        folder.conclude(results.to_dict(), lambda path: write_report(path, results))
     return results
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from truegain import synthgen, trainer
 from truegain.core.corpus import Corpus
@@ -38,18 +38,27 @@ class Settings:
     keyless: bool = False
     """Also try rows made by replacing words, beside those given or bought."""
     generator: synthgen.Settings = KEYLESS
-    """Used when no synthetic rows are given. The default calls no endpoint."""
+    """Used when no synthetic rows are given. No endpoint is called unless it names a model or address."""
     spacy_model: str | None = None
     seed: int = 0
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "encoder", str(self.encoder))
+        if not self.generator.method:
+            # A key in the environment alone must spend nothing.
+            named = self.generator.models or self.generator.base_url or self.generator.batch
+            object.__setattr__(
+                self, "generator", replace(self.generator, method="few-shot" if named else "replace")
+            )
         if not 1 <= self.seeds <= MAX_SEEDS:
             raise TruegainError(f"--seeds is {self.seeds}. Give a number from 1 to {MAX_SEEDS}.")
         if self.screen and self.seeds == 1:
             raise TruegainError("--screen gives further seeds to a shortlist. Add --seeds 3.")
         if unknown := [name for name in self.methods if name not in (*METHODS, "all")]:
             raise TruegainError(f'The method "{unknown[0]}" is not one of {", ".join(METHODS)}, all.')
+        # The trainer refuses bad steps, batch sizes and seeds.
+        for seed in (self.all_seeds[0], self.all_seeds[-1]):
+            self.training(seed)
 
     @property
     def all_seeds(self) -> range:
@@ -72,9 +81,3 @@ class Settings:
         """With the steps and the batch size that `trainer train` would give so many sentences."""
         plan = self.training(self.seed).plan(human, synthetic, width=trainer.encoder_width(self.encoder))
         return replace(self, steps=plan.steps, batch_size=plan.batch_size)
-
-
-def choose_generator(**given: Any) -> synthgen.Settings:
-    """An LLM if `given` or `truegain.toml` names a model or an address. A key alone spends nothing."""
-    named = synthgen.Settings.from_project(**given)
-    return replace(named, method="few-shot" if named.models or named.base_url else "replace")

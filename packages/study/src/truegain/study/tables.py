@@ -10,6 +10,7 @@ from truegain.study.results import Results
 from truegain.trainer.methods import DEFAULT_METHOD
 
 _TIED = "(tied votes)"
+_MARKS = {"failed": " (leaks)", "untraced": " (untraced)", None: ""}
 _MEASURES = {"detector_auc": "Detector AUC", "mattr": "MATTR", "pos_jsd_bigram": "POS bigram JSD"}
 
 
@@ -22,7 +23,7 @@ def overview(results: Results) -> Table:
     control, gains = results.vs_control.baseline, results.each_vs_control
     rows: list[list[Cell]] = [
         [
-            name,
+            name + " (leaks)" * (fitted.arm.synthetic_check == "failed"),
             fitted.arm.synthetic_rows,
             len(fitted.runs),
             fitted.merit,
@@ -38,6 +39,8 @@ def overview(results: Results) -> Table:
             " A sentence's test label is the one with most votes, and ties are left out. Models are chosen "
             "by the validation score, which is the mean of that score and the one with every vote as a row."
         )
+    if any(source.rows.check == "failed" for source in results.sources):
+        note += " Scores marked “leaks” are too high: the synthetic rows failed the test of independence."
     if results.settings.seeds > 1:
         note += " Each figure is the mean of a model's seeds."
     return Table(
@@ -55,7 +58,7 @@ def generators(results: Results) -> Table:
         own, paper = results.own_effect(source), results.paper_effect(source)
         rows.append(
             [
-                source.name,
+                source.name + _MARKS[source.rows.check],
                 len(source.rows.usable),
                 *(measures[key].synthetic if key in measures else None for key in _MEASURES),
                 interval(own.true, signed=True) if own else None,
@@ -80,14 +83,17 @@ def controls(results: Results) -> Table:
     rows: list[list[Cell]] = []
     for contrast in results.vs_each_control:
         macro = contrast.effect.macro
-        rows.append([contrast.baseline, macro.baseline, interval(macro.true, signed=True), macro.verdict])
+        better = {"augmented": contrast.augmented, "baseline": contrast.baseline}.get(str(macro.better))
+        rows.append(
+            [contrast.baseline, macro.baseline, interval(macro.true, signed=True), better, macro.verdict]
+        )
     return Table(
         f"“{results.vs_control.augmented}” against each model without synthetic rows",
-        ["Against", "Its macro-F1", "True effect", "Verdict"],
+        ["Against", "Its macro-F1", "Difference", "Better model", "Verdict on the rows"],
         rows,
         note="The study says that synthetic data helps only if this model beats every one, and that it hurts "
         f"only if it loses to “{results.choice.encoder_control.arm.name}”, the encoder that the validation "
-        "rows chose. 95% intervals in brackets.",
+        "rows chose. Either needs several seeds. 95% intervals in brackets.",
     )
 
 
