@@ -61,7 +61,7 @@ def opened(
         notice(expected.summary)
     with exclusive(folder.record):
         folder.open(human, protocol=protocol, keyless=_is_keyless(given, settings))
-        if scheduler and expected.generation:
+        if scheduler:
             trial = (folder.record, settings.training(settings.seed).encoder)
             list(run_jobs(_check_worker, [trial], scheduler=scheduler))
         yield folder, gather(human, sources, folder, settings), warnings
