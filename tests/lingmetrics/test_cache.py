@@ -1,3 +1,4 @@
+import os
 import shutil
 from dataclasses import replace
 
@@ -70,3 +71,9 @@ def test_a_damaged_cache_is_done_without(empty_cache, capsys):
 def test_a_model_that_cannot_be_had_is_a_clear_error(language, name, message):
     with pytest.raises(TruegainError, match=message):
         ensure_model(language, name)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows has no file modes")
+def test_only_its_owner_can_read_the_cache(empty_cache):
+    Cache("test", enabled=True).put({"Angst": b"1"})
+    assert next(empty_cache.rglob("*.sqlite")).parent.stat().st_mode & 0o077 == 0

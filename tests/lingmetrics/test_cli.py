@@ -1,9 +1,11 @@
 import json
 import re
+import shutil
 from pathlib import Path
 
 import pytest
 
+from truegain.lingmetrics import ensure_model
 from truegain.lingmetrics.cli import app
 
 
@@ -114,3 +116,18 @@ def test_rows_of_emoji_and_a_whole_speech_are_measured_among_others(compared, ro
     alone = compared([speech], "--report", "r.html")
     assert (alone["ted"]["mean"], alone["different"]) == (None, None)
     assert 10 < alone["structure"]["synthetic"]["sentence_length"] < 16
+
+
+def test_a_measure_that_the_model_has_no_label_for_is_nowhere_zero(command, compared, rows):
+    model = shutil.copytree(ensure_model("de").folder, Path("no-lemmas"))
+    meta = json.loads((model / "meta.json").read_bytes())
+    meta["pipeline"].remove("lemmatizer")
+    (model / "meta.json").write_text(json.dumps(meta))
+    result = compared(rows, "--spacy-model", model, "--out", "files")
+    assert result["not_measured"] == ["passives"] and "label for them: passives" in result["verdict"]
+    assert result["structure"]["original"]["passives"] is result["measures"]["passives"]["human"] is None
+    assert result["by_label"]["fear"]["structure"]["synthetic"]["passives"] is None
+    assert re.search("Passives.*not measured", Path("files/measures.md").read_text(encoding="utf-8"))
+    assert "not measured" in Path("files/overview.svg").read_text(encoding="utf-8")
+    described = command(app, "profile", "syn.jsonl", "--spacy-model", model).stdout
+    assert re.search("Passives in a sentence +not measured", described)

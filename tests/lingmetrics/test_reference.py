@@ -142,3 +142,15 @@ def test_the_seed_decides_everything(halves, alike):
     again = compare(halves[0], Corpus.of(halves[1].rows, name="renamed"), pairs=2000)
     assert (again.whole, again.matched) == (alike.whole, alike.matched)
     assert compare(*halves, pairs=2000, seed=1).whole.ted != alike.whole.ted
+
+
+def test_rows_for_votes_excuse_no_repetition(halves, alike):
+    def as_votes(rows):
+        labels = ((row.text, label) for row in rows for label in [row.label] * 4 + ["hope"])
+        return Corpus.of(Row(text=text, label=label) for text, label in labels)
+
+    votes, own = as_votes(halves[0].rows), halves[1].rows[:150]
+    assert differing(compare(votes, Corpus.of(r.replace(id="") for r in own + own[:40]), pairs=10)) == {
+        "repeated_rows": "higher"
+    }
+    assert compare(votes, as_votes(halves[1].rows), pairs=10).different is False

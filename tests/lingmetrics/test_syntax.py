@@ -1,9 +1,15 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
+from truegain.lingmetrics import ensure_model
 from truegain.lingmetrics.material import Material, model_for
+from truegain.lingmetrics.parsing import Parses
+from truegain.lingmetrics.syntax import structure
+from truegain.lingmetrics.terms import Terms
 
 # A sentence, its subordinate clauses and its passives.
 GERMAN = [
@@ -40,3 +46,29 @@ def test_clauses_and_passives_are_counted_in_each_languages_own_labels(cases, mo
     found = [(case[0], *(rate.over(np.array([n])) for rate in rates)) for n, case in enumerate(cases)]
     assert material.model.name == model
     assert found == cases
+
+
+def rates_of(tokens, relations):
+    """Subordinate clauses and passives in one sentence whose first token heads all the others."""
+    names = ["ROOT", *tokens]
+    terms = Terms(np.arange(len(names)), np.array([0, len(names)]), len(names), names.__getitem__)
+    parses = Parses(terms, terms, terms, terms, terms, np.zeros(len(names), dtype=int))
+    model = replace(ensure_model("de"), relations=frozenset(relations.split()), tags=frozenset())
+    rates = structure(parses, model)
+    return tuple(rates[key] and rates[key].over(np.array([0])) for key in ("subordination", "passives"))
+
+
+@pytest.mark.parametrize(
+    ("tokens", "relations", "expected"),
+    [
+        (["ccomp:obj", "advcl:cmpr", "acl:relcl", "acl"], "acl acl:relcl ccomp:obj aux:pass", (3, 0)),
+        (["acl", "expl:pass"], "acl advcl ccomp expl:pass", (1, None)),
+        (["nsubj:pass"], "acl:relcl advcl nsubj:pass aux:pass", (0, 1)),
+        (["nsubj:pass", "aux:pass"], "acl:relcl advcl nsubj:pass aux:pass", (0, 1)),
+        (["subj"], "subj pred", (None, None)),
+        # TIGER's passive is read from the tagger's participles, and this model has no tagger.
+        (["rc", "oc"], "sb rc oc", (1, None)),
+    ],
+)
+def test_the_models_labels_decide_what_is_counted_and_what_is_not_measured(tokens, relations, expected):
+    assert rates_of(tokens, relations) == expected

@@ -29,6 +29,12 @@ def _excess(name: str, meaning: str) -> Definition:
     return Definition(name, None, meaning, ".1%", ceiling=1)
 
 
+def _share(trait: str) -> Definition:
+    return Definition(
+        f"Rows with {trait}", f"Fewer of its rows have {trait}", f"More of its rows have {trait}", ".1%", 1
+    )
+
+
 MEASURES = {
     "detector_auc": Definition("Detector AUC", None, "A classifier tells it from human text", ceiling=1),
     "ttr": _variety("TTR at equal token counts", "Its vocabulary is"),
@@ -47,6 +53,13 @@ MEASURES = {
     "near_duplicates": _excess("Near-duplicates within a sample", "It repeats sentences with small changes"),
     "openings": _variety("Distinct openings, as a share", "Its openings are"),
     "templates": _variety("Distinct POS templates, as a share", "Its sentence patterns are"),
+    "mentions": _share("mentions"),
+    "hashtags": _share("hashtags"),
+    "links": _share("links"),
+    "emoji": _share("emoji or emoticons"),
+    "placeholders": _share("placeholders"),
+    "capitals": _share("capitals"),
+    "punctuation": _share("punctuation"),
     "row_length": Definition("Words in a row", "Its rows are shorter", "Its rows are longer", ".1f"),
     "length_spread": Definition(
         "Mean deviation of words in a row", "Its lengths are more uniform", "Its lengths vary more", ".1f"

@@ -23,6 +23,13 @@ _LISTED_PAIRS = 3
 _SIDES = ("original", "synthetic")
 
 _SMALL_SAMPLE = 200
+_NOT_MEASURED = {
+    "synthetic": None,
+    "human": None,
+    "interval": [None, None],
+    "verdict": "not measured",
+    "differs": None,
+}
 
 
 @dataclass(frozen=True)
@@ -31,6 +38,7 @@ class Comparison:
 
     `whole` and `labels` hold the paper's figures, on all rows. `matched` holds the measures on samples of
     equal size and label mix, each with a human reference. `findings` says which exceed it.
+    `not_measured` has the keys of the measures that the spaCy model has no label for.
     """
 
     whole: Contrast
@@ -40,6 +48,7 @@ class Comparison:
     duplicates: repetition.Duplicates
     copies: repetition.Copies
     rewrites: list[trees.TreePair]
+    not_measured: list[str]
     notes: list[str]
     settings: dict[str, Any]
 
@@ -62,7 +71,12 @@ class Comparison:
 
     @property
     def verdict(self) -> str:
-        """The answer in one sentence."""
+        """The answer in one sentence, and a second if the parser leaves measures out."""
+        left_out = findings.not_measured_in_words(self.not_measured, self.settings["spacy_model"])
+        return f"{self._answer} {left_out}" if self.not_measured else self._answer
+
+    @property
+    def _answer(self) -> str:
         if self.different is None:
             return "There are too few rows to tell whether the synthetic text differs from the human text."
         if not self.different:
@@ -89,7 +103,8 @@ class Comparison:
             "jaccard": {label: contrast.jaccard for label, contrast in self.labels.items()},
             "jaccard_overall": self.whole.jaccard,
             "sample_size": self.matched.size,
-            "measures": _measures(self.matched.measures),
+            "measures": _measures(self.matched.measures) | dict.fromkeys(self.not_measured, _NOT_MEASURED),
+            "not_measured": self.not_measured,
             "by_label": {n: own | {"sample_size": self.matched.sizes.get(n, 0)} for n, own in labels.items()},
             "pos_ngrams": {
                 name: {ngram: dict(zip(_SIDES, pair, strict=True)) for ngram, pair in shares.items()}
@@ -187,6 +202,7 @@ def _compare(
         duplicates=repetition.duplicates(material, material.sides[1], near),
         copies=copies,
         rewrites=trees.rewrites(material),
+        not_measured=material.not_measured,
         notes=notes,
         settings={**names, **material.settings, "seed": seed},
     )

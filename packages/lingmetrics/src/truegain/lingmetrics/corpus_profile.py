@@ -8,6 +8,7 @@ from truegain.core.project import from_sample
 from truegain.core.text import Spelling
 from truegain.lingmetrics import repetition
 from truegain.lingmetrics.description import Description, describe_labels
+from truegain.lingmetrics.findings import not_measured_in_words
 from truegain.lingmetrics.literal import commonest_ngrams
 from truegain.lingmetrics.material import Material, model_for
 
@@ -23,6 +24,7 @@ class Profile:
     pos_ngrams: dict[str, dict[str, float]]
     duplicates: repetition.Duplicates
     commonest: dict[str, list[repetition.Pattern]]
+    not_measured: list[str]
     notes: list[str]
     settings: dict[str, Any]
 
@@ -44,6 +46,8 @@ def profile(corpus: Corpus, *, cache: bool = True, spacy_model: str | None = Non
         notes.append("These are rows of the bundled sample, which is model-written and model-labelled.")
     if material.spelling != Spelling():
         notes.append(f"The corpus is {material.spelling}. The parser is less accurate on such text.")
+    if material.not_measured:
+        notes.append(not_measured_in_words(material.not_measured, material.model.name))
     return Profile(
         whole=Description.of(material, side.text),
         labels=describe_labels(material, side),
@@ -53,6 +57,7 @@ def profile(corpus: Corpus, *, cache: bool = True, spacy_model: str | None = Non
         },
         duplicates=repetition.duplicates(material, side, near),
         commonest={kind: repetition.commonest(material, t, side.distinct_texts) for kind, t in kinds.items()},
+        not_measured=material.not_measured,
         notes=notes,
         settings={"corpus": side.name, **material.settings},
     )

@@ -16,7 +16,7 @@ def defined(value: float) -> float | None:
 
 @dataclass(frozen=True)
 class Description:
-    """Counts and measures of some rows. A measure is None where the rows are too few to define it."""
+    """Counts and measures of some rows. A measure is None where the rows or the model do not define it."""
 
     rows: int
     sentences: int
@@ -26,12 +26,15 @@ class Description:
     mattr: float | None
     mtld: float | None
     structure: dict[str, float | None]
+    marks: dict[str, float | None]
 
     @classmethod
     def of(cls, material: Material, texts: Integers) -> "Description":
         terms = material.parses.words
         words = terms.take(texts)
-        structure = {key: defined(rate.over(texts)) for key, rate in material.structure.items()}
+        structure = {
+            key: defined(rate.over(texts)) if rate else None for key, rate in material.structure.items()
+        }
         return cls(
             rows=len(texts),
             sentences=len(set(material.sentence_of[texts].tolist())),
@@ -41,6 +44,7 @@ class Description:
             mattr=defined(mattr(words)),
             mtld=defined(mtld(words)),
             structure=structure | {"length_spread": length_spread(terms.lengths[texts])},
+            marks={key: defined(rate.over(texts)) for key, rate in material.surface.items()},
         )
 
 

@@ -105,9 +105,13 @@ def ted_figure(comparison: Comparison) -> Figure:
 
 def overview_figure(comparison: Comparison) -> Figure:
     measures = comparison.matched.measures
-    with drawing(height=1.2 + 0.25 * len(measures)) as figure:
+    keys = [key for key in MEASURES if key in measures or key in comparison.not_measured]
+    with drawing(height=1.2 + 0.25 * len(keys)) as figure:
         axes = figure.subplots()
-        for place, measure in enumerate(measures.values()):
+        for place, measure in enumerate(map(measures.get, keys)):
+            if measure is None:
+                axes.text(0.2, place, "not measured", va="center", style="italic")
+                continue
             left = -_FARTHEST if measure.low is None else -1
             right = _FARTHEST if measure.high is None else 1
             axes.barh(place, right - left, 1, left, color=COLOURS[0], alpha=0.15, lw=0)
@@ -116,9 +120,9 @@ def overview_figure(comparison: Comparison) -> Figure:
             colour, fill = (COLOURS[1], "full") if measure.differs else (COLOURS[0], "none")
             axes.plot(np.clip(offset, -_FARTHEST, _FARTHEST), place, marker, color=colour, fillstyle=fill)
         axes.axvline(0, color=COLOURS[4], lw=0.8)
-        axes.set_yticks(range(len(measures)), [MEASURES[key].name for key in measures])
+        axes.set_yticks(range(len(keys)), [MEASURES[key].name for key in keys])
         axes.set_xlabel("Synthetic minus human, in units of the human range")
-        axes.set(xlim=(-_FARTHEST - 0.3, _FARTHEST + 0.3), ylim=(len(measures) - 0.5, -0.5))
+        axes.set(xlim=(-_FARTHEST - 0.3, _FARTHEST + 0.3), ylim=(len(keys) - 0.5, -0.5))
         axes.grid(axis="y", lw=0.3)
     note = "A filled mark lies outside the shaded human range. A triangle lies beyond the edge of the plot."
     return Figure("Each measure against its human range", figure, note)

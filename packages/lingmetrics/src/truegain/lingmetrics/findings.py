@@ -56,6 +56,11 @@ def _meaning(key: str, verdict: str) -> str | None:
     return MEASURES[key].lower if verdict == "lower" else MEASURES[key].higher
 
 
+def not_measured_in_words(keys: Iterable[str], model: str) -> str:
+    names = listed(MEASURES[key].name.lower() for key in keys)
+    return f"Not measured, since the spaCy model {model} has no label for them: {names}."
+
+
 def listed(labels: Iterable[str]) -> str:
     names = list(labels)
     more = f" and {len(names) - _NAMED_LABELS} more" if len(names) > _NAMED_LABELS else ""

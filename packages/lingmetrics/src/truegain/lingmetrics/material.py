@@ -18,11 +18,13 @@ from truegain.lingmetrics.cache import remembered
 from truegain.lingmetrics.models import Model, ensure_model
 from truegain.lingmetrics.parsing import Parses, parse
 from truegain.lingmetrics.spelling import respelled, tidy
+from truegain.lingmetrics.surface import surface
 from truegain.lingmetrics.syntax import Rate, structure
 from truegain.lingmetrics.terms import Integers
 from truegain.lingmetrics.tree_distance import Forest
 
 MAX_ROW_CHARACTERS = 200_000
+_DISAGREEING = 0.05
 
 Labels = tuple[str, ...]
 
@@ -52,6 +54,13 @@ class Side:
         return self.text[self.distinct]
 
     @cached_property
+    def has_row_per_vote(self) -> bool:
+        """Whether most sentences stand in several rows, and some of them with different labels."""
+        repeated = np.count_nonzero(np.bincount(self.sentence) > 1)
+        disagreements = len(set(zip(self.sentence.tolist(), self.labels, strict=True))) - len(self.distinct)
+        return bool(2 * repeated > len(self.distinct) and disagreements >= _DISAGREEING * repeated)
+
+    @cached_property
     def by_label(self) -> dict[str, Integers]:
         """The texts of each label's rows."""
         texts: dict[str, list[int]] = {}
@@ -75,6 +84,7 @@ class Material:
     parses: Parses
     spelling: Spelling
     model: Model
+    surface: dict[str, Rate]
 
     @classmethod
     def of(cls, corpora: Sequence[Corpus], model: Model, *, cache: bool) -> "Material":
@@ -86,15 +96,23 @@ class Material:
         labels = list(dict.fromkeys(name for own in names for name in own.values()))
         used = [label for label in labels if any(label in side.by_label for side in sides)]
         parses = parse(list(numbering.texts), model, cache=cache)
-        return cls(sides, used, numbering.written, np.array(numbering.sentences), parses, spelling, model)
+        written, sentences = numbering.written, np.array(numbering.sentences)
+        return cls(
+            sides, used, written, sentences, parses, spelling, model, surface(written, corpora[0].spelling)
+        )
 
     @property
     def settings(self) -> dict[str, object]:
         return {"spacy_model": f"{self.model.name} {self.model.version}", "spelling": asdict(self.spelling)}
 
     @cached_property
-    def structure(self) -> dict[str, Rate]:
-        return structure(self.parses)
+    def structure(self) -> dict[str, Rate | None]:
+        return structure(self.parses, self.model)
+
+    @property
+    def not_measured(self) -> list[str]:
+        """The measures that the model has no label for."""
+        return [key for key, rate in self.structure.items() if rate is None]
 
     @cached_property
     def forest(self) -> Forest:

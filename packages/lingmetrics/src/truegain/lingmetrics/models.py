@@ -18,7 +18,10 @@ DEFAULT_MODELS = {"de": "de_core_news_sm", "en": "en_core_web_sm"}
 
 @dataclass(frozen=True)
 class Model:
-    """A spaCy pipeline on disk. `source` is what `spacy.load` takes: a package's name, or the folder."""
+    """A spaCy pipeline on disk. `source` is what `spacy.load` takes: a package's name, or the folder.
+
+    `relations` are the dependency labels that its parser can give, and `tags` those of its tagger.
+    """
 
     source: str
     folder: Path
@@ -26,6 +29,9 @@ class Model:
     version: str
     language: str
     needs_torch: bool
+    relations: frozenset[str]
+    tags: frozenset[str]
+    lemmatises: bool
 
     @classmethod
     def at(cls, folder: Path, source: str | None = None) -> "Model":
@@ -37,7 +43,12 @@ class Model:
                 f"{folder} is not a spaCy model. Name the folder that holds config.cfg and meta.json."
             ) from None
         extended = bool(meta.get("requirements")) or "transformer" in str(meta.get("pipeline"))
-        return cls(source or str(folder), folder, name, version, meta["lang"], extended)
+        labels = meta.get("labels") or {}
+        relations, tags = (frozenset(labels.get(component, ())) for component in ("parser", "tagger"))
+        lemmatises = "lemmatizer" in str(meta.get("pipeline"))
+        return cls(
+            source or str(folder), folder, name, version, meta["lang"], extended, relations, tags, lemmatises
+        )
 
     @cached_property
     def fingerprint(self) -> str:

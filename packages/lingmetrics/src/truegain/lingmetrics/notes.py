@@ -22,9 +22,11 @@ def notes_on(material: Material, matched: Matched, copies: Copies) -> Iterator[s
     yield from _label_notes(material)
     for side in material.sides:
         if repeats := len(side.rows) - len(side.distinct):
+            per_vote = side.has_row_per_vote and material.sides[0].has_row_per_vote
+            exception = "" if per_vote else ", except in the two measures of rows"
             yield (
                 f"{repeats:,} of the {len(side.rows):,} rows of {side.name} repeat a sentence. Beside the "
-                "human reference each sentence counts once, except in the two measures of rows."
+                f"human reference each sentence counts once{exception}."
             )
         if large := int((material.forest.sizes[side.text] > MAX_NODES).sum()):
             yield (

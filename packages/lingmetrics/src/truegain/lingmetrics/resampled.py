@@ -10,13 +10,14 @@ import numpy as np
 from truegain.lingmetrics.lexical import jaccard, mattr, mtld, ttr
 from truegain.lingmetrics.material import Material
 from truegain.lingmetrics.reference import MIN_SAMPLE, Estimate
-from truegain.lingmetrics.sampling import Draw, Strata, row_strata
+from truegain.lingmetrics.sampling import Draw, Strata, repeat_strata
+from truegain.lingmetrics.surface import SURFACE
 from truegain.lingmetrics.syntax import jsd
 from truegain.lingmetrics.terms import Integers, Terms, tally
 
 DRAWS = 40
 # Counts that can be zero in all of a small human corpus.
-_COUNTS = ("subordination", "passives", "repeated_rows", "copied_rows", "openings")
+_COUNTS = ("subordination", "passives", "repeated_rows", "copied_rows", "openings", *SURFACE)
 
 Values = Mapping[str, Sequence[float]]
 """For each measure: its value on the three samples, or the anchor's distance to the other two."""
@@ -30,7 +31,7 @@ def overall_estimates(
 
 def row_estimates(material: Material, random: np.random.Generator) -> dict[str, Estimate]:
     """The measures of exact repeats, which alone need every row."""
-    return _resample(row_strata(material), partial(_repeats, material), random)
+    return _resample(repeat_strata(material), partial(_repeats, material), random)
 
 
 def label_estimates(
@@ -80,7 +81,7 @@ def _main_measures(material: Material, draw: Draw) -> Values:
     values = {
         "ttr": [ttr(sample) for sample in words],
         "jaccard": [jaccard(anchor, other) for other in others],
-        "row_length": [material.structure["row_length"].over(texts) for texts in draw],
+        "row_length": [float(material.parses.words.lengths[texts].mean()) for texts in draw],
     }
     for name, ngrams in material.parses.pos_ngrams.items():
         anchor, *others = (tally(s, ngrams.size) for s in _equally_long(ngrams, draw))
@@ -90,10 +91,10 @@ def _main_measures(material: Material, draw: Draw) -> Values:
 
 def _all_measures(material: Material, draw: Draw) -> Values:
     parses = material.parses
-    words = _equally_long(parses.words, draw)
+    words, rates = _equally_long(parses.words, draw), material.structure | material.surface
     return {
         **_main_measures(material, draw),
-        **{key: [rate.over(texts) for texts in draw] for key, rate in material.structure.items()},
+        **{key: [rate.over(texts) for texts in draw] for key, rate in rates.items() if rate},
         "mattr": [mattr(sample) for sample in words],
         "mtld": [mtld(sample) for sample in words],
         "openings": [ttr(sample) for sample in _equally_long(parses.openings, draw)],

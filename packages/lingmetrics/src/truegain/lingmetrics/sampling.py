@@ -63,6 +63,19 @@ def row_strata(material: Material) -> Strata:
     return _stratify(material, [(np.arange(len(side.rows)), side.labels) for side in material.sides])
 
 
+def repeat_strata(material: Material) -> Strata:
+    """As `row_strata`. But a row for each coder's vote is no repetition, and would excuse any amount."""
+
+    def members(side: Side) -> tuple[Integers, list[Labels]]:
+        if material.sides[0].has_row_per_vote and side.has_row_per_vote:
+            return side.distinct, [
+                side.pooled[sentence] for sentence in side.sentence[side.distinct].tolist()
+            ]
+        return np.arange(len(side.rows)), side.labels
+
+    return _stratify(material, [members(side) for side in material.sides])
+
+
 def sentence_strata(material: Material, random: np.random.Generator) -> Strata:
     """Each sentence once, by its text, so that repeated rows weigh nothing.
 

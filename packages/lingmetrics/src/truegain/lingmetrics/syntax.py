@@ -5,12 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from truegain.lingmetrics.models import Model
 from truegain.lingmetrics.parsing import Parses
 from truegain.lingmetrics.terms import Floats, Integers, Mask
 
 # English models use ClearNLP's labels, German ones TIGER's, and most others Universal Dependencies.
-_CLAUSES = ("advcl", "advcl:relcl", "ccomp", "csubj", "csubjpass", "csubj:pass", "relcl", "acl:relcl")
-_PASSIVE_AUXILIARIES = ("auxpass", "aux:pass")
+_CLAUSES = ("advcl", "ccomp", "csubj", "csubjpass")
+_RELATIVE_CLAUSES = ("relcl", "acl:relcl")
+# A passive without an auxiliary, as in Swedish or Russian, shows in its subject.
+_PASSIVE_DEPENDENTS = ("auxpass", "aux:pass", "nsubj:pass", "csubj:pass")
 _TIGER_ONLY = ("sb", "nk", "mo", "oa", "oc")
 
 
@@ -39,8 +42,11 @@ class Rate:
         return float(self.amount[texts].sum() / units) if units else math.nan
 
 
-def structure(parses: Parses) -> dict[str, Rate]:
-    """The structural measures of each text. A sentence is a root of the parse with all below it."""
+def structure(parses: Parses, model: Model) -> dict[str, Rate | None]:
+    """The structural measures of each text. A sentence is a root of the parse with all below it.
+
+    A measure is None if the model has no label for it.
+    """
     owners, texts = parses.dep.owners(), len(parses.dep.lengths)
     heads = parses.heads + parses.dep.offsets[owners]
     distances = np.abs(heads - np.arange(len(heads)))
@@ -50,14 +56,19 @@ def structure(parses: Parses) -> dict[str, Rate]:
         return np.bincount(owners, of_token, texts).astype(float)
 
     words, sentences = total(parses.is_word), total(distances == 0)
-    clauses, passives = (_tiger if parses.dep.among(*_TIGER_ONLY).any() else _universal)(parses, heads)
+    # A pipeline may list its labels under a component of another name.
+    relations = model.relations | set(map(parses.dep.name, range(parses.dep.size)))
+    if relations.isdisjoint(_TIGER_ONLY):
+        clauses, passives = _universal(parses, heads, relations)
+    else:
+        clauses, passives = _tiger(parses, heads, model)
     return {
         "row_length": Rate(words, np.ones(texts)),
         "sentence_length": Rate(words, sentences),
         "tree_depth": Rate(total(_heights(heads)), sentences),
         "dependency_distance": Rate(total(distances * attached_words), total(attached_words)),
-        "subordination": Rate(total(clauses), sentences),
-        "passives": Rate(total(passives), sentences),
+        "subordination": None if clauses is None else Rate(total(clauses), sentences),
+        "passives": None if passives is None else Rate(total(passives), sentences),
     }
 
 
@@ -74,18 +85,31 @@ def _heights(heads: Integers) -> Integers:
     return heights
 
 
-def _universal(parses: Parses, heads: Integers) -> tuple[Mask, Mask]:
+def _universal(parses: Parses, heads: Integers, relations: frozenset[str]) -> tuple[Mask | None, Mask | None]:
     """The heads of subordinate clauses, and the verbs in the passive."""
-    return parses.dep.among(*_CLAUSES), _governing(parses.dep.among(*_PASSIVE_AUXILIARIES), heads)
+    # Without a label of their own, relative clauses are among the clauses that modify a noun.
+    relative = _with_subtypes(_RELATIVE_CLAUSES, relations) or _with_subtypes(("acl",), relations)
+    clauses = _with_subtypes(_CLAUSES, relations)
+    passive = _with_subtypes(_PASSIVE_DEPENDENTS, relations)
+    return (
+        parses.dep.among(*clauses, *relative) if clauses and relative else None,
+        _governing(parses.dep.among(*passive), heads) if passive else None,
+    )
 
 
-def _tiger(parses: Parses, heads: Integers) -> tuple[Mask, Mask]:
+def _with_subtypes(names: tuple[str, ...], relations: frozenset[str]) -> list[str]:
+    """The relations that are one of `names`, or a subtype of one, as "ccomp:obj" is of "ccomp"."""
+    return [relation for relation in relations if any(f"{relation}:".startswith(f"{n}:") for n in names)]
+
+
+def _tiger(parses: Parses, heads: Integers, model: Model) -> tuple[Mask, Mask | None]:
     """As `_universal`. TIGER labels neither, so they are read from complementisers and participles."""
     dep, tag = parses.dep, parses.tag
     # A subject marks a finite verb better than its tag: a clause-final plural passes for an infinitive.
     embedded = _governing(dep.among("sb"), heads) & dep.among("oc", "re", "sb", "mo")
     clauses = dep.among("rc") | embedded | _governing(dep.among("cp"), heads)
-    return clauses, tag.among("VVPP") & dep.among("oc") & parses.lemma.among("werden")[heads]
+    passives = tag.among("VVPP") & dep.among("oc") & parses.lemma.among("werden")[heads]
+    return clauses, passives if "VVPP" in model.tags and model.lemmatises else None
 
 
 def _governing(dependents: Mask, heads: Integers) -> Mask:

@@ -57,6 +57,11 @@ def label_table(comparison: Comparison, key: str) -> Table:
     return Table(f"{MEASURES[key].name}, by label", ["Label", "Sample size", *_REFERENCE_COLUMNS], rows)
 
 
+def _figure(description: Description, key: str) -> Cell:
+    value = (description.structure | description.marks)[key]
+    return "not measured" if value is None else f"{value:.1%}" if key in description.marks else value
+
+
 def description_table(title: str, columns: Mapping[str, Description]) -> Table:
     names = {
         "rows": "Rows",
@@ -70,14 +75,15 @@ def description_table(title: str, columns: Mapping[str, Description]) -> Table:
     described = list(columns.values())
     rows = [[name, *(getattr(each, key) for each in described)] for key, name in names.items()]
     rows += [
-        [MEASURES[key].name, *(each.structure[key] for each in described)] for key in described[0].structure
+        [MEASURES[key].name, *(_figure(each, key) for each in described)]
+        for key in described[0].structure | described[0].marks
     ]
     return Table(title, ["Measure", *columns], rows)
 
 
 def labels_table(labels: Mapping[str, Description]) -> Table:
     rows = [
-        [label, d.rows, d.tokens, d.ttr, d.mattr, d.mtld, *(d.structure[key] for key in _STRUCTURE_BY_LABEL)]
+        [label, d.rows, d.tokens, d.ttr, d.mattr, d.mtld, *(_figure(d, key) for key in _STRUCTURE_BY_LABEL)]
         for label, d in labels.items()
     ]
     columns = ["Label", "Rows", "Tokens", "TTR", "MATTR", "MTLD"]

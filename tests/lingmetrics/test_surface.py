@@ -1,0 +1,45 @@
+import math
+
+import numpy as np
+import pytest
+
+from truegain.core.corpus import Corpus
+from truegain.core.text import Spelling
+from truegain.lingmetrics import compare
+from truegain.lingmetrics.surface import surface
+
+
+def shares(texts, spelling):
+    return {key: rate.over(np.arange(len(texts))) for key, rate in surface(texts, spelling).items()}
+
+
+def test_each_share_is_that_of_the_rows_with_such_a_mark():
+    texts = ["@anna @ben Na?", "so #müde 😴", "schau URL |LBR| da", "@anna ach"]
+    expected = {"mentions": 2, "hashtags": 1, "links": 1, "emoji": 1, "placeholders": 1}
+    expected |= {"capitals": 2, "punctuation": 4}
+    assert shares(texts, Spelling()) == {key: rows / 4 for key, rows in expected.items()}
+
+
+def test_capitals_are_not_measured_in_a_script_or_a_corpus_without_them():
+    chinese = shares(["今天天气很好。", "我买了iPhone手机#开心#"], Spelling())
+    assert math.isnan(chinese["capitals"]) and chinese["hashtags"] == 0.5
+    assert math.isnan(shares(["Wir haben Angst."], Spelling(lowercased=True))["capitals"])
+
+
+def test_too_few_mentions_and_too_many_emoji_are_findings(halves, alike):
+    human = [
+        row.replace(text="@USER " * (n % 3 > 0) + row.text) for n, row in enumerate(halves[0].rows[:300])
+    ]
+    synthetic = [row.replace(text=row.text + " 😀" * (n % 2)) for n, row in enumerate(halves[1].rows[:100])]
+    result = compare(Corpus.of(human), Corpus.of(synthetic), pairs=10).to_dict()
+    assert result["marks"]["original"]["mentions"] == pytest.approx(2 / 3)
+    assert result["marks"]["synthetic"]["emoji"] == pytest.approx(0.5, abs=0.04)
+    verdicts = [result["measures"][key]["verdict"] for key in ("mentions", "emoji", "links")]
+    assert verdicts == ["lower", "higher", "within"]
+    assert any(finding.startswith("Fewer of its rows have mentions") for finding in result["findings"])
+
+
+def test_synthetic_text_that_lacks_the_capitals_of_human_text_is_different(halves, alike):
+    lowered = Corpus.of(row.replace(text=row.text.lower()) for row in halves[1].rows[:60])
+    [finding] = compare(Corpus.of(halves[0].rows[:120]), lowered, pairs=10).findings
+    assert finding.startswith("Fewer of its rows have capitals")
