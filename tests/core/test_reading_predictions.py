@@ -38,6 +38,7 @@ def test_a_json_row_that_breaks_the_contract_is_refused_with_its_line():
         (["text", "pred"], "prediction", ""),
         (["text", "Prediction"], "prediction", "truegain_"),
         (["prediction", "truegain_prediction"], "prediction", "truegain2_"),
+        (["Satz", "Zitat"], "text", "truegain_"),
         (["p_value"], "probabilities", "truegain_"),
     ],
 )

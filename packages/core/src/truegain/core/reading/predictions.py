@@ -66,4 +66,4 @@ def _parse(column: str) -> tuple[int, str, str]:
     """The number of a column's prefix, its name without it, and the field that this name stands for."""
     number, bare = (int(found[1] or 1), found[2]) if (found := _PREFIXED.fullmatch(column)) else (0, column)
     field = "probabilities" if names.PROBABILITY.fullmatch(bare) else label_key(bare).replace(" ", "_")
-    return number, bare, field
+    return number, bare, "text" if field in names.TEXT else field
