@@ -38,3 +38,22 @@ def test_the_policy_is_passive_when_torch_is_loaded(statement):
 def test_the_users_policy_is_kept():
     program = POLICY_AT_LOADING + "from truegain.trainer import train"
     assert output_of(program, OMP_WAIT_POLICY="ACTIVE") == "ACTIVE"
+
+
+# Processor time in which the threads had nothing to do: almost a second if they spin.
+IDLE_TIME = """
+import time, torch
+from truegain.core.openmp import passive_waiting
+values = torch.ones(2**17)
+with passive_waiting():
+    start = time.process_time()
+    for _ in range(100):
+        values.add_(1)
+        time.sleep(0.01)
+    print(time.process_time() - start)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs GNU OpenMP")
+def test_threads_do_not_spin_though_torch_was_imported_first():
+    assert float(output_of(IDLE_TIME)) < 0.15

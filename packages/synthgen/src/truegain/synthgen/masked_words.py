@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
+import transformers
 from torch.nn.functional import linear, normalize
 from transformers import AutoModelForMaskedLM, AutoTokenizer
 from transformers.utils import logging
 
 from truegain.core.console import silenced
+from truegain.core.encoders import encoder_config
 from truegain.core.errors import TruegainError
+from truegain.core.openmp import passive_waiting
 from truegain.synthgen.scripts import UNSPACED_RUN
 from truegain.synthgen.words import WORD
 
@@ -55,6 +58,7 @@ class MaskedWords:
         encoded = self._tokenizer(text, return_offsets_mapping=True, truncation=True, max_length=self._limit)
         return [span for span in encoded["offset_mapping"] if UNSPACED_RUN.fullmatch(text[slice(*span)])]
 
+    @passive_waiting()
     @torch.no_grad()
     def propose(self, tasks: Sequence[Task]) -> list[list[dict[str, float]]]:
         """For each text and each of its spans, words and their scores, the best first."""
@@ -115,11 +119,13 @@ class _NoHead(torch.nn.Identity):
 def _load(name: str) -> tuple[Any, Any]:
     try:
         with silenced(logging):
-            tokenizer = AutoTokenizer.from_pretrained(name)
-            model, report = AutoModelForMaskedLM.from_pretrained(name, output_loading_info=True)
-    except (OSError, ValueError) as error:
+            options = {"config": encoder_config(transformers, name), "trust_remote_code": False}
+            tokenizer = AutoTokenizer.from_pretrained(name, **options)
+            model, report = AutoModelForMaskedLM.from_pretrained(name, output_loading_info=True, **options)
+    except Exception as error:  # A damaged file can fail anywhere in these libraries, with any error.
+        cause = str(error).strip().partition("\n")[0]
         raise TruegainError(
-            f'The model "{name}" cannot be loaded: {str(error).splitlines()[0]} '
+            f'The model "{name}" cannot be loaded: {cause} '
             "Give --mask-model the name or the folder of a masked language model."
         ) from None
     if report["missing_keys"]:
@@ -136,7 +142,7 @@ def _whole_words(vocabulary: dict[str, int], alphabet: set[str]) -> dict[int, st
     words = {
         number: token.lstrip(_WORD_STARTS)
         for token, number in vocabulary.items()
-        if token[0] in _WORD_STARTS or not marks_starts
+        if token.startswith(tuple(_WORD_STARTS)) or not marks_starts
     }
     words = {
         n: word for n, word in words.items() if alphabet.issuperset(word.lower()) and WORD.fullmatch(word)
