@@ -123,7 +123,7 @@ def test_a_loss_to_tf_idf_alone_is_not_blamed_on_the_synthetic_rows(screened):
     weak, linear = results.arms["mixed (shuffled)"], results.arms["TF-IDF"]
     choice = replace(results.choice, control=linear, encoder_control=weak, challenger=weak)
     beaten = replace(results, choice=choice)
-    assert (beaten.vs_control.effect.macro.verdict, beaten.verdict) == ("hurts", "cannot tell")
+    assert (beaten.vs_control.effect.macro.better, beaten.verdict) == ("baseline", "cannot tell")
 
 
 def test_variants_with_the_same_rows_are_trained_once(human, written, settings):

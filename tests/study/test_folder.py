@@ -127,11 +127,27 @@ def test_a_released_folders_predictions_are_made_anew_and_its_model_is_kept(fini
     assert contents("study/earlier/1/model") == contents(finished / "model")
 
 
-def test_a_released_folder_keeps_a_split_that_parts_near_copies(human):
-    reposts = [row.replace(id="", text=f"{row.text} #1234", split="train") for row in human.rows[::20]]
-    released = Corpus.of([*human.rows, *reposts])
+def released_with(rows):
+    """The corpus of a folder that version 0.1 split like this."""
+    released = Corpus.of(rows)
     write_rows(Path("study/split.jsonl"), released.rows)
     Path("study/study.json").write_text('{"format": 1, "protocol": "true", "keyless": false, "steps": {}}')
+    return Corpus.of(row.replace(split=None) for row in released.rows)
 
-    kept, _ = prepare(Corpus.of(row.replace(split=None) for row in released.rows), None, "study")
-    assert [row.split for row in kept.rows] == [row.split for row in released.rows]
+
+def test_a_released_folder_keeps_a_split_that_parts_near_copies_and_documents(human):
+    reposts = [row.replace(id="", text=f"{row.text} #1234", split="train") for row in human.rows[::20]]
+    rows = [row.replace(doc_id=number // 2) for number, row in enumerate([*human.rows, *reposts])]
+
+    kept, _ = prepare(released_with(rows), None, "study")
+    assert all(row.group for row in kept.rows)
+    assert [row.split for row in kept.rows] == [row.split for row in rows]
+
+
+def test_a_released_split_that_parts_every_document_is_refused_with_the_remedy(human):
+    corpus = released_with([row.replace(doc_id=number % 30) for number, row in enumerate(human.rows)])
+    with pytest.raises(TruegainError, match=r"Delete study.split\.jsonl"):
+        prepare(corpus, None, "study")
+
+    Path("study/split.jsonl").unlink()
+    assert len({(row.group, row.split) for row in prepare(corpus, None, "study")[0].rows}) == 30

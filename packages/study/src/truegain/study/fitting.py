@@ -194,7 +194,7 @@ class Fitter:
         # With few classes, two of the paper's variants have the same rows, and the first stands for both.
         distinct: dict[str, Job] = {}
         jobs = [distinct.setdefault(digest, job) for job, digest in zip(jobs, inputs, strict=True)]
-        to_do = [(job, digest) for digest, job in distinct.items() if not folder.finished(job.home, digest)]
+        to_do = [(job, digest) for digest, job in distinct.items() if not self._finished(job, digest)]
         if kept := len(distinct) - len(to_do):
             notice(f"Models kept from an earlier run: {kept} of {len(distinct)}.")
         for job, _ in to_do:
@@ -210,6 +210,11 @@ class Fitter:
                 notice(f"Finished: {job.title}")
         for (arm, seed), job, digest in zip(wanted, jobs, inputs, strict=True):
             self._add(arm, seed, job, digest)
+
+    def _finished(self, job: Job, inputs: str) -> bool:
+        return self._folder.finished(job.home, inputs) and (
+            "collapsed" in self._folder.result(job.home) or all(path.exists() for path in _outputs(job))
+        )
 
     def _job(self, arm: Arm, seed: int) -> Job:
         arms = self._folder.arms

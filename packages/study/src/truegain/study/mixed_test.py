@@ -12,6 +12,13 @@ from truegain.core.text import match_key
 from truegain.core.variants import class_sizes, distinct_ids, fills
 from truegain.core.votes import pool
 
+_LEAKS = {
+    "near copy": "a near copy of a validation or test row",
+    "quote": "quoting a validation or test row",
+    "close": "too close to a validation or test row",
+    "group": "in the group of a validation or test row",
+}
+
 
 @dataclass(frozen=True)
 class Demand:
@@ -108,10 +115,8 @@ def _usable(
         key = match_key(row.text)
         if len(row.counts) != 1:
             dropped["without exactly one label"] += 1
-        elif leak == "near copy":
-            dropped["a near copy of a validation or test row"] += 1
         elif leak:
-            dropped["made from a validation or test row"] += 1
+            dropped[_LEAKS.get(leak, "made from a validation or test row")] += 1
         elif key in seen:
             dropped["a repeat of another row"] += 1
         else:

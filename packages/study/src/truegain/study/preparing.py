@@ -9,10 +9,13 @@ from truegain.core.console import notice
 from truegain.core.contract import SPLITS, Row
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
+from truegain.core.leaks import audit
 from truegain.core.splits import keep_splits
 from truegain.core.votes import pool
 from truegain.study.folder import StudyFolder
 from truegain.study.mixed_test import Demand
+
+_MOST_LEAKING = 0.75
 
 
 def prepare(
@@ -29,7 +32,9 @@ def prepare(
         given.insert(0, replace(first, rows=inside + first.rows))
     human = replace(corpus, rows=corpus.human).split(need_validation=True)
     if out and not has_own_split(corpus) and (earlier := StudyFolder(Path(out)).earlier_rows(human)):
-        human = replace(human, rows=_as_before(human.rows, earlier))
+        drawn, human = human, replace(human, rows=_as_before(human.rows, earlier))
+        if human.rows != drawn.rows:
+            _require_enough_training(human, Path(out))
     _require_an_answer(human)
     return human, given
 
@@ -40,6 +45,19 @@ def _as_before(rows: list[Row], earlier: list[Row]) -> list[Row]:
     if had.keys() != {row.text for row in rows}:
         return keep_splits(rows, earlier)
     return [row.replace(split=had[row.text]) for row in rows]
+
+
+def _require_enough_training(corpus: Corpus, out: Path) -> None:
+    """A kept split may part near copies or groups, and the trainer then leaves their training rows out."""
+    training = [row for row in corpus.rows if row.split == "train"]
+    leaking = sum(map(bool, audit(training, corpus.rows).routes))
+    if leaking > _MOST_LEAKING * len(training):
+        raise TruegainError(
+            f"In the split that {out} holds, {leaking:,} of {len(training):,} training rows share a group "
+            "with a validation or test row, or nearly copy one, so its scores were too high. Delete "
+            f"{out / 'split.jsonl'} to have the corpus split anew. The generated rows are kept, but those "
+            "made from a new validation or test row are then left out."
+        )
 
 
 def has_own_split(corpus: Corpus) -> bool:

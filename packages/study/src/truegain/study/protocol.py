@@ -10,6 +10,7 @@ from typing import Any
 from truegain import evalkit
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
+from truegain.core.leaks import audit
 from truegain.core.project import SAMPLE_NOTE, from_sample
 from truegain.core.report.blocks import Section, Table
 from truegain.core.report.page import write_page
@@ -149,8 +150,11 @@ def _run(
     seed, neutral, written = settings.seed, corpus.label_set.neutral, source.rows.usable
     votes = votes_as_rows(corpus.rows)
     by_row = _by_split(split_by_row([*votes, *written], seed))
-    by_sentence = _by_split([*votes, *(row.replace(split="train") for row in written)])
-    settings = settings.for_sizes(sum(row.split == "train" for row in votes), len(written))
+    # These models train unguarded, and a split that the corpus or the folder brings may part near copies.
+    training = [row for row in votes if row.split == "train"]
+    clean = [row for row, leak in zip(training, audit(training, corpus.rows).routes, strict=True) if not leak]
+    by_sentence = _by_split(votes) | {"train": [*clean, *written]}
+    settings = settings.for_sizes(len(training), len(written))
 
     def fit(parts: Mapping[str, list[Row]], unit: str) -> list[Fitted]:
         validation = variant(parts["validation"], "1", neutral, seed).rows
