@@ -10,6 +10,7 @@ import random
 import re
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from email import message_from_bytes
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -72,6 +73,10 @@ class Request:
         return "\n".join(message["content"] for message in self.body["messages"])
 
     @property
+    def limit(self):
+        return self.body.get("max_tokens") or self.body["max_completion_tokens"]
+
+    @property
     def count(self):
         """The sentences that the prompt asks for."""
         asked = re.search(r"Write (\d+) |in (\d+) clearly", self.prompt)
@@ -90,10 +95,24 @@ class Response:
     headers: dict = field(default_factory=dict)
     raw: str | None = None
     delay: float = 0.0
+    thinking: int = 0
+    """Output tokens that are billed beside the content's."""
+    usage: Callable[[int, int, int], dict] | None = None
+    """Writes the usage from the tokens of the prompt, the content and the thinking."""
+    model: str | None = None
 
 
 def listing(sentences):
     return json.dumps({"sentences": sentences}, ensure_ascii=False)
+
+
+def _openai_usage(prompt, shown, thinking):
+    return {
+        "prompt_tokens": prompt,
+        "completion_tokens": shown + thinking,
+        "total_tokens": prompt + shown + thinking,
+        "completion_tokens_details": {"reasoning_tokens": thinking},
+    }
 
 
 class Loopback:
@@ -112,7 +131,9 @@ class Loopback:
         """When each request passed the limits, what it took of each, and what their buckets held."""
         self.prompt_tokens = self.completion_tokens = self.limited = self.in_flight = self.most_in_flight = 0
         self.files, self.batches = {}, {}
-        self.send_limits = True
+        self.send_limits = self.has_batches = True
+        self.queue_limit = math.inf
+        """The prompt tokens that running batches may hold. A batch beyond it fails."""
         limits = {"requests": per_minute, "tokens": tokens_per_minute}
         self._limits = {kind: limit for kind, limit in limits.items() if limit}
         self._levels = {kind: limit / 60 * burst for kind, limit in self._limits.items()}
@@ -166,6 +187,18 @@ class Loopback:
                 answers = self.answer_file("\n".join(lines[: int(share * len(lines))]))
                 batch.update(status=status, output_file_id=self.store(answers) if answers else None)
 
+    def start_batch(self, fields):
+        name = f"batch-{len(self.batches)}"
+        batch = self.batches[name] = {"id": name, "status": "in_progress", **fields}
+        running = [b["input_file_id"] for b in self.batches.values() if b["status"] == "in_progress"]
+        bodies = [json.loads(line)["body"] for file in running for line in self.files[file].splitlines()]
+        if sum(tokens(Request(body, {}, 0).prompt) for body in bodies) > self.queue_limit:
+            message = f"Enqueued token limit reached. Limit: {self.queue_limit:,} enqueued tokens."
+            batch.update(
+                status="failed", errors={"data": [{"code": "token_limit_exceeded", "message": message}]}
+            )
+        return batch
+
     def answer_file(self, requests):
         """The Batch API's output for a file of requests, in reverse order."""
         lines = []
@@ -190,19 +223,15 @@ class Loopback:
         schema = json.dumps(request.body["response_format"]) if "response_format" in request.body else ""
         prompt, completion = tokens(request.prompt + schema) + 7, tokens(response.content or "")
         self.prompt_tokens += prompt
-        self.completion_tokens += completion
+        self.completion_tokens += completion + response.thinking
         message = {"role": "assistant", "content": response.content, **response.message}
-        usage = {
-            "prompt_tokens": prompt,
-            "completion_tokens": completion,
-            "total_tokens": prompt + completion,
-        }
+        usage = (response.usage or _openai_usage)(prompt, completion, response.thinking)
         return response.raw or json.dumps(
             {
                 "id": f"chatcmpl-{request.number}",
                 "object": "chat.completion",
                 "created": 0,
-                "model": request.body["model"],
+                "model": response.model or request.body["model"],
                 "choices": [{"index": 0, "message": message, "finish_reason": response.finish}],
                 "usage": usage,
             }
@@ -254,10 +283,8 @@ class _Handler(BaseHTTPRequestHandler):
                 form = message_from_bytes(f"content-type: {headers['content-type']}\n\n".encode() + data)
                 (upload,) = (part for part in form.get_payload() if part.get_filename())
                 self._json({"id": loopback.store(upload.get_payload(decode=True).decode())})
-            case ["v1", "batches"]:
-                name = f"batch-{len(loopback.batches)}"
-                loopback.batches[name] = {"id": name, "status": "in_progress", **json.loads(data)}
-                self._json(loopback.batches[name])
+            case ["v1", "batches"] if loopback.has_batches:
+                self._json(loopback.start_batch(json.loads(data)))
             case ["v1", "batches", name, "cancel"]:
                 loopback.batches[name]["status"] = "cancelling"
                 self._json(loopback.batches[name])
@@ -267,11 +294,11 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         loopback = self.server.loopback
         match self.path.partition("?")[0].strip("/").split("/"):
-            case ["v1", "batches"]:
+            case ["v1", "batches"] if loopback.has_batches:
                 self._json({"data": list(loopback.batches.values()), "has_more": False})
-            case ["v1", "batches", name]:
+            case ["v1", "batches", name] if name in loopback.batches:
                 self._json(loopback.batches[name])
-            case ["v1", "files", name, "content"]:
+            case ["v1", "files", name, "content"] if name in loopback.files:
                 self._send(200, {}, loopback.files[name])
             case _:
                 self._send(404, {}, "Not Found")

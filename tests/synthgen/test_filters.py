@@ -70,6 +70,7 @@ def reply(content, finish="stop"):
         f'{{"sentences": ["{ONE}", "{TWO}",]}}',
         f'{{"sentences": ["{ONE}", "{TWO}", "Und dann kam',
         f'Natürlich, gern.\n\n1. „{ONE}“\n2. "{TWO}"\n\nViel Erfolg damit!',
+        f"1、「{ONE}」\n2．「{TWO}」",
         f"<think>Zwei Sätze also.</think>\n{ONE}\n{TWO}",
     ],
 )

@@ -89,6 +89,14 @@ def test_a_deleted_row_stays_deleted_and_a_deleted_file_comes_back_for_free(run,
     assert first.rows[0].text not in [row.text for row in run(20).rows]
 
 
+def test_a_deleted_file_that_comes_back_in_steps_is_still_free(run, server, out):
+    run(100)
+    bought = len(server.requests)
+    out.unlink()
+    run(50)
+    assert (run(100).counts, len(server.requests)) == ({"fear": 100}, bought)
+
+
 def test_half_a_line_at_the_journals_end_is_dropped_and_other_damage_is_named(run, out):
     run(20)
     journal = journal_path(out)
@@ -150,12 +158,6 @@ def test_the_cap_is_cumulative_and_leaves_classes_equally_far(run, server):
     assert server.billed <= 0.08
     result = run(wanted)
     assert (result.counts, result.total.cost) == (wanted, pytest.approx(server.billed))
-
-
-def test_a_model_with_no_known_price_is_limited_by_tokens(run, server, capsys):
-    result = run(1000, models=("house-model",), max_cost=0.1)
-    assert "limits it to 10,000 tokens" in capsys.readouterr().err
-    assert 5000 < result.total.unpriced_tokens == server.prompt_tokens + server.completion_tokens <= 10_000
 
 
 def test_replies_without_usage_count_at_their_ceiling(run, server):

@@ -1,14 +1,14 @@
 """Sending a request through OpenAI's SDK, and what a failure means."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from truegain.core.errors import TruegainError
+from truegain.synthgen.answers import Answer
 from truegain.synthgen.credentials import OPENAI_URL, base_url, key_name, scrub, variable
-from truegain.synthgen.replies import error_message
 from truegain.synthgen.settings import Settings
 
 if TYPE_CHECKING:
@@ -17,28 +17,6 @@ if TYPE_CHECKING:
 _CONNECT_TIMEOUT = 10.0
 _NO_KEY = "none"
 _SHOWN = 300
-_OUT_OF_CREDIT = (
-    "insufficient_quota",
-    "credit_balance_exhausted",
-    "spend_limit_exceeded",
-    "usage_limit_exceeded",
-)
-
-
-@dataclass(frozen=True)
-class Answer:
-    """What came of one request. Status 0 means that no response arrived."""
-
-    status: int
-    body: str
-    headers: Mapping[str, str] = field(default_factory=dict)
-    sent: bool = True
-    """False if the connection was never made."""
-
-    @property
-    def maybe_billed(self) -> bool:
-        """Whether a failed request may have reached the model: it was lost, or a gateway stopped waiting."""
-        return self.sent and self.status in (0, 408, 504, 524)
 
 
 @dataclass(frozen=True)
@@ -118,8 +96,8 @@ class Endpoint:
         except openai.APIConnectionError as error:
             unsent = isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout)
             return Answer(0, self.scrub(str(error.__cause__ or error)), sent=not unsent)
-        text = self.scrub(response.text, prose=response.is_success)
-        return Answer(response.status_code, text, response.headers)
+        answer = Answer.of(response.status_code, response.text, response.headers)
+        return replace(answer, body=self.scrub(answer.body, prose=answer.status == 200))
 
     @contextmanager
     def explaining(self, action: str) -> Iterator[None]:
@@ -134,21 +112,26 @@ class Endpoint:
             remedy = self.remedy(answer, None) or "Run the same command again later; nothing is lost."
             raise TruegainError(f"Could not {action}: {self.describe(answer)} {remedy}") from None
 
+    def quote(self, answer: Answer) -> str:
+        """An error's message, fit to be printed."""
+        said = " ".join(self.scrub(answer.message).split())[:_SHOWN].rstrip(".")
+        return "".join(filter(str.isprintable, said))
+
     def describe(self, answer: Answer) -> str:
-        said = " ".join(error_message(answer.body).split())[:_SHOWN].rstrip(".")
-        said = "".join(filter(str.isprintable, said))
+        said = self.quote(answer)
         outcome = f"answered {answer.status}" if answer.status else "gave no answer"
         return f"{self.url} {outcome}" + (f' ("{said}").' if said else ".")
 
     def remedy(self, answer: Answer, model: str | None) -> str | None:
         """What to do about a failure that no retry will mend, or None for any other."""
-        if answer.status == 402 or any(code in answer.body for code in _OUT_OF_CREDIT):
+        if answer.out_of_credit:
             return "The account is out of credit or over its limit. Add credit, then run the same command."
-        if answer.status in (401, 403) and self.key_name:
+        denied = answer.bad_key or answer.status == 403
+        if denied and self.key_name:
             return f"Check the key in {self.key_name}, and that it may use the model."
-        if answer.status in (401, 403):
+        if denied:
             return "No key was sent to this address. Name the variable that holds it with --api-key-env."
-        if answer.status in (404, 405) and model is None:
+        if answer.status in (404, 405, 501) and model is None:
             return "The server may have no Batch API: leave out --batch."
         if answer.status in (404, 405) or "model_not_found" in answer.body:
             return f'Check that it serves "{model}" (--model), and that --base-url is right: most end in /v1.'

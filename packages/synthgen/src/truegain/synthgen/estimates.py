@@ -172,7 +172,7 @@ def _prompted(planner: Planner, lacking: dict[str, int]) -> Estimate:
         requests=round(requests),
         prompt_tokens=round(prompt_tokens),
         completion_tokens=round(completion_tokens),
-        cost=cost if all(price.known for price in planner.prices.values()) else None,
+        cost=cost if all(model.price.known for model in planner.models.values()) else None,
         within_cap=planner.harvest.journal.spending.committed + cost <= settings.max_cost,
     )
 

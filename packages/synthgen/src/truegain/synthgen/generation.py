@@ -9,7 +9,7 @@ from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.files import exclusive
 from truegain.core.variants import class_sizes, fills
-from truegain.synthgen import batches
+from truegain.synthgen import batches, exchange
 from truegain.synthgen.endpoint import Endpoint
 from truegain.synthgen.harvest import Harvest
 from truegain.synthgen.journal import Failure, Journal, Route, journal_path
@@ -87,7 +87,7 @@ def export_requests(
         _withdraw_screened(harvest)
         planner = resume(harvest, settings, "file")
         planner.rehearse()
-        batches.write_requests(planner, requests)
+        exchange.write_requests(planner, requests)
 
     return _run(corpus, wanted, out, settings, supply, prompted=True)
 
@@ -98,7 +98,7 @@ def import_replies(
     """Make rows of the replies to exported requests, and send nothing."""
 
     def supply(harvest: Harvest) -> None:
-        batches.read_replies(resume(harvest, settings, "file"), Path(replies))
+        exchange.read_replies(resume(harvest, settings, "file"), Path(replies))
         for label in harvest.output.lacking:
             harvest.give_up(label, "the replies did not hold enough. Export further requests with --export")
 

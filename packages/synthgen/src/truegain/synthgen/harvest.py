@@ -38,9 +38,6 @@ class Harvest:
         """The labels that lack rows and have not been given up."""
         return {label: lack for label, lack in self.output.lacking.items() if label not in self.stopped}
 
-    def has_read(self, order: Order) -> bool:
-        return order.id in self._judged or order.id in self.journal.judged
-
     def row(self, text: str, label: str, provenance: Provenance) -> Row:
         """A synthetic row. In a multi-label corpus, a rewrite keeps all labels of its source."""
         if self.material.corpus.kind != "multi":
@@ -68,13 +65,22 @@ class Harvest:
     def take_reply(self, order: Order, *, start: int = 0) -> list[Reason | None]:
         """Judge a reply's sentences while their label lacks rows. The rest stay in the journal for later."""
         verdicts: list[Reason | None] = []
-        source = self.material.source_of(order.provenance)
+        reply, source = self.journal.replies[order.id], self.material.source_of(order.provenance)
+        made = order.provenance.model_copy(update={"model": reply.model}) if reply.model else order.provenance
+
+        def check(text: str) -> Reason | None:
+            return self.filter.check(
+                self.row(text, order.label, made), source=source.text if source else None
+            )
+
+        # A line that an earlier run accepted is a copy by now, and still counts among the usable ones.
+        found = candidates(reply.body, order.count, lambda text: check(text) in (None, "copy"))
         self._judged[order.id] = start
-        for text, flaw in candidates(self.journal.replies[order.id].body)[start:]:
+        for text, flaw in found[start:]:
             if order.label not in self.output.lacking:
                 break
-            row = self.row(text, order.label, order.provenance)
-            verdicts.append(flaw or self.filter.check(row, source=source.text if source else None))
+            row = self.row(text, order.label, made)
+            verdicts.append(flaw or check(text))
             self._judged[order.id] += 1
             if not self.output.holds(row):
                 self.take(row, verdicts[-1])
@@ -86,6 +92,9 @@ class Harvest:
         A row that the user has deleted stays deleted, unless the whole file is gone.
         """
         rebuild = not self.output.rows
+        if rebuild:
+            # What this run does not need is left for a later one, and does not count as deleted.
+            self._judged = dict.fromkeys(self.journal.judged, 0)
         for request in list(self.journal.replies):
             order, done = self.journal.orders[request], self.journal.judged.get(request)
             wanted = order.label in self.output.lacking and self.material.has_parents(order.provenance)

@@ -9,9 +9,13 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from truegain.core.contract import Provenance
 from truegain.core.errors import TruegainError
-from truegain.synthgen.money import Price, Spending, Usage
+from truegain.synthgen.answers import Answer
+from truegain.synthgen.completions import read_completion
+from truegain.synthgen.money import Overrun, Price, Spending, Usage
+from truegain.synthgen.usage import usage_of
 
 VERSION = 1
+_KEPT_OF_ERROR = 2_000
 
 Route = Literal["live", "batch", "file"]
 
@@ -38,6 +42,13 @@ class Order(BaseModel):
     """The first half of a back-translation, which gives no rows."""
     follows: str | None = None
     """For the second half, the id of the first."""
+    base_url: str | None = None
+    headroom: int = 0
+    """The part of the token limit that is for thinking."""
+
+    @property
+    def model(self) -> str:
+        return str(self.body["model"])
 
     @property
     def prompt(self) -> str:
@@ -50,12 +61,20 @@ class Reply(BaseModel):
     body: str
     """As the server sent it."""
     usage: Usage | None
+    model: str | None = None
+    """Set if another model answered than was asked, as can happen to an exported request."""
+    price: Price | None = None
+    """That model's price."""
 
 
 class Failure(BaseModel):
     event: Literal["failure"] = "failure"
     id: str
     maybe_billed: bool = False
+    status: int = 0
+    said: str = ""
+    """The start of a refusal, from which later runs learn what the server accepts."""
+    usage: Usage | None = None
 
 
 class Submission(BaseModel):
@@ -66,6 +85,10 @@ class Submission(BaseModel):
     orders: list[str]
     base_url: str
     batch: str | None = None
+    queue_limit: int | None = None
+    """Set if the batch did not fit: the prompt tokens that the queue seems to take, or 0 if unknown."""
+    missing: bool = False
+    """Whether it was given up without its replies, which later runs still look for."""
 
 
 class Judged(BaseModel):
@@ -77,6 +100,21 @@ class Judged(BaseModel):
 
 Event = Header | Order | Reply | Failure | Submission | Judged
 _EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="event")])
+
+
+def outcome_of(order: Order, answer: Answer) -> Reply | Failure:
+    usage = _usage(order, answer.body)
+    if answer.status == 200:
+        return Reply(id=order.id, body=answer.body, usage=usage)
+    said = answer.body[:_KEPT_OF_ERROR] if answer.refused else ""
+    return Failure(
+        id=order.id, maybe_billed=answer.maybe_billed, status=answer.status, said=said, usage=usage
+    )
+
+
+def _usage(order: Order, body: str) -> Usage | None:
+    completion = read_completion(body)
+    return usage_of(body, order.body, answered=bool(completion and (completion.text or completion.cut_off)))
 
 
 def journal_path(out: Path) -> Path:
@@ -103,9 +141,13 @@ class Journal:
         self.open: dict[str, Order] = {}
         """Orders with neither reply nor failure."""
         self.replies: dict[str, Reply] = {}
+        self.outcomes: list[Reply | Failure] = []
         self.submissions: dict[str, Submission] = {}
         self.judged: dict[str, int] = {}
         self.spending = Spending()
+        self._reserved: dict[str, float] = {}
+        """What each order counts against the cap until its bill is known."""
+        self._overruns: dict[str, Overrun] = {}
         self._lock = threading.Lock()
         self._closed = False
         self._size = 0
@@ -139,20 +181,24 @@ class Journal:
         with self._lock:
             return [order for order in self.open.values() if order.route != "live"]
 
+    def fits(self, order: Order, cap: float) -> bool:
+        """Whether the most that an order may cost still fits under the cap."""
+        # A reply that is being recorded has lost its reservation, and may not yet count as a cost.
+        with self._lock:
+            return self._ceiling(order) <= max(0.0, cap - self.spending.committed)
+
     def apply(self, event: Event) -> None:
         """Act on an event without writing it."""
         match event:
             case Order():
                 self.orders[event.id] = self.open[event.id] = event
-                self.spending.reserved += event.ceiling
+                self._reserve(event.id, self._ceiling(event))
             case Reply():
                 self.replies[event.id] = event
                 self.spending.requests += 1
-                self._settle(event.id, release=event.usage is not None)
-                if event.usage:
-                    self.spending.add(event.usage, self.orders[event.id].price)
+                self._settle(event, event.price, maybe_billed=True)
             case Failure():
-                self._settle(event.id, release=not event.maybe_billed)
+                self._settle(event, None, maybe_billed=event.maybe_billed)
             case Submission():
                 self.submissions[event.file] = event
             case Judged():
@@ -162,13 +208,33 @@ class Journal:
 
     def withdraw(self, order: Order) -> None:
         """Undo `apply` for an order that was not written."""
-        self._settle(order.id, release=True)
-        del self.orders[order.id]
+        self._reserve(order.id, 0)
+        del self.orders[order.id], self.open[order.id]
 
-    def _settle(self, request: str, *, release: bool) -> None:
-        order = self.open.pop(request, None)
-        if order and release:
-            self.spending.reserved = max(0.0, round(self.spending.reserved - order.ceiling, 12))
+    def _settle(self, outcome: Reply | Failure, price: Price | None, *, maybe_billed: bool) -> None:
+        order = self.orders[outcome.id]
+        self.open.pop(order.id, None)
+        self.outcomes.append(outcome)
+        if not outcome.usage:
+            ceiling = price.ceiling(order.body) if price else self._ceiling(order)
+            self._reserve(order.id, ceiling if maybe_billed else 0)
+            return
+        self._reserve(order.id, 0)
+        self.spending.add(outcome.usage, price or order.price)
+        before = self._overruns.get(order.model, Overrun())
+        self._overruns[order.model] = before.after(outcome.usage, price or order.price, order.body)
+        if self._overruns[order.model] != before:
+            for other in self.open.values():
+                self._reserve(other.id, self._ceiling(other))
+
+    def _ceiling(self, order: Order) -> float:
+        return self._overruns.get(order.model, Overrun()).ceiling(order.ceiling)
+
+    def _reserve(self, request: str, amount: float) -> None:
+        total = self.spending.reserved + amount - self._reserved.pop(request, 0)
+        if amount:
+            self._reserved[request] = amount
+        self.spending.reserved = max(0.0, total) if self._reserved else 0.0
 
     def _read(self) -> None:
         with self.path.open("rb") as file:
@@ -176,7 +242,11 @@ class Journal:
                 if not line.endswith(b"\n"):
                     break
                 try:
-                    self.apply(_EVENT.validate_json(line))
+                    event = _EVENT.validate_json(line)
+                    # The usage is read anew, since earlier versions overlooked some of what is billed.
+                    if isinstance(event, Reply):
+                        event.usage = _usage(self.orders[event.id], event.body) or event.usage
+                    self.apply(event)
                 except (ValidationError, KeyError):
                     raise TruegainError(
                         f"{self.path}, line {number} is damaged. Delete that line, or choose another output."

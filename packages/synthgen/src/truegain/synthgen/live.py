@@ -3,6 +3,7 @@
 Requests run in threads and not in an event loop, so a notebook's own loop is never in the way.
 """
 
+import os
 import queue
 import threading
 import time
@@ -11,12 +12,12 @@ from itertools import takewhile
 
 from truegain.core.console import notice
 from truegain.core.errors import TruegainError
-from truegain.synthgen.endpoint import Answer
-from truegain.synthgen.journal import Failure, Order, Reply
+from truegain.synthgen.answers import Answer
+from truegain.synthgen.journal import Order, outcome_of
 from truegain.synthgen.money import reply_limit
 from truegain.synthgen.pacing import Pacer, Ticket, retry_after
 from truegain.synthgen.planning import Planner
-from truegain.synthgen.replies import usage_of
+from truegain.synthgen.settings import MAX_CONCURRENCY
 
 _TICK = 0.25
 _MAX_SETBACKS, _MAX_UNREACHED, _MAX_SILENCES = 13, 3, 4
@@ -24,6 +25,12 @@ _LONGEST_PAUSE = 300.0
 # A request is given up, and bought again, when it has taken this many times as long as one that stalls.
 _LOST_AFTER = 6
 _CHARACTERS_PER_TOKEN = 4
+
+
+def _most_connections() -> int:
+    """Half of the files that the process may open, which on macOS are 256. Windows has no such limit."""
+    limit = os.sysconf("SC_OPEN_MAX") if hasattr(os, "sysconf") else -1
+    return max(1, limit // 2) if limit > 0 else 2 * MAX_CONCURRENCY
 
 
 @dataclass(frozen=True)
@@ -39,6 +46,7 @@ class Dispatcher:
         self._planner, self._endpoint = planner, planner.endpoint
         self._journal = planner.harvest.journal
         self._pacer = Pacer(planner.settings.most_in_flight, planner.settings.timeout)
+        self._most_connections = _most_connections()
         self._flights: dict[str, _Flight] = {}
         self._landed: queue.SimpleQueue[tuple[_Flight, Answer | Exception, float]] = queue.SimpleQueue()
 
@@ -75,6 +83,8 @@ class Dispatcher:
             slow = stalled > self._pacer.replies
             if len(self._flights) - stalled >= self._pacer.window or (slow and stalled > self._pacer.window):
                 return _TICK
+            if len(self._flights) >= self._most_connections:
+                return _TICK
             # Replies are read first, since they may show that no more are needed.
             if not self._landed.empty():
                 return 0.0
@@ -98,10 +108,7 @@ class Dispatcher:
         try:
             answer = self._endpoint.complete(flight.order.body)
             latency = time.monotonic() - flight.ticket.at
-            if answer.status == 200:
-                self._journal.record(Reply(id=flight.order.id, body=answer.body, usage=usage_of(answer.body)))
-            else:
-                self._journal.record(Failure(id=flight.order.id, maybe_billed=answer.maybe_billed))
+            self._journal.record(outcome_of(flight.order, answer))
             self._landed.put((flight, answer, latency))
         except Exception as error:
             self._landed.put((flight, error, 0.0))
@@ -118,22 +125,18 @@ class Dispatcher:
         elif not stopping:
             if isinstance(answer, Exception):
                 raise answer
-            if "content_filter" in answer.body or "invalid_prompt" in answer.body:
-                self._planner.refused(flight.order, answer.body)
-                return
-            self._planner.failed(flight.order)
-            if remedy := self._absorb(flight, answer):
+            if not self._planner.turned_down(flight.order, answer) and (
+                remedy := self._absorb(flight, answer)
+            ):
                 raise TruegainError(f"{self._endpoint.describe(answer)} {remedy}")
 
     def _absorb(self, flight: _Flight, answer: Answer) -> str | None:
         """Learn from a failure. If it ends the run, return the remedy."""
-        order, model = flight.order, flight.order.body["model"]
+        model = flight.order.model
         if remedy := self._endpoint.remedy(answer, model):
             return remedy
-        refused = 400 <= answer.status < 500 and answer.status not in (408, 409, 429)
-        if refused or "too large" in answer.body:
-            adapted = self._planner.dialects[model].adapt(order.body, order.count, answer.body)
-            return None if adapted else f'Check that it serves "{model}" (--model), and takes these options.'
+        if answer.refused:
+            return f'Check that it serves "{model}" (--model), and takes these options.'
         self._pacer.failed(
             flight.ticket, answer.headers, limited=answer.status == 429, in_flight=len(self._flights)
         )
@@ -141,7 +144,9 @@ class Dispatcher:
             return f"It asks for a pause of {pause / 60:,.0f} minutes. Run the same command after that."
         if not (answer.sent or self._pacer.replies) and self._pacer.setbacks >= _MAX_UNREACHED:
             return "Check that the server is running, and that --base-url is right."
-        silent = answer.maybe_billed and not self._pacer.replies
+        if answer.status == 429 and self._pacer.failing_for > _LONGEST_PAUSE:
+            return "It has kept to this rate limit for five minutes. Run the same command again later."
+        silent = answer.lost and not self._pacer.replies
         if self._pacer.setbacks >= (_MAX_SILENCES if silent else _MAX_SETBACKS):
             return "It keeps failing. Run the same command again later; nothing that was paid for is lost."
         return None

@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
-TOKENS_PER_USD = 100_000
-"""The rate at which tokens of unknown price count against the cap: that of gpt-4o's output."""
+UNKNOWN_RATES = (15, 75)
+"""USD for a million input and output tokens of unknown price: the list price of Claude Opus 4.1."""
 
 _MILLION = 1_000_000
 _BATCH_DISCOUNT = 0.5
@@ -21,6 +21,8 @@ class Usage(BaseModel):
     completion: int = 0
     cache_read: int = 0
     cache_write: int = 0
+    cost: float | None = None
+    """USD, where the service states what it has billed."""
 
 
 class Price(BaseModel):
@@ -38,7 +40,7 @@ class Price(BaseModel):
 
     @classmethod
     def unknown(cls) -> "Price":
-        return cls.flat(_MILLION / TOKENS_PER_USD, _MILLION / TOKENS_PER_USD, known=False)
+        return cls.flat(*UNKNOWN_RATES, known=False)
 
     @classmethod
     def listed(cls, model: str, base_url: str) -> "Price":
@@ -73,10 +75,28 @@ class Price(BaseModel):
         return (fresh * self.prompt + cached + usage.completion * self.completion) / _MILLION
 
     def ceiling(self, body: dict[str, Any]) -> float:
-        """The most that a request can cost: no token is shorter than a byte, and the reply has a limit."""
-        shown = json.dumps([body["messages"], body.get("response_format")], ensure_ascii=False)
-        prompt = len(shown.encode()) + _CHAT_MARKUP_TOKENS
-        return (prompt * max(self.prompt, self.cache_write) + reply_limit(body) * self.completion) / _MILLION
+        """The most that a request can cost, if the server keeps to its limit and to this price."""
+        prompt = prompt_limit(body) * max(self.prompt, self.cache_write)
+        return (prompt + reply_limit(body) * self.completion) / _MILLION
+
+
+@dataclass(frozen=True)
+class Overrun:
+    """How far a model's bills have gone beyond its price, or beyond the token limit of their requests."""
+
+    markup: float = 1.0
+    extra: float = 0.0
+
+    def after(self, usage: Usage, price: Price, body: dict[str, Any]) -> "Overrun":
+        listed = price.of(usage)
+        billed = usage.cost or listed
+        # Nothing bounds such a bill, so each request reserves twice the largest so far.
+        unbounded = usage.completion > reply_limit(body) or not listed
+        markup = billed / listed if listed else 1.0
+        return Overrun(max(self.markup, markup), max(self.extra, 2 * billed if unbounded else 0))
+
+    def ceiling(self, nominal: float) -> float:
+        return nominal * self.markup + self.extra
 
 
 @dataclass
@@ -88,22 +108,25 @@ class Spending:
     prompt_tokens: int = 0
     completion_tokens: int = 0
     cost: float = 0.0
-    """For the tokens whose price is known."""
+    """For the tokens whose price is known, or whose cost the service stated."""
     unpriced_tokens: int = 0
     reserved: float = 0.0
     """The most that may be charged for requests that are open, were lost, or reported no usage."""
+    unpriced_cost: float = 0.0
+    """What the tokens of unknown price count against the cap."""
 
     @property
     def committed(self) -> float:
         """All that counts against the cap."""
-        return self.cost + self.unpriced_tokens / TOKENS_PER_USD + self.reserved
+        return self.cost + self.unpriced_cost + self.reserved
 
     def add(self, usage: Usage, price: Price) -> None:
         self.prompt_tokens += usage.prompt
         self.completion_tokens += usage.completion
-        if price.known:
-            self.cost += price.of(usage)
+        if usage.cost or price.known:
+            self.cost += usage.cost or price.of(usage)
         else:
+            self.unpriced_cost += price.of(usage)
             self.unpriced_tokens += usage.prompt + usage.completion
 
     def since(self, earlier: "Spending") -> "Spending":
@@ -115,6 +138,12 @@ class Spending:
         return (
             f"{usd(self.cost)} and " * bool(self.cost) + f"{self.unpriced_tokens:,} tokens of unknown price"
         )
+
+
+def prompt_limit(body: dict[str, Any]) -> int:
+    """The most tokens that the prompt of a request can have: no token is shorter than a byte."""
+    shown = json.dumps([body["messages"], body.get("response_format")], ensure_ascii=False)
+    return len(shown.encode()) + _CHAT_MARKUP_TOKENS
 
 
 def reply_limit(body: dict[str, Any]) -> int:

@@ -11,6 +11,8 @@ _DURATION = re.compile(r"(\d+(?:\.\d+)?)(ms|s|m|h|$)")
 _SECONDS = {"ms": 0.001, "s": 1, "": 1, "m": 60, "h": 3600}
 _CUT_FOR_LIMIT, _CUT_FOR_ERRORS = 0.95, 0.7
 _FIRST_BACKOFF, _MAX_BACKOFF = 0.1, 30.0
+# Under a rate limit, the longest pause is a second at first, and then this share of the time waited.
+_FIRST_LIMITED_BACKOFF, _LIMITED_BACKOFF_SHARE = 1.0, 1 / 30
 _FIRST_PATIENCE, _MIN_PATIENCE = 60.0, 5.0
 _STRAINED_SHARE = 0.4
 _QUEUEING = 1.5
@@ -75,7 +77,14 @@ class Pacer:
         self._failures: deque[bool] = deque(maxlen=20)
         self.replies = 0
         self.setbacks = 0
-        """Rounds of failures since the last reply."""
+        """Rounds of failures other than rate limits since the last reply."""
+        self._rounds = 0
+        self._failing_since = 0.0
+
+    @property
+    def failing_for(self) -> float:
+        """Seconds since the failures began that no reply has ended."""
+        return time.monotonic() - self._failing_since if self._rounds else 0.0
 
     @property
     def window(self) -> int:
@@ -101,7 +110,7 @@ class Pacer:
         return Ticket(now, {kind: allowance.used for kind, allowance in self._allowances.items()})
 
     def succeeded(self, ticket: Ticket, headers: Mapping[str, str], *, latency: float) -> None:
-        self.setbacks, self.replies = 0, self.replies + 1
+        self.setbacks, self._rounds, self.replies = 0, 0, self.replies + 1
         self._failures.append(False)
         self._latencies.append(latency)
         self._observe(headers, ticket)
@@ -125,13 +134,15 @@ class Pacer:
         backoff = 0.0
         # Requests that were already out when the window was cut tell nothing new.
         if strained and ticket.at >= self._cut_at:
-            backoff = min(_MAX_BACKOFF, _FIRST_BACKOFF * 2**self.setbacks)
+            self._failing_since = now - self.failing_for
+            patient = max(_FIRST_LIMITED_BACKOFF, _LIMITED_BACKOFF_SHARE * self.failing_for)
+            backoff = min(patient if limited else _MAX_BACKOFF, _FIRST_BACKOFF * 2 ** min(self._rounds, 16))
             # What is in flight when a limit is met is about what the server allows.
             allowed = min(self._window, in_flight + 1) * _CUT_FOR_LIMIT
             self._window, self._cut_at = max(1.0, allowed if limited else self._window * _CUT_FOR_ERRORS), now
-            self.setbacks += 1
+            self.setbacks, self._rounds = self.setbacks + (not limited), self._rounds + 1
         asked = retry_after(headers)
-        pause = backoff if asked is None else max(asked, backoff if self.setbacks > 3 else 0)
+        pause = backoff if asked is None else max(asked, backoff if self._rounds > 3 else 0)
         self._resume_at = max(self._resume_at, now + pause)
 
     def _observe(self, headers: Mapping[str, str], ticket: Ticket) -> None:

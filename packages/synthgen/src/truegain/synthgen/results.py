@@ -51,7 +51,9 @@ def on_order(journal: Journal) -> Counter[str]:
 
 def result_of(output: Output, journal: Journal, before: Spending, stopped: Mapping[str, str]) -> Generation:
     ordered = on_order(journal)
-    pending = {label: min(lack, ordered[label]) for label, lack in output.lacking.items() if ordered[label]}
+    # What waits for room in the queue, or for a trial batch to end, is ordered by a later run.
+    later = {label: lack for label, lack in output.lacking.items() if ordered and label not in stopped}
+    pending = dict(Counter(output.lacking) & ordered) | later
     short = {label: gap for label, lack in output.lacking.items() if (gap := lack - pending.get(label, 0))}
     return Generation(
         out=output.path,
