@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 
 from truegain.core.errors import TruegainError
 from truegain.core.report.blocks import Figure, IntervalCell, Table
-from truegain.core.report.drawing import drawing
+from truegain.core.report.drawing import drawing, render
 from truegain.core.report.formats import to_csv, to_latex, to_markdown, write_blocks
 
 TABLE = Table(
@@ -86,3 +86,14 @@ def test_an_input_in_the_folder_is_not_overwritten(tmp_path):
         write_blocks(tmp_path, {"Scores": TABLE}, inputs=[source])
     assert list(tmp_path.iterdir()) == [source]
     assert source.read_text() == "text,label"
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["投诉", "苦情です", "불만", "ٹھیک ہے", "शिकायत", "ร้องเรียน", "🤬❤️"])
+def test_a_figure_has_a_glyph_for_every_script(name):
+    # Matplotlib warns of each glyph that it draws as a box.
+    with drawing(2, 2) as figure:
+        axes = figure.subplots()
+        axes.bar([name], [1], label=name)
+        axes.legend(title=name)
+    assert b"LastResort" not in render(figure, "svg") + render(figure, "pdf")

@@ -5,7 +5,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
+import regex
 from matplotlib.axes import Axes
+from rich.cells import cell_len
 
 from truegain.core.report.blocks import Figure, Table
 from truegain.core.report.drawing import COLOURS, HATCHES, LINES, drawing
@@ -64,7 +66,12 @@ def model_figures(scores: Scores) -> dict[str, Figure]:
 
 
 def _short(label: str) -> str:
-    return label if len(label) <= 28 else f"{label[:18]}…{label[-9:]}"
+    """The label within 28 letters' width, cut between whole characters."""
+    letters = regex.findall(r"\X", label)
+    fitting = 28 * len(letters) // max(cell_len(label), 1)
+    if len(letters) <= fitting:
+        return label
+    return "".join([*letters[: 2 * fitting // 3], "…", *letters[-(fitting // 3) :]])
 
 
 def _confusion(name: str, condition: Condition) -> Figure:
