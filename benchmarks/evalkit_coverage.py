@@ -166,6 +166,43 @@ def score_trial(world: World, truth: Array, trial: int) -> list[list[bool]]:
     ]
 
 
+@dataclass(frozen=True)
+class Noise:
+    """Labels with planted errors, and a model that leans towards the large classes."""
+
+    skill: float
+    prior: tuple[float, ...]
+    planted: float = 0.03
+    """The share of rows whose label is drawn again, from the prior."""
+    rows: int = 1_000
+    hard: float = 0
+    """How much the model's skill varies between rows, as a share of it."""
+
+
+def suspects_trial(world: Noise, _: object, trial: int) -> list[int]:
+    """How many labels are wrong, how many rows are listed, and how many of those are wrong."""
+    random, classes = np.random.default_rng([4, trial]), len(world.prior)
+    truth, other = random.choice(classes, (2, world.rows), p=world.prior)
+    labels = np.where(random.random(world.rows) < world.planted, other, truth)
+    skill = world.skill * random.normal(1, world.hard, (world.rows, 1))
+    signal = skill * np.eye(classes)[truth] + random.normal(size=(world.rows, classes))
+    given = softmax(1.5 * (world.skill * signal + np.log(world.prior)), axis=1).tolist()
+    rows = [
+        row(i, i, 1, False, 2**label, 1).replace(
+            prediction=None, probabilities=dict(zip(NAMES, own, strict=False))
+        )
+        for i, (label, own) in enumerate(zip(labels.tolist(), given, strict=True))
+    ]
+    side = [Corpus(rows, emotions())]
+    listed = [int(each.id) for each in evalkit.errors(side, side).suspects]
+    return [int((labels != truth).sum()), len(listed), int((labels != truth)[listed].sum())]
+
+
+NOISE = {
+    f"{name} model, {classes}": Noise(skill, prior, planted=0.1, hard=0.2)
+    for name, skill in (("weak", 1), ("middling", 2.5), ("strong", 4))
+    for classes, prior in (("two classes, 85 to 15", (0.85, 0.15)), ("nine classes", tuple(SKEWED)))
+}
 EFFECTS = {
     "1,127 rows": World(),
     "400 rows": World(rows=400),
@@ -178,7 +215,7 @@ EFFECTS = {
 # No effect, and seeds that matter: on both sides alike, much, or on the side with fewer runs.
 NO_EFFECT = {
     f"{seeds[0]} against {seeds[1]} runs, luck {luck[0]} and {luck[1]}": World(gain=0, seeds=seeds, luck=luck)
-    for seeds in ((1, 1), (1, 3), (2, 2), (3, 3), (2, 5))
+    for seeds in ((2, 2), (2, 3), (3, 3), (2, 5), (1, 1), (1, 3))
     for luck in ((1, 1), (3, 3), (3, 1))
 }
 SHIFTED = np.array([6, 16, 8, 2, 3, 5, 10, 35, 15]) / 100
@@ -191,7 +228,7 @@ SHARES = {
 
 
 def lines(pool: ProcessPoolExecutor, trials: int, only: str) -> Iterator[str]:
-    def mean(trial: Any, world: World, truth: Array) -> Array:
+    def mean(trial: Any, world: World | Noise, truth: Array) -> Array:
         outcomes = pool.map(trial, [world] * trials, [truth] * trials, range(trials), chunksize=25)
         return np.asarray(np.mean(list(outcomes), axis=0))
 
@@ -209,6 +246,11 @@ def lines(pool: ProcessPoolExecutor, trials: int, only: str) -> Iterator[str]:
         if only in f"false verdicts, {name}":
             *_, told, any_class = mean(effect_trial, world, np.zeros(len(NAMES) + 1))
             yield f"false verdicts, {name}: overall {told:.1%}, on any class {any_class:.1%}"
+    for name, noise in NOISE.items():
+        if only in f"suspect labels, {name}":
+            wrong, listed, right = mean(suspects_trial, noise, SKEWED)
+            counts = f"{wrong:.1f} planted, {listed:.1f} listed, {right:.1f} of them rightly"
+            yield f"suspect labels, {name}: {counts}"
     if only in "repeated rows":
         once, five_times = (
             np.mean([effect_trial(World(copies=copies), np.zeros(10), trial)[10] for trial in range(20)])

@@ -1,6 +1,8 @@
 import numpy as np
+import pytest
 from scipy.special import softmax
 
+from benchmarks.evalkit_coverage import Noise, suspects_trial
 from tests.evalkit.predictions import corpus
 from truegain import evalkit
 from truegain.evalkit.neighbours import nearest
@@ -79,6 +81,29 @@ def test_planted_label_errors_are_found():
 
 def test_a_weak_model_that_is_sure_of_itself_casts_no_doubt():
     assert len(suspects(noisy(skill=0.5, planted=0))) <= 6
+
+
+@pytest.mark.parametrize("prior", [(0.85, 0.15), (0.7, 0.2, 0.1)])
+@pytest.mark.parametrize("skill", [0.6, 1.2, 2])
+def test_a_models_misses_of_a_rare_class_are_not_blamed_on_the_labels(prior, skill):
+    world = Noise(skill, prior, planted=0, rows=500)
+    assert sum(suspects_trial(world, None, trial)[1] for trial in range(3)) <= 3
+
+
+@pytest.mark.parametrize("prior", [(0.85, 0.15), (0.7, 0.2, 0.1)])
+def test_planted_errors_are_found_in_imbalanced_classes(prior):
+    planted, listed, rightly = suspects_trial(Noise(4, prior, planted=0.1), None, 0)
+    assert rightly >= max(0.7 * planted, 0.9 * listed)
+
+
+def test_with_several_labels_a_missing_and_a_stray_label_are_found():
+    records = [
+        {"labels": ["fear"] * (r["label"] == "fear"), "probabilities": {"fear": r["probabilities"]["fear"]}}
+        for r in noisy(skill=4, planted=30)
+    ]
+    found = evalkit.errors([corpus(records)], [corpus(records)]).suspects
+    assert {each.suggested for each in found} == {"fear", "not fear"}
+    assert sum(int(each.id[1:]) < 30 for each in found) >= max(12, 0.9 * len(found))
 
 
 def test_a_label_that_no_coder_chose_is_not_suggested():

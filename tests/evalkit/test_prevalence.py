@@ -85,6 +85,42 @@ def test_a_class_that_the_model_never_finds_gets_no_share():
     assert "No share is given for anger" in found.notes[0]
 
 
+@pytest.mark.parametrize("sure", [None, 1, 0.7])
+@pytest.mark.parametrize(
+    "anger",
+    [[], answers(("anger", "anger", 5), split="train"), answers(("anger", "fear", 1), split="test")],
+    ids=["unknown", "not among the test rows", "one row"],
+)
+def test_the_rows_of_a_class_without_gold_rows_are_not_shared_out(anger, sure):
+    def given(records):
+        names = ("fear", "joy", "anger")
+        return [
+            row
+            | {
+                "probabilities": sure
+                and {n: sure if n == row["prediction"] else (1 - sure) / 2 for n in names}
+            }
+            for row in records
+        ]
+
+    gold = answers(("fear", "fear", 100), ("joy", "joy", 100), split="test") + anger
+    found = shares(given(said(300, 200) + [{"prediction": "anger"}] * 500), given(gold)).groups[0].shares
+    assert [found[label].corrected for label in ("fear", "joy")] == pytest.approx([0.3, 0.2], abs=0.001)
+    assert "anger" not in found or found["anger"].corrected is None
+
+
+def test_intervals_allow_for_unmeasured_errors_on_a_missing_class():
+    # A third of the 300 rows of anger are taken for fear, which has 200 rows.
+    gold = answers(("fear", "fear", 100), ("joy", "joy", 100))
+    found = shares(said(300, 500) + [{"prediction": "anger"}] * 200, gold).groups[0].shares["fear"].corrected
+    assert found.interval[0] < 0.2 < found.interval[1]
+
+
+def test_gold_rows_that_leaked_into_training_correct_nothing():
+    with pytest.raises(TruegainError, match="cannot show the model's errors"):
+        shares(said(1, 1), [row | {"synthetic_check": "failed"} for row in GOLD])
+
+
 def test_an_unknown_field_is_refused_with_those_that_there_are():
     with pytest.raises(TruegainError, match=r'no row has the field "partei".*: party'):
         shares(said(1, 1, party="SPD"), by=["partei"])

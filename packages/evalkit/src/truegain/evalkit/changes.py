@@ -1,26 +1,27 @@
 """The sentences that synthetic data fixed and broke, and those whose human label is probably wrong."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.optimize import isotonic_regression
 
 from truegain.core.contract import Row, Split
 from truegain.core.corpus import Corpus
 from truegain.core.scores import Floats
 from truegain.evalkit.gold import Gold
+from truegain.evalkit.label_noise import mislabelled
 from truegain.evalkit.matching import Run, match
 from truegain.evalkit.neighbours import Neighbour, nearest
 from truegain.evalkit.results import Result
+from truegain.evalkit.untraced import failure_notes
 
 _OUTSIDE = "(other)"
 # How much more probable than the human label another one must be to cast doubt on it.
 _MARGIN = 0.5
-# How often the labels must agree with the models where these are as sure as on the row in doubt.
-_TRUSTED = 0.75
+# The chance of being mislabelled from which a row is listed.
+_LIKELY = 0.75
+_TINY = 1e-30
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ def errors(
     augmented file marks as training rows are used.
     """
     matched = match(baseline, augmented, split)
-    gold, notes = matched.gold, matched.notes
+    gold, notes = matched.gold, failure_notes([*baseline, *augmented]) + matched.notes
     before, after = (
         np.mean([run.answers.chosen for run in side], axis=0)
         for side in (matched.baseline, matched.augmented)
@@ -111,7 +112,8 @@ def errors(
     by_pair = [Counter((change.gold, change.mistaken_for) for change in side) for side in (fixed, broken)]
     pairs = [Confusion(by_pair[0][p], by_pair[1][p], *p) for p, _ in (by_pair[0] + by_pair[1]).most_common()]
     summary = (
-        f"On {gold.size:,} human rows, synthetic data fixed {len(fixed):,} answers and broke {len(broken):,}."
+        f"On {gold.size:,} human rows, the augmented model fixed {len(fixed):,} of the baseline's answers "
+        f"and broke {len(broken):,}."
     )
     return Errors(
         summary=summary + (f" Human labels that are probably wrong: {len(suspects):,}." if suspects else ""),
@@ -160,41 +162,42 @@ def _presence(label: str, present: bool) -> tuple[str, str]:
 
 
 def _suspects(gold: Gold, runs: Sequence[Run]) -> list[Suspect] | None:
-    """Rows on which every run gives the same other answer, and has earned the trust to do so.
+    """Rows on which every run gives the same other answer, and which are more likely mislabelled than missed.
 
-    A model's own confidence is no guide, since a weak one is often sure and wrong. What counts is how often
-    the labels agree with it where it is this sure. With votes, a coder must also have chosen its answer.
+    A model's own confidence is no guide, since a weak one is sure and wrong on many rows of a rare class.
+    With votes, a coder must also have chosen its answer.
     """
     given = [run.answers.probabilities for run in runs if run.answers.probabilities is not None]
     if len(given) < len(runs):
         return None
-    mean, chosen = np.mean(given, axis=0), np.mean([run.answers.chosen for run in runs], axis=0)
-    truth = gold.positive > 0
-    frequency = np.column_stack(
-        [_frequency(p, own, gold.weight) for p, own in zip(mean.T, truth.T, strict=True)]
-    )
-    doubted = ~truth & (chosen == 1) & (frequency >= _TRUSTED)
+    listed = _listed(gold)
+    mean = np.mean(given, axis=0)[listed]
+    chosen = np.mean([run.answers.chosen for run in runs], axis=0)[listed]
+    truth = gold.positive[listed] > 0
     if gold.kind == "multi":
-        # Most rows lack most classes, so saying "absent" is right that often without any skill.
-        rarely = (1 - _TRUSTED) * truth.mean(axis=0)
-        doubted |= truth & (chosen == 0) & (frequency <= rarely)
         margin = np.where(truth, 1 - 2 * mean, 2 * mean - 1)
     else:
         margin = mean - (mean * truth).sum(axis=1, keepdims=True)
+    doubted = (chosen == ~truth) & (margin >= _MARGIN)
     if gold.kind == "votes":
-        doubted &= gold.by_vote().positive > 0
+        doubted &= gold.by_vote().positive[listed] > 0
+
+    pairs: dict[tuple[int, int], list[int]] = defaultdict(list)
+    for i, k in np.argwhere(doubted).tolist():
+        pairs[int(truth[i, k] if gold.kind == "multi" else truth[i].argmax()), k].append(i)
     suspects = []
-    for i in _listed(gold):
-        for k in np.flatnonzero(doubted[i] & (margin[i] >= _MARGIN)):
-            label, own = gold.classes[k], gold.classes[truth[i].argmax()]
-            stated, other = _presence(label, truth[i, k]) if gold.kind == "multi" else (own, label)
-            suspects.append(Suspect(gold.rows[i].id, gold.rows[i].text, stated, other, float(margin[i, k])))
+    for (stated, k), rows in pairs.items():
+        if gold.kind == "multi":
+            names, own = _presence(gold.classes[k], bool(stated)), truth[:, k] == stated
+            rival, score = (
+                ~own,
+                np.log((mean[:, k] + _TINY) / (1 - mean[:, k] + _TINY)) * (-1 if stated else 1),
+            )
+        else:
+            names, own = (gold.classes[stated], gold.classes[k]), truth[:, stated]
+            rival, score = truth[:, k], np.log((mean[:, k] + _TINY) / (mean[:, stated] + _TINY))
+        chance = np.zeros(len(listed))
+        chance[own] = mislabelled(score[own], score[rival])
+        found = ((gold.rows[listed[i]], float(margin[i, k])) for i in rows if chance[i] >= _LIKELY)
+        suspects += [Suspect(row.id, row.text, *names, lead) for row, lead in found]
     return sorted(suspects, key=lambda suspect: -suspect.margin)
-
-
-def _frequency(probabilities: Floats, present: NDArray[np.bool_], weight: Floats) -> Floats:
-    """For each row, how often a class is present at about its probability (isotonic regression)."""
-    _, level = np.unique(probabilities, return_inverse=True)
-    rows = np.bincount(level, weight) + 1e-12
-    fitted: Floats = isotonic_regression(np.bincount(level, weight * present) / rows, weights=rows).x
-    return fitted[level]

@@ -8,6 +8,7 @@ King (2010) brought to political text, and Bella et al. (2010) extended to proba
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import nnls
 
 from truegain.core.scores import Floats, ratio
@@ -32,23 +33,37 @@ class Correction:
     freedom: float
 
     @classmethod
-    def measure(cls, positive: Floats, outputs: Floats, bootstrap: Bootstrap) -> "Correction":
-        """From the gold rows' weight in each class, and the classifier's outputs on them."""
+    def measure(
+        cls,
+        positive: Floats,
+        outputs: Floats,
+        bootstrap: Bootstrap,
+        *,
+        scarce: NDArray[np.bool_],
+        applied: Floats,
+    ) -> "Correction":
+        """From the gold rows' weight in each class, and the classifier's outputs on them.
+
+        A `scarce` class has too few gold rows to correct by. The estimate takes the classifier at its word
+        there, by its outputs on the `applied` rows too, and the resamples allow for any rate of error.
+        """
         classes, width = positive.shape[1], outputs.shape[1]
-        favoured = np.eye(width)[outputs.argmax(axis=1)][:, :classes]
-        typical = ratio(favoured.T @ outputs, favoured.sum(axis=0)[:, None])
+        seen = np.vstack([outputs, applied]) if scarce.any() else outputs
+        favoured = np.eye(width)[seen.argmax(axis=1)][:, :classes]
+        typical = ratio(favoured.T @ seen, favoured.sum(axis=0)[:, None])
         typical += np.eye(classes, width) * ~favoured.any(axis=0)[:, None]
         sums = np.stack(bootstrap.sums(rows[:, None] * outputs for rows in positive.T), axis=1)
         # Half a hit and half a miss for each class, the miss spread over the other classes.
         unseen = np.where(np.eye(classes), IMAGINED, IMAGINED / max(classes - 1, 1))
         units = bootstrap.effective_units(positive)
         weights = bootstrap.random.standard_gamma(unseen, (bootstrap.resamples, classes, classes))
-        sums[1:] += weights * ratio(positive.sum(axis=0), units)[:, None] @ typical
+        sums[1:] += weights * np.where(units > 0, ratio(positive.sum(axis=0), units), 1)[:, None] @ typical
         rates = ratio(sums, sums.sum(axis=2, keepdims=True))
         # The least-squares inverse. The imagined rows make the classes' rates independent.
         gram = rates[1:] @ rates[1:].swapaxes(1, 2) + 1e-12 * np.eye(classes)
         inverses = np.linalg.solve(gram, rates[1:]).swapaxes(1, 2).astype(float, copy=False)
-        return cls(rates[0], inverses, typical, bootstrap.freedom(positive.sum(axis=1)))
+        observed = np.where(scarce[:, None], typical, rates[0])
+        return cls(observed, inverses, typical, bootstrap.freedom(positive.sum(axis=1)))
 
     def shares(self, outputs: Floats, bootstrap: Bootstrap) -> list[Estimate]:
         """Each class's share of the rows that gave these outputs. Intervals count both samples' noise."""

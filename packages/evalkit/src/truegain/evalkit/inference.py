@@ -38,9 +38,10 @@ class Contrast:
         if sides := [side for side in (baseline, augmented) if side.shape[1] > 1]:
             between, from_seeds, seed_freedom = _seed_variance(sides)
             draws[1:] += np.sqrt(from_seeds) * bootstrap.random.standard_normal(draws[1:].shape)
-            # Satterthwaite would square the seeds' share. Two runs that agree by chance would then
-            # pass for proof that seeds do not matter.
-            doubt = np.minimum(ratio(between, from_rows + from_seeds), 1) / seed_freedom
+            # Satterthwaite would square the seeds' share. Runs that agree by chance, as two often do,
+            # would then pass for proof that seeds do not matter.
+            power = 0.5 if any(side.shape[1] == 2 for side in sides) else 1
+            doubt = np.minimum(ratio(between, from_rows + from_seeds), 1) ** power / seed_freedom
         doubt += ratio(from_rows, from_rows + from_seeds) ** 2 / max(freedom, 1)
         pooled = np.maximum(ratio(np.ones_like(doubt), doubt), 1)
         return cls(bootstrap.student(draws, pooled), from_rows, from_seeds, pooled)

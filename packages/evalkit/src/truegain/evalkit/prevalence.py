@@ -1,6 +1,6 @@
 """The share of each class in groups of a corpus, corrected for the classifier's errors."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,6 +10,7 @@ from truegain.core.console import progress
 from truegain.core.contract import Row, Split
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
+from truegain.core.leaks import REMEDY
 from truegain.core.scores import Floats, ratio
 from truegain.core.text import match_key
 from truegain.evalkit.answers import Answers
@@ -20,9 +21,12 @@ from truegain.evalkit.gold import Gold, numbered
 from truegain.evalkit.grouping import group_rows
 from truegain.evalkit.results import Estimate, Result
 from truegain.evalkit.selection import select
+from truegain.evalkit.untraced import FAILURE, synthetic_check
 
 MAX_CLASSES = 100
 _RESAMPLES = 2_000
+# Fewer gold sentences than this say next to nothing about the errors on a class.
+_FEWEST = 5
 
 
 @dataclass(frozen=True)
@@ -65,6 +69,8 @@ def shares(
     `gold` holds the same model's predictions on labelled rows that it was not trained on. The correction
     assumes that the model errs on each class as it does there, in every group.
     """
+    if synthetic_check([gold]) == "failed":
+        raise TruegainError(f"{gold.name} cannot show the model's errors: {FAILURE}. {REMEDY}")
     chosen = select(gold, split)
     for corpus, rows in ((predictions, predictions.human), (gold, chosen.human)):
         if not rows:
@@ -80,11 +86,15 @@ def shares(
     )
 
     bootstrap = Bootstrap(known.units, resamples, seed)
-    problems = [
-        (classes, Correction.measure(positive, outputs, bootstrap), applied)
-        for classes, positive, outputs, applied in _problems(known, on_gold, on_rows)
-    ]
-    measurable = ((known.positive.sum(axis=0) > 0) & (known.weight @ on_gold > 0)).tolist()
+    problems = []
+    measurable = (known.weight @ on_gold > 0).tolist()
+    for classes, positive, sentences, outputs, applied in _problems(known, on_gold, on_rows, said.chosen):
+        scarce = sentences < _FEWEST
+        correction = Correction.measure(positive, outputs, bootstrap, scarce=scarce, applied=applied)
+        problems.append((classes, correction, applied))
+        for k, unknown in zip(classes, [scarce.any()] if several else scarce, strict=False):
+            measurable[k] &= not unknown
+    measurable = [can and support > 0 for can, support in zip(measurable, known.support, strict=True)]
     results = []
     with progress("Correcting shares", len(groups)) as advance:
         for values, members in groups.items():
@@ -106,24 +116,34 @@ def shares(
     return Shares(list(by), results, "probabilities" if soft else "predictions", known.size, notes)
 
 
-def _problems(gold: Gold, on_gold: Floats, on_rows: Floats) -> list[tuple[list[int], Floats, Floats, Floats]]:
-    """Sets of classes that exclude each other, with their gold weights and the outputs on both files."""
-    present = np.flatnonzero(gold.positive.any(axis=0)).tolist()
+def _problems(
+    gold: Gold, on_gold: Floats, on_rows: Floats, chosen: Floats
+) -> Iterator[tuple[list[int], Floats, Ints, Floats, Floats]]:
+    """Sets of classes that exclude each other: their gold weights and sentences, and both files' outputs."""
     if gold.kind == "multi":
         weights = np.dstack([gold.positive, gold.negative])
-        return [([k], weights[:, k], *_with_rest(on_gold[:, [k]], on_rows[:, [k]])) for k in present]
-    if len(present) > MAX_CLASSES:
+        for k in np.flatnonzero(gold.positive.any(axis=0)).tolist():
+            sentences = np.array([gold.sentence_counts[k], np.count_nonzero(weights[:, k, 1])])
+            yield [k], weights[:, k], sentences, *_with_rest(on_gold[:, [k]], on_rows[:, [k]])
+        return
+    # Rows of a class that the gold rows lack must not be shared out among the others.
+    kept = np.flatnonzero(gold.positive.any(axis=0) | chosen.any(axis=0)).tolist()
+    if len(kept) > MAX_CLASSES:
         raise TruegainError(
-            f"There are {len(present):,} classes, and shares can correct {MAX_CLASSES}. Merge some."
+            f"There are {len(kept):,} classes, and shares can correct {MAX_CLASSES}. Merge some."
         )
-    return [(present, gold.positive[:, present], *_with_rest(on_gold[:, present], on_rows[:, present]))]
+    # Answers outside the gold file's label set stand for one more such class.
+    outside = int(not chosen.any(axis=1).all())
+    positive, sentences = np.pad(gold.positive[:, kept], [(0, 0), (0, outside)]), gold.sentence_counts[kept]
+    outputs = _with_rest(on_gold[:, kept], on_rows[:, kept], always=bool(outside))
+    yield kept, positive, np.pad(sentences, (0, outside)), *outputs
 
 
-def _with_rest(on_gold: Floats, on_rows: Floats) -> tuple[Floats, Floats]:
+def _with_rest(on_gold: Floats, on_rows: Floats, *, always: bool = False) -> tuple[Floats, Floats]:
     """Outputs that sum to 1 in each row, with a column for what the classes leave, if they leave any."""
     rests = [np.maximum(1 - outputs.sum(axis=1), 0) for outputs in (on_gold, on_rows)]
     # Rounded probabilities leave a little too, which is only noise.
-    if on_gold.shape[1] == 1 or rests[0].max() > 0.05:
+    if always or on_gold.shape[1] == 1 or rests[0].max() > 0.05:
         on_gold, on_rows = np.column_stack([on_gold, rests[0]]), np.column_stack([on_rows, rests[1]])
     return ratio(on_gold, on_gold.sum(axis=1, keepdims=True)), ratio(
         on_rows, on_rows.sum(axis=1, keepdims=True)
@@ -143,10 +163,10 @@ def _class_notes(gold: Gold, measurable: list[bool], name: str) -> list[str]:
     notes = []
     if lost := [label for label, can in zip(gold.classes, measurable, strict=True) if not can]:
         notes.append(
-            f"No share is given for {', '.join(lost)}: in {name}, no row has or is given the class. "
-            "Add gold rows, or probabilities."
+            f"No share is given for {', '.join(lost)}: {name} has fewer than {_FEWEST} sentences of the "
+            "class, or the model never gives it there. The other intervals allow for that. Add gold rows."
         )
     counts = zip(gold.classes, gold.sentence_counts, strict=True)
-    if few := [f"{label} ({count})" for label, count in counts if 0 < count < FEW]:
+    if few := [f"{label} ({count})" for label, count in counts if _FEWEST <= count < FEW]:
         notes.append(f"Intervals are wide where {name} has few sentences: {', '.join(few)}.")
     return notes
