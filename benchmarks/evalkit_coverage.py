@@ -1,6 +1,6 @@
 """How often evalkit's 95% intervals cover a known truth.
 
-    uv run python benchmarks/evalkit_coverage.py [--trials 1000] [--only TEXT]
+    uv run python benchmarks/evalkit_coverage.py [--trials 1000] [--only PATTERN]
 
 Each trial draws a test set from a simulated world and goes through the public API. The truth is
 scikit-learn's score on a very large draw from the same world.
@@ -8,6 +8,7 @@ scikit-learn's score on a very large draw from the same world.
 
 import argparse
 import gc
+import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
@@ -126,14 +127,16 @@ def width(estimate: Any) -> float:
 
 
 def effect_trial(world: World, truth: Array, trial: int) -> list[float]:
-    """Hits for each class and for the macro effect, its width, and whether it or any class got a verdict."""
+    """Hits for each class and for the macro effect, its width, whether a side's models are called better,
+    and whether the macro effect or any class got a verdict."""
     gold, runs = world.draw(np.random.default_rng([1, trial]))
     corpora = [world.corpus(gold, logits) for logits in runs]
     first = world.seeds[0]
     found = evalkit.effect(corpora[:first], corpora[first:], resamples=RESAMPLES, seed=trial)
     hits = covered([each.true for each in (*found.per_class.values(), found.macro)], truth)
     any_class = any(each.verdict != "cannot tell" for each in found.per_class.values())
-    return [*hits, width(found.macro.true), found.macro.verdict != "cannot tell", any_class]
+    macro = found.macro
+    return [*hits, width(macro.true), macro.better is not None, macro.verdict != "cannot tell", any_class]
 
 
 def shares_trial(world: World, prior: Array, trial: int) -> list[float]:
@@ -236,33 +239,34 @@ def lines(pool: ProcessPoolExecutor, trials: int, only: str) -> Iterator[str]:
         return f"classes {min(hits):.1%} to {max(hits):.1%}"
 
     for name, world in EFFECTS.items():
-        if only in f"effect, {name}":
-            *hits, macro, wide, told, any_class = mean(effect_trial, world, world.true_effect())
+        if re.search(only, f"effect, {name}"):
+            *hits, macro, wide, _, told, any_class = mean(effect_trial, world, world.true_effect())
             yield (
                 f"effect, {name}: macro {macro:.1%}, {classes(hits)}, width {wide:.4f}, "
                 f"a verdict overall {told:.1%} and on any class {any_class:.1%}"
             )
     for name, world in NO_EFFECT.items():
-        if only in f"false verdicts, {name}":
-            *_, told, any_class = mean(effect_trial, world, np.zeros(len(NAMES) + 1))
-            yield f"false verdicts, {name}: overall {told:.1%}, on any class {any_class:.1%}"
+        if re.search(only, f"false verdicts, {name}"):
+            *_, ahead, told, any_class = mean(effect_trial, world, np.zeros(len(NAMES) + 1))
+            verdicts = f"overall {told:.1%}, on any class {any_class:.1%}"
+            yield f"false verdicts, {name}: {verdicts}; one side's models score higher {ahead:.1%}"
     for name, noise in NOISE.items():
-        if only in f"suspect labels, {name}":
+        if re.search(only, f"suspect labels, {name}"):
             wrong, listed, right = mean(suspects_trial, noise, SKEWED)
             counts = f"{wrong:.1f} planted, {listed:.1f} listed, {right:.1f} of them rightly"
             yield f"suspect labels, {name}: {counts}"
-    if only in "repeated rows":
+    if re.search(only, "repeated rows"):
         once, five_times = (
             np.mean([effect_trial(World(copies=copies), np.zeros(10), trial)[10] for trial in range(20)])
             for copies in (1, 5)
         )
         yield f"repeated rows: width {once:.4f}, and {five_times:.4f} with every row five times"
     for name, (world, prior) in SHARES.items():
-        if only in f"shares, {name}":
+        if re.search(only, f"shares, {name}"):
             *hits, wide, corrected, counted = mean(shares_trial, world, prior)
             errors = f"mean error {corrected:.3f} corrected and {counted:.3f} counted"
             yield f"shares, {name}: {classes(hits)}, width {wide:.3f}, {errors}"
-    if only in "score":
+    if re.search(only, "score"):
         world = World(probabilities=True)
         means = mean(score_trial, world, true_scores(world))
         for name, (*hits, macro) in zip(("F1", "ROC AUC", "average precision"), means, strict=True):
@@ -272,7 +276,7 @@ def lines(pool: ProcessPoolExecutor, trials: int, only: str) -> Iterator[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=1_000)
-    parser.add_argument("--only", default="", help='Run the lines whose name holds this, such as "shares".')
+    parser.add_argument("--only", default="", help='Run the lines whose name matches this, such as "shares".')
     arguments = parser.parse_args()
     with ProcessPoolExecutor(initializer=gc.set_threshold, initargs=(100_000,)) as pool:
         for line in lines(pool, arguments.trials, arguments.only):

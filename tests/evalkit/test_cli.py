@@ -127,3 +127,22 @@ def test_a_file_of_the_users_is_refused_before_anything_is_read(command, name):
         for option in (["--out", "out"], ["--report", path]):
             assert f"{path} exists" in command(app, *arguments, *option).stderr
         path.write_bytes(ours)
+
+
+@pytest.mark.parametrize("column", ["target", "category", "group", "source"])
+def test_shares_are_grouped_by_a_column_whose_name_could_mean_something_else(command, column):
+    rows = "".join(f"Brief {i},{'Zoll' if i < 3 else 'Miete'},{ODD[i % 3]}\n" for i in range(9))
+    Path("new.csv").write_text(f"text,{column},prediction\n{rows}", encoding="utf-8")
+    found = json.loads(
+        command(app, "shares", "new.csv", "--gold", "a.jsonl", "--by", column, "--json").stdout
+    )
+    assert [(group["group"][column], group["rows"]) for group in found["groups"]] == [
+        ("Miete", 6),
+        ("Zoll", 3),
+    ]
+
+
+@pytest.mark.filterwarnings("error:Glyph")
+def test_class_names_in_any_script_are_drawn():
+    found = evalkit.score(corpus(answers(("投诉", "投诉", 3), ("शिकायत", "投诉", 2))), resamples=100)
+    assert b"LastResort" not in render(evalkit.model_figures(found)["Confusion"].drawing, "svg")

@@ -41,9 +41,10 @@ def test_with_several_labels_each_class_is_corrected_alone():
     assert found.groups[0].shares["fear"].corrected == pytest.approx(0.2)
 
 
-def test_a_share_stays_between_0_and_1():
-    fear = shares(said(2, 98)).groups[0].shares["fear"].corrected
-    assert fear == fear.interval[0] == 0
+def test_a_share_stays_between_0_and_1_and_its_interval_keeps_a_width():
+    fear, joy = (share.corrected for share in shares(said(0, 2_000)).groups[0].shares.values())
+    assert fear == fear.interval[0] == 0 and joy == joy.interval[1] == 1
+    assert fear.interval[1] > 0.05 and joy.interval[0] < 0.95
 
 
 @pytest.mark.parametrize("probabilities", [False, True])

@@ -78,7 +78,8 @@ class Correction:
 
         system = (self.rates + _RIDGE * np.eye(*self.rates.shape) * ~self.rates.any(axis=0)).T
         observed = nnls(system, means[0])[0]
-        draws = np.vstack(
-            [ratio(observed, observed.sum()), np.einsum("bo,boc->bc", means[1:], self.inverses)]
-        )
+        resampled = np.einsum("bo,boc->bc", means[1:], self.inverses)
+        # Resamples that centre below 0 or above 1 move to that bound, or clipping would leave no interval.
+        median = np.median(resampled, axis=0)
+        draws = np.vstack([ratio(observed, observed.sum()), resampled + median.clip(0, 1) - median])
         return [estimate(column, informed=min(freedom, self.freedom) > 0) for column in draws.T]
