@@ -19,11 +19,13 @@ _NOISE_RATES = np.array([0, 0.002, 0.005, 0.01, 0.02, 0.04, 0.08, 0.15, 0.3, 0.4
 # Most pairs of classes have few wrong labels, so it takes evidence to believe in many.
 _LOG_PRIOR = -12 * _NOISE_RATES
 _FEWEST_RIVALS = 8
+# The least d′ between the two classes: a ROC AUC of 0.96. A weaker model's misses pass for wrong labels.
+_LEAST_SEPARATION = 2.5
 
 
 def mislabelled(own: Floats, rival: Floats) -> Floats:
-    """The chance that each of the `own` rows belongs to the rival class, by log odds that favour the rival."""
-    if len(rival) < _FEWEST_RIVALS:
+    """The chance that each of the `own` rows belongs to the rival class, from log odds for the rival."""
+    if len(rival) < _FEWEST_RIVALS or not _separated(own, rival):
         return np.zeros(len(own))
     # The rival's rows have wrong labels too, so ranks count only those on its side of a cut.
     cut = (np.median(own) + np.median(rival)) / 2
@@ -39,6 +41,12 @@ def mislabelled(own: Floats, rival: Floats) -> Floats:
     )
     chances: Floats = np.tensordot(softmax(likelihood + _LOG_PRIOR), wrong / whole, likelihood.ndim)
     return chances[bins]
+
+
+def _separated(own: Floats, rival: Floats) -> bool:
+    """Whether the model tells the classes apart, by medians, which wrong labels hardly move."""
+    deviation = 1.4826 * np.mean([np.median(np.abs(side - np.median(side))) for side in (own, rival)])
+    return bool(np.median(rival) - np.median(own) > _LEAST_SEPARATION * deviation)
 
 
 @cache
