@@ -3,9 +3,10 @@ import math
 import numpy as np
 import pytest
 
+from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.text import Spelling
-from truegain.lingmetrics import compare
+from truegain.lingmetrics import compare, profile
 from truegain.lingmetrics.surface import surface
 
 
@@ -43,3 +44,24 @@ def test_synthetic_text_that_lacks_the_capitals_of_human_text_is_different(halve
     lowered = Corpus.of(row.replace(text=row.text.lower()) for row in halves[1].rows[:60])
     [finding] = compare(Corpus.of(halves[0].rows[:120]), lowered, pairs=10).findings
     assert finding.startswith("Fewer of its rows have capitals")
+
+
+def test_marks_that_an_unpunctuated_corpus_cannot_show_are_not_zero():
+    found = shares(["@anna so #müde 😴 https://example.org", "Ach"], Spelling(unpunctuated=True))
+    assert {key: share for key, share in found.items() if not math.isnan(share)} == {
+        "emoji": 0.5,
+        "capitals": 0.5,
+    }
+
+
+def test_a_lower_cased_copy_is_not_credited_with_the_capitals_of_its_original(halves, alike):
+    human = Corpus.of(halves[0].rows[:5])
+    lowered = Corpus.of(row.replace(text=row.text.lower()) for row in human.rows)
+    marks = compare(human, lowered, pairs=10).to_dict()["marks"]
+    assert (marks["original"]["capitals"], marks["synthetic"]["capitals"]) == (1, 0)
+
+
+def test_an_emoticon_tells_two_sentences_apart():
+    texts = ["Wieder Montag :)", "Wieder Montag :(", "wieder Montag! :("]
+    described = profile(Corpus.of(Row(text=text) for text in texts), spacy_model="de_core_news_sm")
+    assert (described.whole.sentences, described.duplicates.repeated_rows) == (2, 1)

@@ -12,7 +12,7 @@ from truegain.core.contract import Row, derived_id
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.labels import LabelSet
-from truegain.core.text import Spelling, match_key
+from truegain.core.text import Spelling, match_key, signs
 from truegain.core.votes import plurality
 from truegain.lingmetrics.cache import remembered
 from truegain.lingmetrics.models import Model, ensure_model
@@ -33,8 +33,8 @@ Labels = tuple[str, ...]
 class Side:
     """One corpus, row by row: which parsed text it has, which sentence it is, and its labels.
 
-    Rows are the same sentence when they share a match key. `labels` are a row's own, except that votes
-    give the plurality of their sentence. `pooled` are the labels of each sentence, over all its rows.
+    Rows are the same sentence when they share a match key and signs. `labels` are a row's own, except that
+    votes give the plurality of their sentence. `pooled` are the labels of each sentence, over all its rows.
     """
 
     name: str
@@ -95,8 +95,8 @@ class Material:
         sides = [_side(*each, numbering) for each in zip(corpora, _titles(corpora), names, strict=True)]
         labels = list(dict.fromkeys(name for own in names for name in own.values()))
         used = [label for label in labels if any(label in side.by_label for side in sides)]
-        parses = parse(list(numbering.texts), model, cache=cache)
-        written, sentences = numbering.written, np.array(numbering.sentences)
+        parses = parse(numbering.texts, model, cache=cache)
+        written, sentences = list(numbering.written), np.array(numbering.sentences)
         return cls(
             sides, used, written, sentences, parses, spelling, model, surface(written, corpora[0].spelling)
         )
@@ -173,19 +173,19 @@ class _Numbering:
 
     def __init__(self, spelling: Spelling, language: str) -> None:
         self._spelling, self._language = spelling, language
-        self._keys: dict[str, int] = {}
-        self.texts: dict[str, int] = {}
-        self.written: list[str] = []
+        self._keys: dict[tuple[str, str], int] = {}
+        self.texts: list[str] = []
+        self.written: dict[str, int] = {}
         self.sentences: list[int] = []
 
     def number(self, written: str) -> int:
         written = tidy(written)
-        text = respelled(written, self._spelling, self._language)
-        if text not in self.texts:
-            self.texts[text] = len(self.texts)
-            self.written.append(written)
-            self.sentences.append(self._keys.setdefault(match_key(text), len(self._keys)))
-        return self.texts[text]
+        if written not in self.written:
+            text = respelled(written, self._spelling, self._language)
+            self.written[written] = len(self.written)
+            self.texts.append(text)
+            self.sentences.append(self._keys.setdefault((match_key(text), signs(text)), len(self._keys)))
+        return self.written[written]
 
 
 def _label_names(own: LabelSet, leading: LabelSet) -> dict[str, str]:

@@ -63,7 +63,7 @@ def parse(texts: Sequence[str], model: Model, *, cache: bool) -> Parses:
     """Parse the texts that the cache lacks, and keep each chunk as it arrives."""
     store = Cache(f"parses-{model.fingerprint}", enabled=cache)
     records = {text: record for text, record in zip(texts, store.get(texts), strict=True) if record}
-    if missing := [text for text in texts if text not in records]:
+    if missing := [text for text in dict.fromkeys(texts) if text not in records]:
         with progress("Parsing", len(missing)) as advance:
             for parsed in _parse_in_workers(missing, model):
                 store.put(parsed)

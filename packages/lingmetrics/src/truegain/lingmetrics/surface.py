@@ -16,14 +16,15 @@ _PUNCTUATION = regex.compile(PUNCTUATION)
 def surface(written: Sequence[str], spelling: Spelling) -> dict[str, Rate]:
     """Which texts have each trait, as a model reads them that was trained on a corpus in `spelling`.
 
-    Capitals and punctuation are not measured where that corpus, or the script, has none.
+    A trait is not measured where that spelling, or the script, cannot show it.
     """
     texts = [spelling.apply(text) for text in written]
     kinds = [{mark.kind for mark in find_marks(text)} for text in texts]
     present = {kind: [kind in own for own in kinds] for kind in KINDS}
     present["capitals"] = [text != text.lower() for text in texts]
     present["punctuation"] = [bool(_PUNCTUATION.search(text)) for text in texts]
-    lacking = {"capitals": spelling.lowercased or not has_case(texts), "punctuation": spelling.unpunctuated}
+    lacking = dict.fromkeys(present.keys() - {"emoji"}, spelling.unpunctuated)
+    lacking["capitals"] = spelling.lowercased or not has_case(texts)
     return {
         key: Rate(np.array(has, dtype=float), np.full(len(texts), float(not lacking.get(key))))
         for key, has in present.items()
