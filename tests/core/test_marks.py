@@ -70,6 +70,11 @@ def test_surplus_marks_are_removed_and_a_hashtag_in_a_sentence_stays_a_word():
     assert match_marks(generated, sentences(plain(9))) == ["Ich bin so müde heute!", "😴 #müde"]
 
 
+def test_a_removed_mark_leaves_no_gap_before_punctuation():
+    generated = sentences(["Frag @tom @eva, ob es geht", "Danke, @tom! Bis bald"])
+    assert match_marks(generated, sentences(plain(9))) == ["Frag, ob es geht", "Danke! Bis bald"]
+
+
 def test_a_mark_takes_the_form_of_the_corpus_and_a_hashtag_keeps_its_word():
     generated = sentences(["Frag @tom_k doch https://example.org #ratlos"])
     human = sentences(["Sag @USER das URL #egal"] * 5)

@@ -194,8 +194,11 @@ def _rewrite(text: str, own: list[Mark], wanted: list[tuple[Mark, float]], stock
         inside = min(spaces, key=lambda space: abs(space - fraction * len(text)))
         position = {"start": 0, "inside": inside, "end": len(text)}[mark.place]
         edits.append((position, position, f" {mark.text} "))
-    pieces, done = [], 0
+    edited, done = "", 0
     for start, end, new in sorted(edits, key=lambda edit: edit[:2]):
-        pieces += [text[done:start], new]
+        edited += text[done:start] + new
+        if not new and text.startswith(tuple(".,;:!?"), end):
+            # A space before a comma would give a generated row away too.
+            edited = edited.rstrip(" ,")
         done = end
-    return regex.sub(" +", " ", "".join(pieces) + text[done:]).strip() if edits else text
+    return regex.sub(" +", " ", edited + text[done:]).strip() if edits else text
