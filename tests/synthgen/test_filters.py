@@ -78,6 +78,32 @@ def test_sentences_are_found_however_they_are_laid_out(content):
     assert [text for text, flaw in candidates(reply(content)) if not flaw] == [ONE, TWO]
 
 
+@pytest.mark.parametrize(
+    "numbers",
+    ["1、 2、", "１． ２．", "1. 2.", "1) 2)", "（1） （2）", "(一) (二)", "一、 二、", "① ②", "・ ・"],
+)
+@pytest.mark.parametrize("form", ["{}。", "「{}。」", "「{}」。", "“{}。”"])
+def test_list_numbers_and_corner_brackets_of_chinese_and_japanese_are_taken_off(numbers, form):
+    texts = ["房间干净明亮", "店员说『欢迎』时很亲切"]
+    lines = [number + form.format(text) for number, text in zip(numbers.split(), texts, strict=True)]
+    assert candidates(reply("\n".join(lines))) == [(f"{text}。", None) for text in texts]
+    assert candidates(reply(lines[0])) == [(f"{texts[0]}。", None)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1.5倍の値段でした。",
+        "１．５倍の値段でした。",
+        "三、四天就到了。",
+        "「雨」と「風」",
+        "1、2日で届いた。",
+    ],
+)
+def test_numbers_and_brackets_that_belong_to_a_sentence_stay(text):
+    assert candidates(reply(text)) == [(text, None)]
+
+
 def test_the_last_line_of_a_reply_that_ran_out_of_tokens_is_cut_off():
     assert candidates(reply(f"{ONE}\nEs kostet 3 Mio.", "length"))[1] == ("Es kostet 3 Mio.", "cut off")
 

@@ -55,7 +55,7 @@ def listening(port):
 
 def test_a_small_model_that_ignores_the_schema_still_yields_rows(served, out, tmp_path):
     # The built-in prompt is more than a model of this size can follow.
-    prompt = "Write one short sentence about your {{ label }} of the {{ topics[0] }}."
+    prompt = "Write one short sentence about your {{ label }} of the dark."
     (tmp_path / "diverse.j2").write_text(prompt)
     settings = Settings(**served, templates=tmp_path, per_request=2, concurrency=1)
     corpus = Corpus.of(Row(text=text, label="fear") for text in FEARS)

@@ -70,7 +70,7 @@ def test_replaced_words_stand_in_for_a_models_sentences_only_on_request(corpus, 
         generate(corpus, {"fear": 5}, out)
 
 
-@pytest.mark.parametrize(("language", "negation"), [("en", "not"), ("de", "nie"), ("fr", "pas")])
+@pytest.mark.parametrize(("language", "negation"), [("en", "not"), ("de", "nie"), ("sv", "inte")])
 def test_a_short_negation_is_never_put_in(corpus, out, keyless, monkeypatch, language, negation):
     def propose(self, tasks):
         return [[{negation: 0.0, "oft": -1.0} for _ in spans] for _, spans in tasks]

@@ -187,14 +187,16 @@ def test_a_refused_option_is_not_tried_again_by_a_later_run(run, server):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such limit.")
-def test_a_run_keeps_within_the_open_files_that_it_is_allowed(corpus, server, out, tmp_path):
+def test_a_run_keeps_within_the_256_open_files_that_macos_allows(corpus, server, out, tmp_path):
     write_rows(tmp_path / "corpus.jsonl", corpus.rows)
-    server.respond = lambda server, request: Response(server.sentences(1)[0], delay=0.5)
+    server.respond = lambda server, request: Response(
+        server.sentences(1)[0], delay=1.5 * (request.number >= 90)
+    )
     code = (
-        "import resource; resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64));"
+        "import resource; resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256));"
         "from truegain.synthgen.cli import app; app()"
     )
-    options = f"generate --data corpus.jsonl --label fear --n 170 --recipe paper --base-url {server.url}"
+    options = f"generate --data corpus.jsonl --label fear --n 400 --recipe paper --base-url {server.url}"
     done = subprocess.run([sys.executable, "-c", code, *options.split()], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert 16 <= server.most_in_flight <= 32
+    assert 64 < server.most_in_flight <= 128

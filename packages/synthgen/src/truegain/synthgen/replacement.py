@@ -53,6 +53,19 @@ _NEGATIONS = {
     "ar": "لا ولا لم ولم لن ولن ما ليس ليست وليس لست غير دون بدون بلا عدم أبدا ضد",
     "ko": "안",
     "hi": "न ना नहीं नही मत बिना कभी खिलाफ",
+    "sv": "inte ej icke ingen inget inga aldrig utan varken",
+    "da": "ikke ingen intet aldrig uden hverken",
+    "no": "ikke ikkje ingen intet aldri uten verken",
+    "fi": "ei en et emme ette eivät eikä älä koskaan ilman",
+    "cs": "ne není nejsou ani nic nikdo nikdy žádný žádná bez proti",
+    "hu": "ne nem sem nincs soha semmi senki nélkül ellen",
+    "ro": "nu nici nimic nimeni fără contra",
+    "el": "δεν μη μην όχι ούτε ποτέ τίποτα χωρίς",
+    "uk": "не ні немає ніколи нічого ніхто без проти",
+    "id": "tak tidak bukan belum jangan tanpa",
+    "vi": "không chưa chẳng đừng",
+    "he": "לא ולא אין ואין אל בלי ללא",
+    "fa": "نه نیست هیچ هرگز بدون",
 }
 # Negations that stand inside words, and hiragana, in which Japanese inflects and negates.
 _FIXED_CHARACTERS = regex.compile(r"[不没沒无無非未别別否勿莫않없못\p{Hiragana}]|ไม่|ไร้|ห้าม|아니|อย่า(?!ง)")

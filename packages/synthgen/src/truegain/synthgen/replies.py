@@ -13,8 +13,17 @@ Candidate = tuple[str, Reason | None]
 _JSON_START = re.compile(r"""^[ \t]*(?=[\[{]\s*(["{\[\]}]|\Z))|(?=\{\s*"\w+"\s*:)""", re.MULTILINE)
 # A whole string in an array, so that a stray quotation mark cannot make a sentence of half of one.
 _ARRAY_ITEM = re.compile(r'[\[,]\s*("(?:[^"\\\n]|\\.)*")(?=\s*(?:,\s*(?:["\]]|\Z)|\]|\Z))')
-_BULLET = re.compile(r"[-*•–]\s+|・\s*|(\d{1,3})(?:[.):]\s+|[.．、）](?=[^\x00-\u024f])\s*)")
-_QUOTED = re.compile(r"""["„“”«»「『]([^"„“”«»「」『』]*)["“”«»」』]|\*\*([^*]*)\*\*""")
+_BULLET = re.compile(
+    r"""[-*•–]\s+ | [・●①-⑳]\s* | [(（](?:\d{1,3}|[一二三四五六七八九十]{1,3})[)）]\s*
+    | (?P<number>\d{1,3}|[一二三四五六七八九十]{1,3})
+      (?:[.):]\s+ | [．、）：](?!\d)\s* | [.)](?=[^\x00-\u024f]|"))""",
+    re.VERBOSE,
+)
+# Chinese and Japanese nest one kind of corner bracket in the other, and may put the full stop outside.
+_QUOTED = re.compile(
+    r"""(?:["„“”«»]([^"„“”«»]*)["“”«»] | 「([^「」]*)」 | 『([^『』]*)』 | \*\*([^*]*)\*\*)([。！？]?)""",
+    re.VERBOSE,
+)
 _THINKING_KEY = re.compile(r"think|thought|reason|rationale|analysis|explanation|plan", re.IGNORECASE)
 _SHOWN = 500
 
@@ -81,7 +90,8 @@ def _from_lines(text: str, cut_off: bool) -> list[Candidate]:
     lines = [line.strip() for line in text.splitlines() if line.strip() and not line.startswith("```")]
     bullets = [_BULLET.match(line) for line in lines]
     # A lone "3. Oktober ist …" starts with a date, not with a number in a list.
-    listed = sum(map(bool, bullets)) > 1 or any(bullet and bullet[1] in (None, "1") for bullet in bullets)
+    numbers = [bullet["number"] for bullet in bullets if bullet]
+    listed = len(numbers) > 1 or any(number in (None, "1", "１", "١", "१", "一") for number in numbers)
     if not listed and lines and is_refusal(lines[0]):
         return [(_tidy(text[:_SHOWN]), "refusal")]
     found: list[Candidate] = [
@@ -99,4 +109,4 @@ def _tidy(text: str) -> str:
     """One line without enclosing quotation marks. Half a surrogate pair becomes U+FFFD, to be rejected."""
     text = " ".join(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").split())
     quoted = _QUOTED.fullmatch(text)
-    return (quoted[1] or quoted[2] or "").strip() if quoted else text
+    return "".join(quoted.groups("")).strip() if quoted else text
