@@ -114,8 +114,8 @@ def test_stats_of_several_labels_and_of_none(result, command):
     ("added", "expected"),
     [
         ([], None),
-        ([{"text": "Rente 0!", "split": "test"}], "split_overlap"),
-        ([{"group": "g"}, {"text": "Anders", "group": "g", "split": "test"}], "split_overlap"),
+        ([{"text": "Rente 0!", "split": "test"}], "split_overlap training_leak"),
+        ([{"group": "g"}, {"text": "Anders", "group": "g", "split": "test"}], "split_overlap training_leak"),
         ([{"text": "RENTE 6", "origin": "synthetic"}], "synthetic_leak"),
         ([{"origin": "synthetic", "split": "test"}], "synthetic_held_out"),
         ([{"origin": "synthetic", "provenance": {"source": "elsewhere"}}], "unknown_source"),

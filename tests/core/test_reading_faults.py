@@ -62,11 +62,12 @@ BAD = {
 
 
 @pytest.fixture
-def earlier(tmp_path):
+def earlier(tmp_path, sample):
     """An output that is there already. Afterwards it is unchanged, and nothing is left beside it."""
-    OUT.write_text("alt")
+    content = sample.rows[0].to_json().encode() + b"\n"
+    OUT.write_bytes(content)
     yield
-    assert (tmp_path / OUT).read_text() == "alt"
+    assert (tmp_path / OUT).read_bytes() == content
     assert not list(tmp_path.glob(".*"))
 
 

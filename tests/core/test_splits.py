@@ -1,11 +1,12 @@
+import random
 from collections import Counter, defaultdict
 
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.sentences import made_up
 from truegain.core.contract import Row
-from truegain.core.provenance import HeldOut
-from truegain.core.splits import assign_splits, with_validation
+from truegain.core.splits import assign_splits, seeded_rank, with_validation
 
 ROWS = st.lists(
     st.builds(
@@ -70,11 +71,55 @@ def test_missing_validation_rows_come_from_training_alone():
     assert Counter(row.split for row in rows) == {"train": 17, "validation": 3, "test": 5}
 
 
-def test_rows_made_from_a_held_out_row_are_traced():
-    guard = HeldOut.within(
-        [Row(id="t", text="Mir graut.", split="test"), Row(id="a", text="Ja", split="train")]
-    )
-    assert guard.leak(Row(text="mir graut")) == "copy"
-    assert guard.leak(Row(text="Neu", provenance={"source": "t"})) == "source"
-    assert guard.leak(Row(text="Neu", provenance={"examples": ["a", "t"]})) == "example"
-    assert guard.leak(Row(text="Neu", provenance={"examples": ["a"], "source": "a"})) is None
+def shares(rows):
+    counts = Counter(row.split for row in rows)
+    return [counts[split] / len(rows) for split in ("train", "validation", "test")]
+
+
+def test_reposts_share_a_split():
+    originals = made_up(200)
+    forms = ["{}", "RT @anna_{1}: {0}", "{0} https://example.org/{1}", "{} ja"]
+    rows = [
+        Row(text=form.format(text, n), label="fear") for n, text in enumerate(originals) for form in forms
+    ]
+    splits = [row.split for row in assign_splits(rows)]
+    assert all(len(set(splits[start : start + 4])) == 1 for start in range(0, 800, 4))
+    assert Counter(splits) == {"train": 560, "validation": 120, "test": 120}
+
+
+def test_a_formula_does_not_chain_speeches():
+    texts = iter(made_up(400))
+    rows = [
+        Row(text=text, label="fear", group=f"speech {speech}")
+        for speech in range(100)
+        for text in [*(next(texts) for _ in range(4)), "Vielen Dank."]
+    ]
+    split = assign_splits(rows)
+    assert shares(split) == [0.7, 0.15, 0.15]
+    assert len({(row.group, row.split) for row in split}) == 100
+
+
+def test_shares_far_from_the_usual_are_named(capsys):
+    rows = [Row(text=text, label="fear", group=str(n % 3)) for n, text in enumerate(made_up(90))]
+    assign_splits(rows)
+    assert "33/33/33" in capsys.readouterr().err
+    assign_splits([row.replace(group=None) for row in rows])
+    assert not capsys.readouterr().err
+
+
+def test_a_corpus_of_templates_is_still_split():
+    rows = [
+        Row(text=f"Die Bestellung mit der Nummer {n} ist {label}.", label=label)
+        for label in ("heute angekommen", "noch nicht verschickt worden")
+        for n in range(100)
+    ]
+    assert shares(assign_splits(rows)) == [0.7, 0.15, 0.15]
+
+
+def test_a_corpus_without_copies_or_groups_keeps_the_split_of_the_first_release():
+    # That release ranked a class's sentences by a hash of their letters, and held out both ends.
+    texts = made_up(100)
+    ranked = sorted(texts, key=lambda text: seeded_rank(text.lower().replace(" ", "").rstrip("."), 0))
+    random.Random(0).shuffle(texts)
+    found = by_text(assign_splits([Row(text=text, label="fear") for text in texts]))
+    assert [found[text] for text in ranked] == ["test"] * 15 + ["train"] * 70 + ["validation"] * 15

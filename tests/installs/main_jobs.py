@@ -62,7 +62,6 @@ def core(environment, fixture):
         assert [[row["text"], row["label"]] for row in read(f"{kind}.jsonl")] == grid[1:]
     environment.call("corpus", "split", "--out", "split.jsonl")
     assert {row["split"] for row in read("split.jsonl")} == {"train", "validation", "test"}
-    # The leak check must do without the extra `copies` here.
     synthetic = ("--synthetic", toy_corpus(fixture, "written"))
     environment.call("corpus", "check", "split.jsonl", *synthetic)
     environment.call("corpus", "balance", "split.jsonl", "--variant", "2a", *synthetic, "--out", "2a.jsonl")

@@ -16,9 +16,11 @@ def label_set(*names):
 
 
 def easy_rows(words=WORDS):
-    """Thirty rows a label, a fifth of them for validation."""
+    """Thirty rows a label, a fifth of them for validation. Those have another word order, as no near copy."""
     return [
-        Row(text=f"{who} haben {when} {word}.", label=label, split="train" if number % 5 else "validation")
+        Row(text=f"{who} haben {when} {word}.", label=label, split="train")
+        if number % 5
+        else Row(text=f"{when} haben {who} {word}.", label=label, split="validation")
         for label, word in words.items()
         for number, (who, when) in enumerate(product(PEOPLE, TIMES))
     ]

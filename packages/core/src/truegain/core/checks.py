@@ -10,10 +10,12 @@ from typing import Literal
 from truegain.core.contract import SPLITS, Row, derived_id, has_derived_id
 from truegain.core.corpus import Corpus
 from truegain.core.labels import label_key
-from truegain.core.leaks import leaks
+from truegain.core.leaks import FAILURE, REMEDY, audit
 from truegain.core.memory import no_collection
 from truegain.core.provenance import parents
-from truegain.core.splits import units
+from truegain.core.splits import lopsided
+from truegain.core.text import match_key
+from truegain.core.units import is_templated, units
 from truegain.core.votes import Sentence, pool
 
 Severity = Literal["fault", "warning"]
@@ -43,7 +45,8 @@ def check(corpus: Corpus, *, synthetic: Sequence[Row] = ()) -> list[Finding]:
     made = [*(row for row in rows if row.origin == "synthetic"), *synthetic]
     sentences = pool(human)
     findings = [
-        *_of_splits(human),
+        *_of_splits(human, drawn=not any(row.split for row in corpus.human)),
+        *_of_leaks(rows, synthetic),
         *_of_synthetic(human, made),
         *_of_rows([*human, *made]),
         *_of_labels(corpus, sentences),
@@ -76,30 +79,68 @@ def _blank(rows: Sequence[Row]) -> Iterator[str]:
             yield row.id
 
 
-def _of_splits(human: Sequence[Row]) -> Iterator[Finding]:
+def _of_splits(human: Sequence[Row], *, drawn: bool) -> Iterator[Finding]:
     first: dict[str, Row] = {}
+    names = units(human, [match_key(row.text) for row in human])
     yield _found(
         "fault",
         "split_overlap",
         "Rows whose sentence or group is also in another split. Move them, or remove the split column.",
         (
-            r
-            for r, unit in zip(human, units(human), strict=True)
-            if first.setdefault(unit, r).split != r.split
+            row
+            for row, unit in zip(human, names, strict=True)
+            if first.setdefault(unit, row).split != row.split
         ),
     )
+    if drawn and (message := lopsided(human)):
+        sizes = Counter(row.split for row in human)
+        yield Finding("warning", "lopsided_split", 1, message, [f"{sizes[s]:,} {s} rows" for s in SPLITS])
+    if is_templated(human):
+        yield _found(
+            "warning",
+            "templated",
+            "Most rows of a class are near copies of one another, so no split can keep near copies apart. "
+            "A score says how well a model knows these templates, and nothing about other text.",
+            human,
+        )
+
+
+def _of_leaks(rows: Sequence[Row], synthetic: Sequence[Row]) -> Iterator[Finding]:
+    offered = [*(row for row in rows if row.split == "train"), *synthetic]
+    found = audit(offered, rows)
+    leaking = [row for row, leak in zip(offered, found.leaks, strict=True) if leak]
+    untraced = [row for row, lost in zip(offered, found.untraced, strict=True) if lost]
+    # Some rows of an independent file single out a held-out row by chance.
+    by_chance = {id(row) for row, route in zip(offered, found.routes, strict=True) if route == "close"}
+    yield _found(
+        "fault",
+        "synthetic_leak",
+        "Synthetic rows that copy, nearly copy or quote a validation or test row, or were made from one. "
+        "Training leaves them out.",
+        (row for row in leaking if row.origin == "synthetic" and id(row) not in by_chance),
+    )
+    yield _found(
+        "warning",
+        "synthetic_close",
+        "Synthetic rows without provenance that lie close to one validation or test row. "
+        "Training leaves them out.",
+        (row for row in leaking if id(row) in by_chance),
+    )
+    yield _found(
+        "warning",
+        "training_leak",
+        "Human training rows that copy, nearly copy or quote a validation or test row, or share its group. "
+        "Training leaves them out.",
+        (row for row in leaking if row.origin == "original"),
+    )
+    if found.check == "failed":
+        failed = untraced or [row for row in offered if row.synthetic_check == "failed"]
+        yield _found("fault", "synthetic_dependent", f"{FAILURE} {REMEDY}", failed)
 
 
 def _of_synthetic(human: Sequence[Row], made: Sequence[Row]) -> Iterator[Finding]:
     if not made:
         return
-    routes = leaks([*made, *(row for row in human if row.split == "train")], human, near=False)
-    yield _found(
-        "fault",
-        "synthetic_leak",
-        "Synthetic rows that copy a validation or test row, or were made from one. Training leaves them out.",
-        (row for row, leak in zip(made, routes, strict=False) if leak and row.split in (None, "train")),
-    )
     yield _found(
         "warning",
         "synthetic_held_out",

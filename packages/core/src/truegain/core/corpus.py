@@ -84,8 +84,12 @@ class Corpus:
 
         With `need_validation`, a corpus that marks only training and test rows gets validation rows too.
         """
-        rows = assign_splits(self.rows)
+        rows = self._split_rows
         return Corpus(with_validation(rows) if need_validation else rows, self.label_set, self.name)
+
+    @cached_property
+    def _split_rows(self) -> list[Row]:
+        return assign_splits(self.rows)
 
     @cached_property
     def human(self) -> list[Row]:

@@ -1,32 +1,41 @@
 """Finding the texts that another text copies, exactly or nearly.
 
-Texts are compared by match key, so case, punctuation and spacing do not count. Their similarity is
-twice the longest common subsequence over the sum of their lengths, from 0 to 1. It is computed exactly,
-but only for texts that share a sampled stretch of characters, so a near copy can be missed and never
-invented.
+Texts are compared by match key, so case, punctuation and spacing do not count, and neither do links and
+mentions. Their similarity is twice the longest common subsequence over the sum of their lengths, from 0 to 1.
+It is computed exactly, but only for the candidates that an LSH forest over MinHash signatures proposes (Bawa
+et al. 2005). So a near copy can be missed and never invented, and a search costs the same in any corpus.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz import process
 from rapidfuzz.distance import Indel
 
-from truegain.core.text import match_key
+from truegain.core.text import match_key, without_addresses
+
+Ints = NDArray[np.intp]
+Signatures = NDArray[np.uint16]
+Pairs = tuple[Ints, Ints, NDArray[np.float32]]
 
 NEAR = 0.85
 """The similarity from which a text is a near copy: about two words changed in a sentence of twelve."""
 
-_STRETCH = 8
-_PADDING = "\0" * (_STRETCH // 2)
-_WEIGHTS = np.array([pow(0x9E3779B1, power, 2**32) for power in range(1, _STRETCH + 1)], dtype=np.uint32)
-_SKETCH_SIZE = 24
-# With 128, a near copy can be missed in text of few different words, such as an LLM writes.
-_MIN_CANDIDATES, _MAX_CANDIDATES = 16, 384
-_COMPARED_CHARACTERS = 100_000
-_MIN_UNSORTED = 2_000
+_SHORTEST_BARE_KEY = 15
+_NGRAM = 4
+_HASHES = 32
+_MULTIPLIERS = np.array([pow(0x9E3779B1, 2 * n + 1, 2**32) for n in range(_HASHES)], dtype=np.uint32)
+# Each tree sorts the texts by its own number, and then by four of their min-hashes, 14 bits of each.
+_TREES = (np.arange(_HASHES)[:, None] + [0, 1, 3, 7]) % _HASHES
+_BITS = 14
+_NEIGHBOURS = 3
+_FEWEST_SHARED_HASHES = 6
+_BLOCK = 2_000
+_BLOCK_CHARACTERS = 100_000
+_MAX_UNSORTED = 4_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,97 +47,142 @@ class Match:
     exact: bool
 
 
+def bare_key(text: str) -> str:
+    """The match key without links and mentions, which a repost changes, unless little else is left."""
+    key = match_key(without_addresses(text))
+    return key if len(key) >= _SHORTEST_BARE_KEY else match_key(text)
+
+
 class CopyIndex:
-    """Texts that can be searched for copies. A search takes about the same time however many there are."""
+    """Texts that can be searched for copies. Of texts that share a match key, the first stands for all."""
 
     def __init__(self, texts: Iterable[str] = ()) -> None:
         self._size = 0
-        self._positions: dict[str, list[int]] = {}
+        self._first: dict[str, int] = {}
         self._keys: list[str] = []
-        # Which keys have which hash: sorted arrays for most, a dictionary for those added since.
-        self._hashes = np.empty(0, dtype=np.uint32)
-        self._owners = np.empty(0, dtype=np.uint32)
-        self._sorted = 0
-        self._recent: dict[int, list[int]] = {}
+        self._positions: list[int] = []
         for text in texts:
             self._register(text)
-        self._sort()
+        self._signatures = _signatures(self._keys)
+        self._plant()
 
     def __len__(self) -> int:
         return self._size
 
-    def add(self, text: str) -> int:
-        """Index a text and return its position."""
-        if self._register(text):
-            for value in _sketch(self._keys[-1]).tolist():
-                self._recent.setdefault(value, []).append(len(self._keys) - 1)
-            if len(self._keys) - self._sorted > max(_MIN_UNSORTED, self._sorted // 4):
-                self._sort()
-        return self._size - 1
-
-    def matches(self, text: str, *, limit: int = 10) -> list[Match]:
-        """The `limit` best exact and near copies of `text`; among equals, the earliest come first."""
-        key = match_key(text)
-        similarities = _near(key, self._candidates(key), limit=limit) | {key: 1.0}
-        found = [
-            Match(position, similarity, other == key)
-            for other, similarity in similarities.items()
-            for position in self._positions.get(other, [])[:limit]
-        ]
-        return sorted(found, key=lambda match: (-match.similarity, match.index))[:limit]
+    def add(self, text: str) -> None:
+        """Index one more text, at the next position."""
+        if not self._register(text):
+            return
+        if len(self._keys) > len(self._signatures):
+            self._signatures = np.resize(self._signatures, (2 * len(self._keys), _HASHES))
+        self._signatures[len(self._keys) - 1] = _signatures(self._keys[-1:])
+        if len(self._keys) - self._planted > max(_MAX_UNSORTED, self._planted // 16):
+            self._plant()
 
     def closest(self, text: str, *, besides: str | None = None) -> Match | None:
         """The best copy of `text`. The text `besides`, which it was made from, counts only if it is exact."""
-        key, excused = match_key(text), None if besides is None else match_key(besides)
-        if key in self._positions:
-            return Match(self._positions[key][0], 1.0, True)
-        near = _near(key, [other for other in self._candidates(key) if other != excused], limit=1)
-        return next((Match(self._positions[other][0], score, False) for other, score in near.items()), None)
+        return self.search([text], besides=besides)[0]
+
+    def search(self, texts: Sequence[str], *, besides: str | None = None) -> list[Match | None]:
+        """The best copy of each text. Among equals, it is the earliest."""
+        exact = [self._first.get(match_key(text)) for text in texts]
+        found = [None if position is None else Match(position, 1.0, True) for position in exact]
+        excused = None if besides is None else self._first.get(match_key(besides))
+        waiting = [number for number, match in enumerate(found) if not match] if self._keys else []
+        for start in range(0, len(waiting), _BLOCK):
+            numbers = waiting[start : start + _BLOCK]
+            queries, owners, similarities = self._near([bare_key(texts[number]) for number in numbers])
+            for pair in np.lexsort((-owners, similarities)).tolist():
+                if (position := self._positions[owners[pair]]) != excused:
+                    found[numbers[queries[pair]]] = Match(position, float(similarities[pair]), False)
+        return found
+
+    def pairs(self) -> Ints:
+        """Positions of near copies, a pair a row. Of a large family, enough pairs to connect it."""
+        self._plant()
+        signatures, found = self._signatures[: len(self._keys)], [np.empty((0, 2), np.intp)]
+        for tree in self._owners.reshape(_HASHES, -1):
+            ordered = signatures[tree]
+            for step in range(1, _NEIGHBOURS + 1):
+                at = np.flatnonzero(_alike(ordered[:-step], ordered[step:]))
+                found.append(np.sort(np.column_stack([tree[at], tree[at + step]]), axis=1))
+        first, second, _ = _verify(self._keys, self._keys, *np.concatenate(found).T)
+        return np.array(self._positions, np.intp)[np.column_stack([first, second])]
 
     def _register(self, text: str) -> bool:
-        """Give a text its position, and tell whether its key is new."""
-        key = match_key(text)
-        positions = self._positions.setdefault(key, [])
-        positions.append(self._size)
+        """Give a text its position, and tell whether its match key is new."""
+        new = self._first.setdefault(match_key(text), self._size) == self._size
+        if new:
+            self._keys.append(bare_key(text))
+            self._positions.append(self._size)
         self._size += 1
-        if len(positions) == 1:
-            self._keys.append(key)
-        return len(positions) == 1
+        return new
 
-    def _sort(self) -> None:
-        sketches = [_sketch(key) for key in self._keys[self._sorted :]]
-        numbers = np.arange(self._sorted, len(self._keys), dtype=np.uint32)
-        hashes = np.concatenate([self._hashes, *sketches])
-        owners = np.concatenate([self._owners, numbers.repeat([len(sketch) for sketch in sketches])])
-        order = hashes.argsort(kind="stable")
-        self._hashes, self._owners = hashes[order], owners[order]
-        self._sorted, self._recent = len(self._keys), {}
+    def _plant(self) -> None:
+        """Sort all signatures into the forest."""
+        self._planted = len(self._keys)
+        paths = _paths(self._signatures[: self._planted])
+        owners = paths.argsort(axis=1, kind="stable")
+        self._forest, self._owners = np.take_along_axis(paths, owners, 1).ravel(), owners.astype("i4").ravel()
 
-    def _candidates(self, key: str) -> list[str]:
-        """Keys that share a stretch with `key`. Rare stretches go first, so a template cannot crowd them."""
-        sketch = _sketch(key)
-        starts = self._hashes.searchsorted(sketch).tolist()
-        ends = self._hashes.searchsorted(sketch, side="right").tolist()
-        recent = [self._recent.get(value, []) for value in sketch.tolist()]
-        buckets = sorted(zip(starts, ends, recent, strict=True), key=lambda b: b[1] - b[0] + len(b[2]))
-        room = min(max(_COMPARED_CHARACTERS // (len(key) + 1), _MIN_CANDIDATES), _MAX_CANDIDATES)
-        found: set[int] = set()
-        for start, end, added in buckets:
-            found.update(self._owners[start : min(end, start + room)].tolist(), added[:room])
-            if len(found) >= room:
-                break
-        return [self._keys[number] for number in sorted(found)]
+    def _near(self, keys: Sequence[str]) -> Pairs:
+        """Candidates are a key's neighbours in each tree, and the texts that are not in the forest yet."""
+        signatures = _signatures(keys)
+        candidates = np.tile(np.arange(self._planted, len(self._keys)), (len(keys), 1))
+        if self._planted:
+            places = self._forest.searchsorted(_paths(signatures)).T
+            around = places[:, :, None] + np.arange(-_NEIGHBOURS, _NEIGHBOURS)
+            candidates = np.hstack(
+                [self._owners.take(around.reshape(len(keys), -1), mode="clip"), candidates]
+            )
+        queries, columns = np.nonzero(_alike(signatures[:, None], self._signatures.take(candidates, axis=0)))
+        return _verify(keys, self._keys, queries, candidates[queries, columns])
 
 
-def _near(key: str, candidates: list[str], *, limit: int) -> dict[str, float]:
-    scorer, cutoff = Indel.normalized_similarity, NEAR - 1e-6
-    found = process.extract(key, candidates, scorer=scorer, score_cutoff=cutoff, limit=limit)
-    return {other: similarity for other, similarity, _ in found}
+def _alike(one: Signatures, other: Signatures) -> NDArray[np.bool_]:
+    """Whether signatures agree in enough places for their texts to be compared."""
+    agreeing = np.bitwise_count((one == other).view(np.uint64))
+    return np.asarray(sum(np.moveaxis(agreeing, -1, 0)) >= _FEWEST_SHARED_HASHES)
 
 
-def _sketch(key: str) -> NDArray[np.uint32]:
-    """The smallest hashes of a key's stretches. Similar keys share many of them."""
-    padded = (_PADDING + key + _PADDING).encode("utf-32-le", "surrogatepass")
-    hashes = np.correlate(np.frombuffer(padded, dtype=np.uint32), _WEIGHTS)
-    hashes.sort()
-    return hashes[:_SKETCH_SIZE].copy()
+def _verify(keys: Sequence[str], others: Sequence[str], first: Ints, second: Ints) -> Pairs:
+    """Those of the candidate pairs that are near copies, each once, with their similarities."""
+    codes = np.sort(first * len(others) + second)
+    first, second = np.divmod(codes[np.diff(codes, prepend=-1) > 0], max(1, len(others)))
+    sides = [keys[n] for n in first.tolist()], [others[n] for n in second.tolist()]
+    similarities = process.cpdist(*sides, scorer=Indel.normalized_similarity, score_cutoff=NEAR - 1e-6)
+    near = similarities > 0
+    return first[near], second[near], similarities[near]
+
+
+def _paths(signatures: Signatures) -> NDArray[np.uint64]:
+    """Each text's sort key in each tree, a row a tree."""
+    paths = np.arange(_HASHES, dtype=np.uint64)[:, None].repeat(len(signatures), axis=1)
+    by_hash = np.ascontiguousarray(signatures.T)
+    for level in _TREES.T:
+        paths <<= _BITS
+        paths |= by_hash[level]
+    return paths
+
+
+def _signatures(keys: Sequence[str]) -> Signatures:
+    """The MinHash signature of each key's character n-grams. Similar keys agree in many places."""
+    signatures = np.empty((len(keys), _HASHES), np.uint16)
+    for start, end in _blocks(keys):
+        padded = [f"\0{key}\0".ljust(_NGRAM) for key in keys[start:end]]
+        letters = np.frombuffer("".join(padded).encode("utf-32-le", "surrogatepass"), np.uint32)
+        hashes = np.correlate(letters, _MULTIPLIERS[:_NGRAM])
+        hashes ^= hashes >> 15
+        lengths = np.fromiter(map(len, padded), np.intp)
+        ends = lengths.cumsum()
+        # Every other stretch between these bounds holds the n-grams that straddle two keys.
+        bounds = np.column_stack([ends - lengths, ends - _NGRAM + 1]).ravel()[:-1]
+        smallest = np.minimum.reduceat(_MULTIPLIERS[:, None] * hashes, bounds, axis=1)[:, ::2]
+        signatures[start:end] = (smallest * _MULTIPLIERS[0] >> (32 - _BITS)).T
+    return signatures
+
+
+def _blocks(keys: Sequence[str]) -> Iterator[tuple[int, int]]:
+    """Runs of keys whose hashes fit the processor's cache."""
+    block = np.cumsum([len(key) + _NGRAM for key in keys]) // _BLOCK_CHARACTERS
+    return pairwise([*np.flatnonzero(np.diff(block, prepend=-1)).tolist(), len(keys)])

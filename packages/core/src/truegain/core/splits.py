@@ -4,10 +4,12 @@ import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from truegain.core.contract import Row, Split
+from truegain.core.console import notice
+from truegain.core.contract import SPLITS, Row, Split
 from truegain.core.groups import require_settled
 from truegain.core.memory import no_collection
 from truegain.core.text import match_key
+from truegain.core.units import units
 from truegain.core.votes import mean_votes, plurality
 
 HELD_OUT_SHARE = 0.15
@@ -23,29 +25,22 @@ def held_out_size(stratum: int) -> int:
     return max(1, round(HELD_OUT_SHARE * stratum)) if stratum >= 3 else 0
 
 
-def units(rows: Sequence[Row]) -> list[str]:
-    """For each row, a name shared by all rows that a match key or a group ties to it."""
-    parent: dict[str, str] = {}
-
-    def root(key: str) -> str:
-        while (up := parent.get(key, key)) != key:
-            parent[key] = parent.get(up, up)
-            key = up
-        return key
-
-    keys = [match_key(row.text) for row in rows]
-    first_in_group: dict[str, str] = {}
-    for row, key in zip(rows, keys, strict=True):
-        if row.group:
-            # The smaller key names the unit, so that the order of the rows does not matter.
-            low, high = sorted((root(key), root(first_in_group.setdefault(row.group, key))))
-            parent[high] = low
-    return [root(key) for key in keys]
+def lopsided(rows: Sequence[Row]) -> str | None:
+    """A sentence on the shares of split rows, if they lie far from 70/15/15."""
+    counts = Counter(row.split for row in rows if row.origin == "original")
+    shares = [counts[split] / max(1, counts.total()) for split in SPLITS]
+    if not counts or all(abs(share - HELD_OUT_SHARE) <= HELD_OUT_SHARE / 2 for share in shares[1:]):
+        return None
+    return (
+        f"The split comes out at {'/'.join(f'{100 * share:.0f}' for share in shares)} (training, validation, "
+        "test) and not 70/15/15, since groups and near copies stay together and very small classes "
+        'only train. For other shares, use smaller groups, or give the rows a "split" column.'
+    )
 
 
 @no_collection()
 def assign_splits(rows: Sequence[Row], *, seed: int = 0) -> list[Row]:
-    """The rows, each with a split: 70/15/15, stratified, by sentence and group.
+    """The rows, each with a split: 70/15/15, stratified, keeping copies, near copies and groups together.
 
     A split that is there is kept, and passes to the other rows of its sentence or group. Where some human
     rows are marked as test rows, no further ones are drawn; likewise for validation. Synthetic rows
@@ -66,7 +61,10 @@ def assign_splits(rows: Sequence[Row], *, seed: int = 0) -> list[Row]:
 
     drawn = iter(chosen[name] for name in names)
     splits = [next(drawn) if row.origin == "original" else "train" for row in rows]
-    return [row if row.split else row.replace(split=split) for row, split in zip(rows, splits, strict=True)]
+    found = [row if row.split else row.replace(split=split) for row, split in zip(rows, splits, strict=True)]
+    if len(free) == len(members) and (warning := lopsided(found)):
+        notice(warning)
+    return found
 
 
 def with_validation(rows: Sequence[Row], *, seed: int = 0) -> list[Row]:
@@ -81,14 +79,20 @@ def with_validation(rows: Sequence[Row], *, seed: int = 0) -> list[Row]:
 
 
 def keep_splits(rows: Sequence[Row], earlier: Iterable[Row]) -> list[Row]:
-    """Split rows, with each sentence or group moved back to the one split that it had in `earlier`."""
+    """Split rows, with each unit moved back to the one split that it had in `earlier`.
+
+    Near copies that had several splits keep them, since the leak check leaves those in training out.
+    """
     had = {match_key(row.text): row.split for row in earlier}
     names, members = _members(rows)
     before = {name: {had.get(match_key(row.text)) for row in unit} - {None} for name, unit in members.items()}
-    return [
-        row.replace(split=next(iter(splits))) if len(splits) == 1 and row.split not in splits else row
-        for row, splits in zip(rows, map(before.__getitem__, names), strict=True)
-    ]
+
+    def kept(row: Row, splits: set[Split | None]) -> Split | None:
+        if len(splits) == 1:
+            return next(iter(splits))
+        return row.split if row.group else had.get(match_key(row.text), row.split)
+
+    return [row.replace(split=kept(row, before[name])) for row, name in zip(rows, names, strict=True)]
 
 
 def _members(rows: Sequence[Row]) -> tuple[list[str], dict[str, list[Row]]]:
@@ -102,8 +106,10 @@ def _members(rows: Sequence[Row]) -> tuple[list[str], dict[str, list[Row]]]:
 def _draw(members: dict[str, list[Row]], wanted: set[str], seed: int) -> dict[str, Split]:
     frequency = Counter(label for unit in members.values() for row in unit for label in row.counts)
     strata: dict[str | None, list[str]] = defaultdict(list)
+    room = HELD_OUT_SHARE * sum(map(len, members.values()))
     for name in sorted(members, key=lambda name: seeded_rank(name, seed)):
-        strata[_stratum(members[name], frequency)].append(name)
+        if not _outgrows(members[name], room):
+            strata[_stratum(members[name], frequency)].append(name)
 
     chosen: dict[str, Split] = dict.fromkeys(members, "train")
     for names in strata.values():
@@ -114,6 +120,11 @@ def _draw(members: dict[str, list[Row]], wanted: set[str], seed: int) -> dict[st
         if "validation" in wanted:
             chosen.update((name, "validation") for name in names[len(names) - size :])
     return chosen
+
+
+def _outgrows(unit: list[Row], room: float) -> bool:
+    """Whether a family of near copies alone would overfill a held-out split, so that it has to train."""
+    return len(unit) > room and not any(r.group for r in unit) and len({match_key(r.text) for r in unit}) > 1
 
 
 def _stratum(unit: list[Row], frequency: Counter[str]) -> str | None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import astuple
 
 from truegain.core.checks import Finding
+from truegain.core.leaks import FAILURE, REMEDY
 from truegain.core.report.blocks import Cell, Table
 from truegain.core.stats import Stats
 from truegain.core.variants import Balanced, Variant
@@ -49,11 +50,12 @@ def balance_blocks(balanced: Balanced, variant: Variant) -> list[Table | str]:
     original, synthetic = sum(balanced.original.values()), sum(balanced.synthetic.values())
     rows.append(["All", original, synthetic, original + synthetic, sum(balanced.short.values())])
     note = (
-        f"Left out: {balanced.ties:,} sentences with tied votes, and {balanced.leaks:,} rows that copy a "
-        "validation or test row or were made from one."
+        f"Left out: {balanced.ties:,} sentences with tied votes, and {balanced.leaks:,} rows that leak a "
+        "validation or test row."
     )
     columns = ["Label", "Original", "Synthetic", "All", "Short"]
-    return [Table(f"Training rows of variant {variant}", columns, rows, note)]
+    failure = [f"{FAILURE} {REMEDY}"] * (balanced.synthetic_check == "failed")
+    return [Table(f"Training rows of variant {variant}", columns, rows, note), *failure]
 
 
 def check_blocks(findings: Sequence[Finding], rows: int) -> list[Table | str]:

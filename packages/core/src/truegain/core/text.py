@@ -28,6 +28,9 @@ _SIGNS = re.compile(
     )""",
     re.VERBOSE,
 )
+_LINK_OR_MENTION = re.compile(r"https?://\S+|www\.\S+|(?<!\w)(?:RT )?@\w+")
+_WORD = regex.compile(r"[\p{L}\p{M}\p{N}]+")
+_STEM_LENGTH = 5
 _HAN_OR_KANA = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}ー]+")
 _THAI_OR_ALIKE = regex.compile(r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]+")
 # Scripts that put no space between words, each with the usual number of characters in a word.
@@ -59,6 +62,21 @@ def match_key(text: str) -> str:
 def signs(text: str) -> str:
     """The emoticons and signs that the match key drops though they change the meaning, as in ":(" or "-1"."""
     return " ".join(_SIGNS.findall(text))
+
+
+def without_addresses(text: str) -> str:
+    """The text without its links and mentions, which a repost changes."""
+    return _LINK_OR_MENTION.sub(" ", text) if "@" in text or "://" in text or "www." in text else text
+
+
+def stems(text: str) -> list[str]:
+    """The distinct words, cut to five letters. A script without spaces gives n-grams of a word's length."""
+    text, found = unicodedata.normalize("NFKC", without_addresses(text)).casefold(), []
+    for script, word_length in _UNSPACED:
+        if runs := script.findall(text):
+            size, text = math.ceil(word_length), script.sub(" ", text)
+            found += (run[at : at + size] for run in runs for at in range(max(1, len(run) - size + 1)))
+    return list(dict.fromkeys([*found, *(word[:_STEM_LENGTH] for word in _WORD.findall(text))]))
 
 
 def word_count(text: str) -> int:

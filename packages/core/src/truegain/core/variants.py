@@ -5,12 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from truegain.core.contract import Row
+from truegain.core.contract import Row, SyntheticCheck
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.core.leaks import leaks
+from truegain.core.leaks import audit
 from truegain.core.memory import no_collection
-from truegain.core.provenance import HeldOut
 from truegain.core.splits import seeded_rank
 from truegain.core.votes import Sentence, pool
 
@@ -29,14 +28,15 @@ class Balanced:
     ties: int
     """Training sentences left out because their votes are tied."""
     leaks: int
-    """Rows left out because they copy, or were made from, a held-out row."""
+    """Rows left out because they leak a held-out row."""
+    synthetic_check: SyntheticCheck | None
 
 
 def class_sizes(corpus: Corpus) -> dict[str, int]:
     """Human training sentences by plurality label, in the label set's order."""
     rows = corpus.split().human
-    guard = HeldOut.within(rows)
-    sizes = Counter(s.label for s in pool(r for r in rows if r.split == "train" and not guard.leak(r)))
+    training = [row for row in rows if row.split == "train"]
+    sizes = Counter(sentence.label for sentence in pool(audit(training, rows).clean(training)))
     return {name: sizes[name] for name in corpus.label_set.names}
 
 
@@ -62,7 +62,8 @@ def balance(corpus: Corpus, variant: Variant, *, synthetic: Sequence[Row] = (), 
     offered = [row for row in rows if row.split == "train"]
     offered += [row.replace(origin="synthetic", split="train") for row in synthetic]
     offered = [row for row in offered if row.origin == "original" or variant in ("2a", "2b")]
-    clean = [row for row, leak in zip(offered, leaks(offered, rows, near=False), strict=True) if not leak]
+    found = audit(offered, rows)
+    clean = found.clean(offered)
     sentences = sorted(pool(clean), key=lambda sentence: seeded_rank(sentence.key, seed))
 
     names = corpus.label_set.names
@@ -77,6 +78,9 @@ def balance(corpus: Corpus, variant: Variant, *, synthetic: Sequence[Row] = (), 
     wanted = fills(sizes) if variant in ("2a", "2b") else {}
 
     added = _take((sentence for sentence in sentences if sentence.key not in human_keys), wanted)
+    if found.check == "failed":
+        # What is left of the file could pass the test, now that its closest rows are gone.
+        added = [row.replace(synthetic_check="failed") for row in added]
     got = Counter(row.label for row in added)
     return Balanced(
         train=_take(human, quota) + distinct_ids(added, corpus.human),
@@ -85,6 +89,7 @@ def balance(corpus: Corpus, variant: Variant, *, synthetic: Sequence[Row] = (), 
         short={name: n - got[name] for name, n in wanted.items() if n > got[name]},
         ties=found_sizes[None],
         leaks=len(offered) - len(clean),
+        synthetic_check=found.check,
     )
 
 

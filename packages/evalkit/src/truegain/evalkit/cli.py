@@ -128,7 +128,15 @@ def leakage(
     """Find test rows that training has seen: copies, near copies, and synthetic rows made from them."""
     inputs = [train, test or train, *filter(None, [synthetic])]
     options.protect(
-        inputs, tables=["Exact copies", "Near copies", "From held-out rows", "Unchecked", "Shared groups"]
+        inputs,
+        tables=[
+            "Leaking rows",
+            "Exact copies",
+            "Near copies",
+            "From held-out rows",
+            "Unchecked",
+            "Shared groups",
+        ],
     )
     trained, tested, *added = options.load(inputs)
     found = evalkit.leakage(trained, tested, synthetic=added[0] if added else None, split=options.split)

@@ -11,7 +11,7 @@ from truegain.core.corpus import Corpus, Kind
 from truegain.core.errors import TruegainError
 from truegain.core.labels import LabelSet
 from truegain.core.scores import Floats
-from truegain.core.splits import units
+from truegain.core.units import units
 from truegain.core.votes import Sentence, pool
 from truegain.evalkit.bootstrap import Ints
 from truegain.evalkit.results import count

@@ -1,20 +1,18 @@
-"""Ways in which test rows have reached the training rows."""
+"""What the leak check finds between training and test rows, as a report."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from truegain.core.console import progress
-from truegain.core.contract import Row, Split, derived_id
+from truegain.core.contract import Row, Split, SyntheticCheck
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
+from truegain.core.leaks import FAILURE, REMEDY, Route, audit
 from truegain.core.memory import no_collection
 from truegain.core.near_copies import CopyIndex
-from truegain.core.provenance import HeldOut, lineage, parents
-from truegain.core.text import match_key
+from truegain.core.provenance import parents
 from truegain.core.variants import distinct_ids
-from truegain.evalkit.matching import lack_ids
 from truegain.evalkit.results import Result
 from truegain.evalkit.selection import held_out_split
 
@@ -42,6 +40,18 @@ class Descendant(Result):
     """The id that its provenance names."""
 
 
+@dataclass(frozen=True)
+class LeakingRow(Result):
+    """A training row that every command leaves out."""
+
+    id: str
+    text: str
+    origin: str
+    route: Route
+    through: str
+    """The id of the row that it resembles, was made from, or shares a group with."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Leakage(Result):
     """What the test rows share with the training rows."""
@@ -50,6 +60,8 @@ class Leakage(Result):
     train_rows: int
     test_rows: int
     synthetic_rows: int
+    leaking: list[LeakingRow]
+    """All training rows that leak a validation or test row, by whatever route."""
     exact_share: float
     """The share of test rows that stand in training, apart from letter case, punctuation and spacing."""
     exact: list[Copy]
@@ -57,6 +69,8 @@ class Leakage(Result):
     from_held_out: list[Descendant]
     unchecked: list[str]
     """Ids of synthetic rows whose provenance is missing, or cannot be traced."""
+    synthetic_check: SyntheticCheck | None
+    """Whether those rows, as a whole, passed ("untraced") or "failed" the test of independence."""
     shared_groups: list[str]
     notes: list[str]
 
@@ -65,15 +79,17 @@ class Leakage(Result):
 def leakage(
     train: Corpus, test: Corpus, *, synthetic: Corpus | None = None, split: Split | None = None
 ) -> Leakage:
-    """Find test rows that have copies in `train`, and synthetic rows made from held-out ones.
+    """Find the training rows that leak a held-out row, and the test rows that have copies among them.
 
     Where a file marks splits, its training rows and its test rows (or those of `split`) are compared, so
-    both may be one corpus. Provenance is also checked against validation rows. The rows of `synthetic`
+    both may be one corpus. Training rows are also checked against validation rows. The rows of `synthetic`
     are further training rows.
     """
     split = split or held_out_split(test.human or test.rows)
     tested = [row for row in test.rows if row.split == split]
-    trained = [row for row in train.rows if row.split in ("train", None)] or train.rows
+    trained = [row for row in train.rows if row.split in ("train", None)]
+    marked = [row for row in train.human if trained and row.split in ("validation", "test")]
+    trained = trained or [row.replace(split="train") for row in train.rows]
     if train is test and split in ("train", None):
         raise TruegainError(
             f"{test.name} marks no test rows. Give a second file, or run `corpus split` first."
@@ -87,71 +103,51 @@ def leakage(
         notes.append(f"{test.name}: only the {split or 'unmarked'} rows are looked for in training.")
 
     if synthetic:
-        added = [row.replace(origin="synthetic") for row in synthetic.rows if row.split in ("train", None)]
-        trained = trained + distinct_ids(added, trained)
-    exact, near = _copies(trained, tested)
-    marked = [row for corpus in (train, test) for row in corpus.human if row.split in ("validation", "test")]
-    descendants, unchecked = _trace(trained, tested + marked)
-    groups = {row.group for row in trained}
-    found = Leakage(
+        trained += distinct_ids(
+            [row.replace(origin="synthetic", split=None) for row in synthetic.rows], trained
+        )
+    if train is not test:
+        marked += (row for row in test.human if row.split in ("validation", "test") and row.split != split)
+    # The rows that are asked about count as test rows, whatever their file calls them.
+    marked += (row.replace(split="test", origin="original") for row in tested if train is not test)
+    found = audit(trained, [*trained, *marked])
+    leaking = [(row, leak) for row, leak in zip(trained, found.leaks, strict=True) if leak]
+    # The check guards human rows, so a synthetic test row's copy may be any training row.
+    suspects = trained if any(row.origin == "synthetic" for row in tested) else [row for row, _ in leaking]
+    exact, near = _copies(suspects, tested)
+    descendants = [descent for row, _ in leaking if (descent := _descent(row, found.tainted))]
+    traced, groups = {each.id for each in descendants}, {row.group for row in trained}
+    result = Leakage(
         train_rows=len(trained),
         test_rows=len(tested),
         synthetic_rows=sum(row.origin == "synthetic" or bool(row.provenance) for row in trained),
+        leaking=[LeakingRow(row.id, row.text, row.origin, leak.route, leak.through) for row, leak in leaking],
         exact_share=len(exact) / len(tested),
         exact=exact,
         near=near,
         from_held_out=descendants,
-        unchecked=unchecked,
+        unchecked=[
+            r.id for r, lost in zip(trained, found.untraced, strict=True) if lost and r.id not in traced
+        ],
+        synthetic_check=found.check,
         shared_groups=sorted({row.group for row in tested if row.group and row.group in groups}),
         notes=notes,
     )
-    return replace(found, summary=_summary(found))
+    return replace(result, summary=_summary(result))
 
 
 def _copies(trained: Sequence[Row], tested: Sequence[Row]) -> tuple[list[Copy], list[Copy]]:
     """Exact copies in the order of the test rows, and near ones with the nearest first."""
-    distinct = list({row.text: row for row in reversed(trained)}.values())[::-1]
-    index = CopyIndex(row.text for row in distinct)
-    matches = {}
-    texts = {row.text for row in tested}
-    with progress("Searching for copies", len(texts)) as advance:
-        for text in texts:
-            matches[text] = index.matches(text, limit=1)
-            advance()
+    texts = list(dict.fromkeys(row.text for row in tested))
+    matches = dict(zip(texts, CopyIndex(row.text for row in trained).search(texts), strict=True))
     exact: list[Copy] = []
     near: list[Copy] = []
     for row in tested:
-        for match in matches[row.text]:
-            other = distinct[match.index]
+        if match := matches[row.text]:
+            other = trained[match.index]
             copy = Copy(row.id, row.text, other.id, other.text, other.origin, match.similarity)
             (exact if match.exact else near).append(copy)
     return exact, sorted(near, key=lambda copy: -copy.similarity)
-
-
-def _trace(trained: Sequence[Row], held_out: Sequence[Row]) -> tuple[list[Descendant], list[str]]:
-    """The synthetic rows that descend from held-out rows, and the ids of those of which it is unknown."""
-    made = [row for row in trained if row.origin == "synthetic" or row.provenance]
-    if not made:
-        return [], []
-    guard = HeldOut.of(held_out)
-    human = [row for row in trained if row.origin == "original" and not row.provenance]
-    texts = {row.text for row in human}
-    known = {derived_id(text): text for text in texts} | {row.id: row.text for row in human}
-    copied = {text for text in texts if match_key(text) in guard.keys}
-    clean = {id_ for id_, text in known.items() if text not in copied}
-    leaking = guard.ids | (known.keys() - clean) | {row.id for row in made if guard.leak(row) == "copy"}
-    tainted = lineage(leaking, made, clean=clean)
-    found = {row.id: descent for row in made if (descent := _descent(row, tainted))}
-
-    # An id that neither file has may be that of a test row, if the files have lost or changed their ids.
-    renamed = bool(known) and all(known.keys().isdisjoint(parents(row)) for row in made)
-    anonymous = renamed or lack_ids(held_out)
-    unchecked = [
-        row.id
-        for row in made
-        if row.id not in found and (not parents(row) or (anonymous and not known.keys() >= set(parents(row))))
-    ]
-    return list(found.values()), unchecked
 
 
 def _descent(row: Row, tainted: set[str]) -> Descendant | None:
@@ -173,8 +169,16 @@ def _summary(found: Leakage) -> str:
             f"{through['example']:,} had one among their examples, and {len(found.unchecked):,} are "
             "unchecked (provenance missing or not traceable)."
         )
+    if found.synthetic_check == "failed":
+        parts += [FAILURE, REMEDY]
+    elif found.synthetic_check:
+        parts.append("As a whole, these lie no nearer to the held-out rows than independent text would.")
     if found.shared_groups:
         parts.append(f"Groups with both training and test rows: {len(found.shared_groups):,}.")
-    if found.exact or found.from_held_out or found.shared_groups:
-        parts.append("Scores on this test set are likely too high. Remove these rows from training.")
+    if found.leaking:
+        parts.append(
+            f"Training rows that leak a validation or test row: {len(found.leaking):,}. "
+            "`trainer train` leaves them out when one corpus holds both sides; the scores of a model that "
+            "learned them are likely too high."
+        )
     return " ".join(parts)

@@ -25,6 +25,11 @@ def leakage_tables(found: Leakage) -> dict[str, Table]:
         )
 
     return {
+        "Leaking rows": Table(
+            "Training rows that leak a validation or test row",
+            ["Id", "Row", "Origin", "Route", "Through"],
+            [[each.id, each.text, each.origin, each.route, each.through] for each in found.leaking],
+        ),
         "Exact copies": copies("Exact copies", found.exact),
         "Near copies": copies("Near copies", found.near),
         "From held-out rows": Table(

@@ -61,7 +61,7 @@ def _aligned(gold: Gold, first: str, rows: Sequence[Row], name: str) -> list[Row
     differing = [pair for pair in pairs if not _same(*pair, columns)]
     if len(pairs) == len(gold.rows) == len(rows) and not differing:
         return [other for _, other in pairs]
-    if lack_ids(gold.rows) or lack_ids(rows):
+    if _lack_ids(gold.rows) or _lack_ids(rows):
         # A derived id counts a sentence's occurrences, which another order of the rows changes.
         keys, by_content = (
             _contents(gold.rows, columns),
@@ -89,7 +89,7 @@ def _aligned(gold: Gold, first: str, rows: Sequence[Row], name: str) -> list[Row
     )
 
 
-def lack_ids(rows: Sequence[Row]) -> bool:
+def _lack_ids(rows: Sequence[Row]) -> bool:
     """Whether the rows' ids were derived from their text, for want of ids of their own."""
     return all(map(has_derived_id, rows))
 

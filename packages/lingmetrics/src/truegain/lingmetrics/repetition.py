@@ -9,7 +9,6 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.special import bdtrc
 
-from truegain.core.console import progress
 from truegain.core.near_copies import CopyIndex
 from truegain.lingmetrics.cache import remembered
 from truegain.lingmetrics.material import Material, Side
@@ -63,13 +62,8 @@ def near_pairs(material: Material, texts: Integers, *, cache: bool) -> Integers:
     written = [material.written[text] for text in texts]
 
     def search() -> bytes:
-        pairs = []
-        with progress("Finding near-duplicates", len(written)) as advance:
-            index = CopyIndex(written)
-            for own, text in enumerate(written):
-                pairs += [(own, match.index) for match in index.matches(text) if match.index != own]
-                advance()
-        return np.array(pairs, dtype="<i4").tobytes()
+        pairs = CopyIndex(written).pairs()
+        return np.concatenate([pairs, pairs[:, ::-1]]).astype("<i4").tobytes()
 
     found = remembered(["near pairs", written], search, enabled=cache)
     return texts.take(np.frombuffer(found, dtype="<i4")).reshape(-1, 2)

@@ -137,7 +137,7 @@ class Filter:
         text = canonical(row.text)
         if reason := self._objection(row) or self._form(text, source) or self._repetition(text, source):
             return reason
-        if self._guard.leak(row):
+        if self._guard.leaks([row])[0]:
             return "made from a held-out row"
         return "wrong language" if self._foreign(text) else None
 

@@ -8,7 +8,7 @@ from truegain.core.console import notice
 from truegain.core.contract import Provenance, Row
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.core.provenance import HeldOut
+from truegain.core.leaks import HeldOut
 from truegain.core.splits import seeded_rank
 from truegain.core.text import canonical
 from truegain.core.votes import pool
@@ -30,7 +30,7 @@ class Material:
         ]
         self.corpus = corpus = replace(corpus, rows=rows).split(need_validation=True)
         self.rows = {row.id: row for row in corpus.rows}
-        self.guard = HeldOut.within(corpus.rows)
+        self.guard = HeldOut(corpus.rows)
         if unknown := [id_ for id_ in settings.barred_rows if id_ not in self.rows]:
             raise TruegainError(
                 f'{corpus.name} has no row with id "{unknown[0]}", barred by --bar-row or truegain.toml. '
@@ -48,13 +48,14 @@ class Material:
                     self.training[label].append(sentence.row)
 
     def sources(self, label: str) -> list[Row]:
-        """A label's training rows, but none that is very long, echoes a held-out row or fails the screen."""
+        """A label's training rows, but none that is very long, leaks a held-out row or fails the screen."""
         if label not in self._sources:
             training = self.training.get(label, [])
             passed = [row for row in training if not self.screen.objection(row.text, subject=label)]
             self._held_back[label] = len(training) - len(passed)
-            rows = (row for row in passed if 0 < len(row.text.strip()) <= MAX_SOURCE_LENGTH)
-            self._sources[label] = [row for row in rows if not self.guard.echoed_by(row.text)]
+            rows = [row for row in passed if 0 < len(row.text.strip()) <= MAX_SOURCE_LENGTH]
+            leaks = self.guard.leaks(rows)
+            self._sources[label] = [row for row, leak in zip(rows, leaks, strict=True) if not leak]
         return self._sources[label]
 
     def require(self, labels: Iterable[str]) -> None:

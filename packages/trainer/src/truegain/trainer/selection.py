@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from truegain.core.contract import Row
+from truegain.core.contract import Row, SyntheticCheck
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.core.leaks import Route, leaks
+from truegain.core.leaks import Route, audit
 from truegain.core.marks import match_marks
 from truegain.core.scores import Floats, ratio
 from truegain.core.variants import target_size
@@ -43,6 +43,8 @@ class Selection:
     """Training rows that were left out, by reason."""
     marks_matched: int
     """How many synthetic sentences were given other mentions, hashtags, links, emoji or placeholders."""
+    synthetic_check: SyntheticCheck | None
+    """How the synthetic rows without provenance fared in the test of independence."""
 
     @property
     def prior(self) -> NDArray[np.float64]:
@@ -61,7 +63,8 @@ def select(corpus: Corpus, synthetic: Corpus | None, settings: Settings) -> Sele
             "Oversampling and class weights need one label a text. Train without them, or give rows weights."
         )
     offered = [row for row in rows if row.split == "train"] + _as_training_rows(synthetic, corpus)
-    routes = [None] * len(offered) if settings.unguarded else leaks(offered, rows)
+    found = audit(offered, rows)
+    routes = [None] * len(offered) if settings.unguarded else found.routes
     reasons = list(map(_reason_to_drop, offered, routes))
     dropped = Counter(filter(None, reasons))
     kept = (row for row, reason in zip(offered, reasons, strict=True) if not reason)
@@ -93,6 +96,7 @@ def select(corpus: Corpus, synthetic: Corpus | None, settings: Settings) -> Sele
         gold=gold_of(validation, labels, multi_label=multi_label),
         seen=Seen.of(train=sentences, validation=validation),
         dropped=dict(+dropped),
+        synthetic_check=found.check,
         marks_matched=sum(text != each.row.text for text, each in zip(texts, sentences, strict=True)),
     )
     _require_enough(selection, corpus.name)
@@ -196,6 +200,11 @@ def _matrix(rows: Iterable[Mapping[str, float]], labels: Sequence[str]) -> csr_a
 
 def _require_enough(selection: Selection, name: str) -> None:
     taught = [selection.labels[column] for column in np.unique(selection.targets.indices)]
+    if not taught and (leaking := selection.dropped.get("leaking")):
+        raise TruegainError(
+            f"{name}: all {leaking:,} labelled training rows leak a validation or test row. "
+            "`corpus check` shows how. Remove the split column, so that the split is drawn anew."
+        )
     if not taught:
         raise TruegainError(
             f'{name} has no labelled training rows. Give rows a "label", "labels" or "votes", '

@@ -15,8 +15,8 @@ from truegain.core.contract import Origin, Row
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.labels import LabelSet
+from truegain.core.leaks import HeldOut
 from truegain.core.project import Project
-from truegain.core.provenance import HeldOut
 from truegain.core.reading import iter_rows
 from truegain.core.text import match_key
 from truegain.trainer.folder import RECORD, VALIDATION
@@ -42,14 +42,14 @@ class Lessons:
         """With a uniform sample of at most `limit` unlabelled sentences, from files of any size."""
         corpus = corpus.split(need_validation=True)
         labelled = select(corpus, None, Settings(multi_label=multi_label))
-        guard, known = HeldOut.within(corpus.rows), set(map(match_key, labelled.texts))
+        guard, known = HeldOut(corpus.rows), set(map(match_key, labelled.texts))
         draw = random.Random(seed)
         sample: list[Row] = []
         held_out = offered = 0
         spare = (row for row in corpus.rows if row.split == "train" and not row.labelled and row.weight)
         for rows in (spare, *map(iter_rows, files)):
             for row in rows:
-                if row.split in ("validation", "test") or guard.leak(row):
+                if row.split in ("validation", "test") or match_key(row.text) in guard.keys:
                     held_out += 1
                 elif row.text.strip() and match_key(row.text) not in known:
                     offered += 1
@@ -59,7 +59,9 @@ class Lessons:
                         sample[place] = row
         if offered > limit:
             notice(f"Using {limit:,} of {offered:,} unlabelled rows. --max-unlabelled sets the number.")
-        return cls(corpus, labelled, list({match_key(row.text): row for row in sample}.values()), held_out)
+        sample = list({match_key(row.text): row for row in sample}.values())
+        clean = [row for row, leak in zip(sample, guard.leaks(sample), strict=True) if not leak]
+        return cls(corpus, labelled, clean, held_out + len(sample) - len(clean))
 
     @property
     def texts(self) -> list[str]:
