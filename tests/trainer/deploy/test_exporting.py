@@ -12,6 +12,7 @@ from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTok
 
 from truegain import trainer
 from truegain.classifier import Classifier, Manifest
+from truegain.classifier.windows import Windows
 from truegain.core.errors import TruegainError
 from truegain.trainer.cli import app
 from truegain.trainer.deploy import exporting, fidelity, graph, quantising
@@ -55,6 +56,7 @@ def test_out_holds_only_what_the_runtime_needs(exported):
         "onnx/model.onnx",
         "tokenizer.json",
         "tokenizer_config.json",
+        "training/seen.npz",
         "truegain.json",
     }
 
@@ -147,7 +149,7 @@ def test_other_encoders_export_in_every_form(model, family):
     with torch.no_grad():
         reference = encoder(**inputs).logits.numpy()
     manifest = Manifest.read(model)
-    observed, _ = exporting._validation_windows(model, manifest)
+    observed, _ = exporting._validation_windows(model, Windows.load(model, manifest.max_length))
     path = model / "onnx" / "model.onnx"
     path.parent.mkdir()
     errors = {}

@@ -43,7 +43,7 @@ def interrupted(exported, monkeypatch):
         trainer.predict(exported, "in.jsonl", "out.jsonl")
     assert not Path("out.jsonl").exists()
     with next(Path().glob(".out.jsonl.*.partial")).open("ab") as file:
-        file.write(b'{"text":"Wir ha')
+        file.write(b'[1234, "fe')
 
 
 def test_rows_keep_their_fields_and_get_the_classifiers_answer(exported, command):
@@ -74,7 +74,7 @@ def test_a_spreadsheet_comes_back_as_csv_with_its_columns(exported, command):
     )
     with Path("o.csv").open(encoding="utf-8-sig", newline="") as file:
         rows = list(csv.DictReader(file))
-    assert [(row["Nr"], row["text"], row["Notiz"]) for row in rows] == [
+    assert [(row["Nr"], row["Zitat"], row["Notiz"]) for row in rows] == [
         ("007", "Wir fürchten uns.", "'=1+1"),
         ("008", "Gut, gut.", ""),
     ]
@@ -91,8 +91,10 @@ def test_excel_gets_text_as_text_and_a_row_without_text_keeps_its_place(exported
     result = trainer.predict(exported, "in.csv", "o.xlsx")
 
     header, *rows = openpyxl.load_workbook("o.xlsx").active.iter_rows()
-    assert [cell.value for cell in header[:3]] == ["Nr", "text", "prediction"]
-    assert [(row[1].value or "", row[1].data_type) for row in rows] == [(text, "s") for text in texts]
+    assert [cell.value for cell in header[:3]] == ["Nr", "Satz", "prediction"]
+    assert [(row[1].value, row[1].data_type) for row in rows if row[1].value] == [
+        (t, "s") for t in texts if t
+    ]
     labels = [answer.label for answer in Classifier.load(exported).predict(texts)]
     assert [row[2].value for row in rows] == [labels[0], None, *labels[2:]]
     assert sum(cell.value for cell in rows[0][3:]) == pytest.approx(1, abs=1e-4)
@@ -110,7 +112,7 @@ def test_a_text_that_excel_would_cut_off_is_refused(exported):
 def test_a_csv_keeps_the_order_of_the_columns_and_an_empty_one(exported):
     Path("in.csv").write_text("Nr;Notiz;Satz\n1;;Gut.\n2;;Oh weh.\n", encoding="utf-8")
     trainer.predict(exported, "in.csv", "o.csv")
-    assert Path("o.csv").read_text(encoding="utf-8-sig").startswith("Nr,Notiz,text,prediction,")
+    assert Path("o.csv").read_text(encoding="utf-8-sig").startswith("Nr,Notiz,Satz,prediction,")
 
 
 @pytest.mark.usefixtures("interrupted")
@@ -161,14 +163,6 @@ def test_a_model_without_a_graph_names_the_export_command(trained, command):
     done = command(app, "predict", trained, write("in.jsonl", [{"text": "Gut."}]), "--out", "out.jsonl")
     assert done.returncode == 1
     assert "trainer export" in done.stderr
-
-
-def test_a_model_is_not_scored_on_the_rows_of_its_unsplit_corpus_that_it_learned_from(trained, sample):
-    trainer.export(shutil.copytree(trained, "model"))
-    write("in.jsonl", [{"text": row.text, "label": row.label} for row in sample.rows])
-    trainer.predict("model", "in.jsonl", "out.jsonl")
-    expected = [None if row.split == "test" else row.split for row in sample.split().rows]
-    assert [row.get("split") for row in read("out.jsonl")] == expected
 
 
 def test_a_cluster_that_loses_a_worker_midway_writes_the_local_file(

@@ -1,6 +1,7 @@
 """`truegain.json`: what a model folder says about itself, and the rule that turns logits into answers."""
 
 import json
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 
 MANIFEST = "truegain.json"
 FORMAT = 1
+REMEDY = "Copy the model folder again, or repeat the `trainer` command that wrote it."
 
 
 class ModelError(Exception):
@@ -22,8 +24,11 @@ def reading(path: Path) -> Iterator[None]:
     """Name a file that cannot be read. tokenizers and onnxruntime raise nothing narrower than Exception."""
     try:
         yield
+    except (ModelError, MemoryError):
+        raise
     except Exception as error:
-        raise ModelError(f"{path} cannot be read ({error}). Copy the model folder again.") from error
+        cause = str(error).strip().partition("\n")[0]
+        raise ModelError(f"{path} cannot be read ({cause:.200}). {REMEDY}") from error
 
 
 @dataclass(frozen=True)
@@ -45,13 +50,20 @@ class Manifest:
     def read(cls, folder: Path) -> "Manifest":
         path = folder / MANIFEST
         if not path.is_file():
-            raise ModelError(f"{folder} has no {MANIFEST}. Give a folder that `trainer train` wrote.")
+            raise ModelError(f"{folder} has no {MANIFEST}. Give a folder that `trainer train` wrote, whole.")
         with reading(path):
             fields = json.loads(path.read_text(encoding="utf-8-sig"))
             if fields.pop("format") <= FORMAT:
                 manifest = cls(**fields)
                 if not len(set(manifest.labels)) == len(manifest.labels) == len(manifest.offsets):
                     raise ValueError("each label needs a name of its own and one offset")
+                if not (
+                    all(isinstance(label, str) for label in manifest.labels)
+                    and all(map(math.isfinite, manifest.offsets))
+                    and isinstance(manifest.multi_label, bool)
+                    and isinstance(manifest.max_length, int)
+                ):
+                    raise ValueError("a field has a value of the wrong kind")
                 return manifest
         raise ModelError(f"{folder} was written by a newer truegain. Upgrade to open it.")
 

@@ -1,5 +1,6 @@
 """The classifier that applications load, and its answers."""
 
+import json
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,9 +9,9 @@ from typing import Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from truegain.classifier.manifest import Manifest, ModelError, reading
+from truegain.classifier.manifest import MANIFEST, REMEDY, Manifest, ModelError
 from truegain.classifier.network import GRAPH, Network
-from truegain.classifier.windows import Windows, pool_windows
+from truegain.classifier.windows import TOKENIZER, Windows, pool_windows
 
 # Texts are tokenised this many at a time, which bounds memory and still finds many of each length.
 CHUNK_TEXTS = 4096
@@ -48,11 +49,17 @@ class Classifier:
             raise ModelError(f"{folder} has no {GRAPH.as_posix()}. Write it with `trainer export {folder}`.")
         if threads is not None and threads < 1:
             raise ValueError(f"threads is {threads}. Give at least 1, or None for all cores.")
-        with reading(folder / GRAPH):
-            network = Network(folder / GRAPH, threads=threads)
-        if network.width != len(manifest.labels):
-            raise ModelError(f"{folder} mixes the files of two models. Export it again.")
-        return cls(manifest, Windows.load(folder, manifest.max_length), network)
+        network = Network(folder / GRAPH, threads=threads)
+        windows = Windows.load(folder, manifest.max_length)
+        # A graph of the first release records nothing.
+        recorded = graph_metadata(manifest, windows).items()
+        fits = all(network.metadata.get(key, value) == value for key, value in recorded)
+        if network.width != len(manifest.labels) or not fits:
+            raise ModelError(
+                f"{folder} mixes the files of two models: {MANIFEST} or {TOKENIZER} does not belong to "
+                f"{GRAPH.as_posix()}. {REMEDY}"
+            )
+        return cls(manifest, windows, network)
 
     @property
     def labels(self) -> list[str]:
@@ -84,6 +91,11 @@ class Classifier:
             label = max(labels, key=probabilities.__getitem__, default=None)
             answers.append(Prediction(label, labels, probabilities))
         return answers
+
+
+def graph_metadata(manifest: Manifest, windows: Windows) -> dict[str, str]:
+    """What a graph records of the manifest and the tokenizer that it was exported with."""
+    return {"labels": json.dumps(manifest.labels), "vocabulary": windows.digest}
 
 
 def chunked(items: Iterable[Item], length: Callable[[Item], int]) -> Iterator[list[Item]]:

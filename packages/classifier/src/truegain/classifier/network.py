@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 import onnxruntime
 
+from truegain.classifier.manifest import reading
+
 GRAPH = Path("onnx", "model.onnx")
 # Enough tokens to keep the matrix kernels busy, and few enough for a layer's values to stay in the cache.
 BATCH_TOKENS = 256
@@ -27,24 +29,25 @@ class Network:
 
     def __init__(self, path: Path, *, threads: int | None = None) -> None:
         options = onnxruntime.SessionOptions()
+        # With one thread a run there is no pool, and so no thread that spins while it waits.
         options.intra_op_num_threads = 1
         options.log_severity_level = _ERRORS_ONLY
         # A memory plan would be kept for every shape of batch ever seen.
         options.enable_mem_pattern = False
-        self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-        self._threads = threads or _usable_cores()
-
-    @property
-    def width(self) -> int:
-        """The number of logits."""
-        return int(self._session.get_outputs()[0].shape[-1])
+        with reading(path):
+            self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+            self.width = int(self._session.get_outputs()[0].shape[-1])
+            """The number of logits."""
+        self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
+        self._path, self._threads = path, threads or _usable_cores()
 
     def run(self, batch: Sequence[list[int]]) -> list[NDArray[np.float32]]:
         """All of the graph's outputs, for windows of one length."""
         ids = np.array(batch, dtype=np.int64)
-        outputs: list[NDArray[np.float32]] = self._session.run(
-            None, {"input_ids": ids, "attention_mask": np.ones_like(ids)}
-        )
+        with reading(self._path):
+            outputs: list[NDArray[np.float32]] = self._session.run(
+                None, {"input_ids": ids, "attention_mask": np.ones_like(ids)}
+            )
         return outputs
 
     def logits(self, windows: Sequence[list[int]]) -> NDArray[np.float32]:
@@ -57,6 +60,11 @@ class Network:
         with ThreadPoolExecutor(self._threads) as pool:
             logits = np.concatenate([outputs[0] for outputs in pool.map(self.run, inputs)])
         return logits[np.argsort(np.concatenate(groups))]
+
+
+def weights_file(graph: Path) -> Path:
+    """Where the weights lie if they are not in the graph's own file. transformers.js expects this name."""
+    return graph.with_name(f"{graph.name}_data")
 
 
 def batches(windows: Sequence[list[int]]) -> Iterator[list[int]]:

@@ -1,5 +1,7 @@
 """Reading a text of any length: in windows that fit the encoder, whose logits are then pooled."""
 
+import hashlib
+import json
 import math
 from collections.abc import Sequence
 from itertools import pairwise
@@ -31,6 +33,14 @@ class Windows:
         self._opening: list[int] = probe.ids[:start]
         self._closing: list[int] = probe.ids[end:]
         self._room = max_length - len(self._opening) - len(self._closing)
+        if self._room < 1:
+            raise ValueError(f"a max_length of {max_length} leaves no room for text")
+
+    @property
+    def digest(self) -> str:
+        """A name for the vocabulary, from a sample of its tokens."""
+        tokens = [self._tokenizer.id_to_token(int(1.15**power)) for power in range(100)]
+        return hashlib.sha256(json.dumps(tokens).encode()).hexdigest()[:16]
 
     @classmethod
     def load(cls, folder: Path, max_length: int) -> Self:

@@ -1,5 +1,6 @@
 """The model folder: what goes into it, and how it takes an older one's place."""
 
+import hashlib
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -9,16 +10,24 @@ from typing import Any
 from safetensors import SafetensorError
 
 from truegain.classifier import Manifest
-from truegain.classifier.manifest import MANIFEST
-from truegain.classifier.network import GRAPH
+from truegain.classifier.manifest import MANIFEST, reading
+from truegain.classifier.network import GRAPH, weights_file
+from truegain.core.console import notice
+from truegain.core.contract import Row
 from truegain.core.errors import TruegainError
 from truegain.core.files import exclusive, write_json, write_text
 from truegain.trainer import pretrained
-from truegain.trainer.record import Training
+from truegain.trainer.deploy.folder import model_errors
+from truegain.trainer.inference import read_manifest
+from truegain.trainer.record import RECORD, Training
 from truegain.trainer.selection import Selection
 
-RECORD = Path("training", "record.json")
 VALIDATION = Path("training", "validation.jsonl")
+CARD = "README.md"
+_SIGNATURE = "\n<!-- truegain "
+# A card of the first release has no signature, and is known by its first and last words.
+_CARD_TITLE = "# A text classifier trained with truegain"
+_CARD_ENDINGS = ("they are not public.\n", "held-out rows were left out.\n")
 
 
 def workspace(out: Path) -> Path:
@@ -43,9 +52,50 @@ def claim(out: Path) -> Iterator[None]:
 
 
 def saved_record(out: Path) -> str:
-    """The record of the whole model in `out`, or "" if there is none."""
-    whole = all((out / name).is_file() for name in (MANIFEST, RECORD, VALIDATION, pretrained.WEIGHTS))
-    return (out / RECORD).read_text(encoding="utf-8", errors="replace") if whole else ""
+    """The record of the model in `out`, or "" if there is none, or its weights or manifest are damaged."""
+    if not (out / RECORD).is_file():
+        return ""
+    try:
+        pretrained.load_model(str(out))
+        read_manifest(out)
+    except TruegainError:
+        notice(f"The model in {out} is damaged, so it is trained again.")
+        return ""
+    return (out / RECORD).read_text(encoding="utf-8", errors="replace")
+
+
+def validation_texts(model: Path) -> list[str]:
+    with model_errors(), reading(model / VALIDATION), (model / VALIDATION).open(encoding="utf-8") as file:
+        if not (texts := [Row.model_validate_json(line).text for line in file if line.strip()]):
+            raise ValueError("it has no rows")
+    return texts
+
+
+def protect_card(out: Path) -> None:
+    """Refuse to replace a model card that the user has written or edited."""
+    text = (out / CARD).read_text(encoding="utf-8", errors="replace") if (out / CARD).is_file() else ""
+    released = _CARD_TITLE in text and text.endswith(_CARD_ENDINGS)
+    if text and not released and text != _signed(text.rpartition(_SIGNATURE)[0]):
+        raise TruegainError(
+            f"{out / CARD} is not as truegain wrote it, and a new model's card would replace it. "
+            "Move it away, or choose another folder."
+        )
+
+
+def write_card(out: Path, text: str) -> None:
+    write_text(out / CARD, _signed(text))
+
+
+def _signed(card: str) -> str:
+    return f"{card}{_SIGNATURE}{hashlib.sha256(card.encode()).hexdigest()[:12]} -->\n"
+
+
+def write_derived(out: Path, files: Mapping[str, str], data: Selection) -> None:
+    """Write the files that need no training: the tokenizer's `files`, and what is kept of the data."""
+    for name, text in files.items():
+        write_text(out / name, text)
+    write_text(out / VALIDATION, data.validation_lines)
+    data.seen.write(out)
 
 
 def save(model: Any, files: Mapping[str, str], manifest: Manifest, data: Selection, run: Training) -> None:
@@ -56,12 +106,9 @@ def save(model: Any, files: Mapping[str, str], manifest: Manifest, data: Selecti
         pretrained.save_model(model, whole)
     except SafetensorError as error:
         raise TruegainError(f"{whole} cannot be written ({error}). Free some disk space.") from None
-    for name, text in files.items():
-        write_text(whole / name, text)
-    write_text(whole / VALIDATION, data.validation_lines)
-    data.seen.write(whole)
+    write_derived(whole, files, data)
     write_json(whole / RECORD, run.to_dict())
-    write_text(whole / "README.md", run.card())
+    write_card(whole, run.card())
     write_text(whole / MANIFEST, manifest.to_json())
     if run.model.exists():
         _replace(whole, run.model)
@@ -75,10 +122,14 @@ def _replace(new: Path, old: Path) -> None:
 
     The manifest goes first and comes last, so that a mixture of two models never passes for one.
     """
-    (old / MANIFEST).unlink(missing_ok=True)
-    if (old / GRAPH.parent).exists():
-        shutil.rmtree(old / GRAPH.parent)
     files = [path.relative_to(new) for path in new.rglob("*") if path.is_file()]
+    for file in files:
+        if (old / file).is_file():
+            shutil.copymode(old / file, new / file)
+    for file in (Path(MANIFEST), GRAPH, weights_file(GRAPH)):
+        (old / file).unlink(missing_ok=True)
+    with suppress(OSError):
+        (old / GRAPH.parent).rmdir()
     for file in sorted(files, key=lambda file: (file != RECORD, file.name == MANIFEST)):
         (old / file).parent.mkdir(exist_ok=True)
         shutil.move(new / file, old / file)

@@ -9,26 +9,31 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import SafetensorError
-from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
+import transformers
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
 from transformers.utils import logging
 
+from truegain.classifier.manifest import MANIFEST, REMEDY
 from truegain.classifier.windows import TOKENIZER
 from truegain.core.console import silenced
+from truegain.core.encoders import encoder_config
 from truegain.core.errors import TruegainError
 from truegain.core.files import write_text
 from truegain.trainer.bert import is_bert
-from truegain.trainer.hardware import Hardware
+from truegain.trainer.hardware import Hardware, out_of_memory
 
 # Attention grows with the square of the length. Longer texts are read in windows.
 MAX_LENGTH = 512
 CONFIG = "config.json"
 WEIGHTS = "model.safetensors"
+# The key in config.json under which a trained model names its tokenizer's vocabulary.
+VOCABULARY = "truegain_vocabulary"
+TOKENIZER_CONFIG = "tokenizer_config.json"
 
 
 def load_tokenizer(name: str) -> Any:
     with _loading(name):
-        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        tokenizer = AutoTokenizer.from_pretrained(name, config=load_config(name), trust_remote_code=False)
     # Without its files, transformers makes up a tokenizer that knows the special tokens alone.
     if not tokenizer.is_fast or len(tokenizer) <= len(tokenizer.all_special_tokens):
         raise TruegainError(f"The encoder {name} has no tokenizer.json. Add one, or choose another encoder.")
@@ -47,7 +52,7 @@ def encoder_width(name: str) -> int:
 
 def load_config(name: str) -> Any:
     with _loading(name):
-        return AutoConfig.from_pretrained(name, trust_remote_code=False)
+        return encoder_config(transformers, name)
 
 
 def load_encoder(name: str, labels: Sequence[str], *, multi_label: bool, seed: int, on: Hardware) -> Any:
@@ -70,7 +75,9 @@ def load_encoder(name: str, labels: Sequence[str], *, multi_label: bool, seed: i
 
 
 def load_model(name: str, **options: Any) -> Any:
-    """A classifier in float32, with dropout off."""
+    """A classifier in float32, with dropout off. With a `config` among the options, its head may be new."""
+    new_head = "config" in options
+    options = options if new_head else options | {"config": load_config(name)}
     with _loading(name):
         model, found = AutoModelForSequenceClassification.from_pretrained(
             name,
@@ -82,8 +89,12 @@ def load_model(name: str, **options: Any) -> Any:
         )
         # transformers fills in at random whatever it does not find, which is right only for the head.
         lacking = [*found["missing_keys"], *(key for key, *_ in found["mismatched_keys"])]
-        if body := [k for k in lacking if k.startswith(f"{model.base_model_prefix}.") and "pooler" not in k]:
-            raise ValueError(f"it has no weights of the right size for {min(body)}")
+        if new_head:
+            lacking = [
+                k for k in lacking if k.startswith(f"{model.base_model_prefix}.") and "pooler" not in k
+            ]
+        if lacking:
+            raise ValueError(f"it has no weights of the right size for {min(lacking)}")
     return model.eval()
 
 
@@ -106,7 +117,7 @@ def tokenizer_files(tokenizer: Any) -> dict[str, str]:
     }
     return {
         TOKENIZER: tokenizer.backend_tokenizer.to_str(),
-        "tokenizer_config.json": json.dumps(config, indent=2) + "\n",
+        TOKENIZER_CONFIG: json.dumps(config, indent=2) + "\n",
     }
 
 
@@ -133,9 +144,12 @@ def _loading(name: str) -> Iterator[None]:
             raise ValueError(f"it is no folder with a {CONFIG}")
         with silenced(logging):
             yield
-    except (OSError, ValueError, SafetensorError) as error:
+    except (TruegainError, MemoryError):
+        raise
+    except Exception as error:  # A damaged file can fail anywhere in these libraries, with any error.
+        if isinstance(error, RuntimeError) and out_of_memory(error):
+            raise
         cause = str(error).strip().partition("\n")[0].rstrip(".")
-        raise TruegainError(
-            f"The model {name} cannot be loaded: {cause}. Give the name or folder of a Hugging Face "
-            "encoder whose weights are in safetensors format."
-        ) from None
+        other = "Give the name or folder of a Hugging Face encoder whose weights are in safetensors format."
+        remedy = REMEDY if Path(name, MANIFEST).exists() else other
+        raise TruegainError(f"The model {name} cannot be loaded: {cause}. {remedy}") from None

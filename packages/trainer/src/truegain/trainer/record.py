@@ -6,6 +6,8 @@ from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from truegain.core.contract import SyntheticCheck
+from truegain.core.leaks import REMEDY
 from truegain.core.project import SAMPLE
 from truegain.core.report.blocks import Table, format_cell
 from truegain.core.text import Spelling
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
     from truegain.trainer.deploy.exporting import Export
 
 FORMAT = 1
+RECORD = Path("training", "record.json")
 
 _REASONS = {
     "leaking": "copy a validation or test row, or were made from one",
@@ -22,6 +25,13 @@ _REASONS = {
     "weightless": "have the weight 0",
     "tied": "have tied votes",
     "doubted": "are synthetic, and the teacher gives them another label",
+}
+
+CHECKS = {
+    "untraced": "The model learned synthetic rows that do not say what they were made from. Their file "
+    "passed the test of independence from the held-out rows, which can miss a leak.",
+    "failed": "The model learned synthetic rows that seem to be made from validation or test rows, so its "
+    f"scores on those are too high. {REMEDY}",
 }
 
 
@@ -43,6 +53,8 @@ class Training:
     """Training rows that were left out: "leaking", "unlabelled", "weightless", "tied" or "doubted"."""
     marks_matched: int = 0
     """Synthetic sentences whose mentions, hashtags, links, emoji or placeholders were changed."""
+    synthetic_check: SyntheticCheck | None = None
+    """None if every synthetic row could be traced, also of a model that this one learned from."""
     learning_rate: float
     """The peak rate of the attempt that succeeded."""
     hardware: str
@@ -66,6 +78,12 @@ class Training:
             return replace(run, model=model, settings=Settings(**saved["settings"]), export=None)
         except (ValueError, KeyError, TypeError):
             return None
+
+    @classmethod
+    def read(cls, model: Path) -> "Training | None":
+        """The run that wrote a model folder, or None if its record is missing or damaged."""
+        path = model / RECORD
+        return cls.from_json(path.read_text("utf-8", errors="replace"), model) if path.is_file() else None
 
     @property
     def synthetic_share(self) -> float:
@@ -104,6 +122,7 @@ class Training:
             f"sentences ({self.synthetic_share:.1%} synthetic).",
             *[f"The synthetic rows were {self.settings.use.description}."] * bool(self.synthetic_sentences),
             *[matched] * bool(self.marks_matched),
+            *([CHECKS[self.synthetic_check]] if self.synthetic_check else []),
             *["The leak guards were off, so scores on held-out rows are too high."] * self.settings.unguarded,
             *["The corpus is the bundled sample, which is model-written and model-labelled."] * is_sample,
             *(
@@ -179,6 +198,6 @@ The decision rule is part of the last layer: the highest score wins or, with sev
 score above 0.5. For calibrated probabilities, take the `offsets` in `truegain.json` off the logits, as
 `truegain.classifier.Classifier` does.
 
-`training/` holds the validation texts and the corpus's path. Remove it before you publish this folder if
-they are not public.
+`training/validation.jsonl` holds the validation texts, and `training/record.json` the corpus's path. Remove
+them before you publish this folder if they are not public.
 """

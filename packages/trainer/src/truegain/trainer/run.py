@@ -26,7 +26,8 @@ from truegain.trainer.inference import logits_of, read_manifest
 from truegain.trainer.loop import Collapsed, Examples, Loop, Progress
 from truegain.trainer.network import Network
 from truegain.trainer.pretrained import MAX_LENGTH
-from truegain.trainer.record import Training
+from truegain.trainer.record import CHECKS, Training
+from truegain.trainer.seen import Seen
 from truegain.trainer.selection import Selection, select
 from truegain.trainer.settings import Settings
 from truegain.trainer.teacher import require_teacher, with_verdicts
@@ -62,7 +63,11 @@ class Run:
             raise TruegainError(f'The method "{settings.method}" needs synthetic rows, and none is usable.')
         if settings.use.teacher and data.synthetic.any():
             data = self._ask_teacher(teacher, corpus, data)
-        self.data = data
+        # An encoder that is a model of ours, or a student's start, brings along what it has learned.
+        seen = replace(data.seen, synthetic_check=data.synthetic_check)
+        self.data = data = replace(data, seen=seen.after(Seen.read(Path(settings.encoder))))
+        if data.seen.synthetic_check == "failed":
+            self._tell(CHECKS["failed"])
         if untaught := ", ".join(compress(data.labels, data.prior == 0)):
             self._tell(f"No training row has these labels, so the model will not learn them: {untaught}.")
 
@@ -71,6 +76,7 @@ class Run:
         self.network = self._load()
         tokenizer.model_max_length = longest = pretrained.max_length(self.network.model, tokenizer)
         windows = Windows(tokenizer.backend_tokenizer, longest)
+        self.vocabulary = windows.digest
         self.tokenizer_files = pretrained.tokenizer_files(tokenizer)
         self.examples = Examples.of(Tokens.of(data.texts, windows), data)
         human, made = np.bincount(self.examples.synthetic, minlength=2).tolist()
@@ -94,11 +100,17 @@ class Run:
         run = Training.from_json(record, self.out)
         if run and run.fingerprint == self.fingerprint and (run.corpus, run.synthetic) == self.sources:
             self._tell(f"{self.out} already holds the model for this data and these settings.")
-            return run
+            if hardware.leads:
+                # This mends whichever of them is damaged, or was written by an earlier release.
+                folder.write_derived(self.out, self.tokenizer_files, self.data)
+            return replace(run, synthetic_check=self.data.seen.synthetic_check)
+        if hardware.leads:
+            folder.protect_card(self.out)
         done = self._fit()
         run = self._describe(done)
         if hardware.leads:
             model = self.network.assemble(done.best.rule)
+            setattr(model.config, pretrained.VOCABULARY, self.vocabulary)
             manifest = replace(self.validator.judge.manifest, offsets=done.best.offsets)
             folder.save(model, self.tokenizer_files, manifest, self.data, run)
         return run
@@ -181,6 +193,7 @@ class Run:
             validation_sentences=len(data.gold.votes),
             dropped=data.dropped,
             marks_matched=data.marks_matched,
+            synthetic_check=data.seen.synthetic_check,
             learning_rate=done.rate,
             hardware=str(self.hardware),
             steps=done.step,

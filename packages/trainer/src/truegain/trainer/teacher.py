@@ -13,6 +13,7 @@ from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.trainer.inference import read_manifest
 from truegain.trainer.methods import Method
+from truegain.trainer.pretrained import WEIGHTS
 from truegain.trainer.seen import Seen
 from truegain.trainer.selection import Selection
 
@@ -25,10 +26,11 @@ def require_teacher(model: Path, corpus: Corpus, data: Selection) -> None:
     manifest, seen = read_manifest(model), Seen.read(model)
     if (manifest.labels, manifest.multi_label) != (data.labels, data.multi_label):
         raise TruegainError(f"The teacher {model} has other labels than {corpus.name}. Leave it out.")
-    if seen is None:
+    if seen is None or not (model / WEIGHTS).is_file():
         raise TruegainError(f"{model} has no record of its training. Give a folder of `trainer train`.")
-    for row in corpus.split(need_validation=True).human:
-        if row.split != "train" and seen.mark(row.replace(split=None)).split not in (None, row.split):
+    held_out = [row for row in corpus.split(need_validation=True).human if row.split != "train"]
+    for row, split in zip(held_out, seen.splits(held_out), strict=True):
+        if split == "train" or (split == "validation" and row.split == "test"):
             raise TruegainError(
                 f'The teacher {model} has learned from the {row.split} row "{row.id}". Leave it out.'
             )

@@ -9,6 +9,7 @@ from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.files import protect_inputs
 from truegain.core.labels import LabelSet
+from truegain.core.openmp import passive_waiting
 from truegain.trainer import folder
 from truegain.trainer.hardware import out_of_memory, training_hardware
 from truegain.trainer.record import Training
@@ -18,6 +19,7 @@ from truegain.trainer.settings import Settings
 _DEFAULTS = Settings()
 
 
+@passive_waiting()
 def train(
     corpus: Corpus | Path | str,
     out: Path | str,

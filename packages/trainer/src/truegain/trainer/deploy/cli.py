@@ -47,13 +47,11 @@ def predict(
         result = predicting.predict(
             model, file, out, text_column=text_column, threads=threads, scheduler=scheduler
         )
-    answered = max(1, result.rows - result.blank * result.is_table)
-    blank = "no answer" if result.is_table else "the model's answer to an empty one"
     table = Table(
         f"Wrote {result.rows:,} rows to {out}",
         ["Prediction", "Rows", "Share"],
-        [[label, count, count / answered] for label, count in result.counts.items()],
-        f"Rows without text, which got {blank}: {result.blank:,}." * bool(result.blank),
+        [[label, count, count / max(1, result.answered)] for label, count in result.counts.items()],
+        f"Rows without text: {result.blank:,}." * bool(result.blank),
     )
     show(result.to_dict(), table, as_json=as_json)
 

@@ -14,7 +14,7 @@ from truegain.classifier import Classifier, Manifest
 from truegain.classifier.model import chunked
 from truegain.classifier.network import GRAPH
 from truegain.core.console import progress
-from truegain.core.files import atomic_path, exclusive, protect_inputs, write_json, write_text
+from truegain.core.files import atomic_path, exclusive, protect_inputs, write_json
 from truegain.core.labels import LabelSet
 from truegain.core.report.blocks import Table
 from truegain.trainer.checkpoint import fingerprint
@@ -24,9 +24,11 @@ from truegain.trainer.deploy.fidelity import agreement
 from truegain.trainer.deploy.folder import model_digest, model_errors
 from truegain.trainer.deploy.lessons import Lessons, teachers_corpus
 from truegain.trainer.deploy.student import Student, plan_student, write_student
-from truegain.trainer.folder import RECORD, claim
+from truegain.trainer.folder import claim, protect_card, write_card
 from truegain.trainer.pretrained import encoder_width
+from truegain.trainer.record import RECORD
 from truegain.trainer.rule import Gold
+from truegain.trainer.seen import Seen
 from truegain.trainer.settings import Settings
 from truegain.trainer.training import train
 
@@ -128,6 +130,7 @@ def distill(
         multi_label=manifest.multi_label,
         seed=seed,
     )
+    seen = Seen.read(model)
     student = plan_student(model, encoder, layers)
     protect_inputs(out, model, Path(student.encoder))
     corpus = teachers_corpus(model, manifest, Path(data) if data else None, label_set)
@@ -142,8 +145,11 @@ def distill(
     with exclusive(scratch):
         # A folder that cannot take the student is refused before the long steps.
         with claim(out):
+            protect_card(out)
             student = write_student(student, texts, Path(start), seed=seed)
             logits = _teachers_logits(model, texts + known.validation_texts, scratch)
+            # Training takes over what its encoder has seen, and the student knows what its teacher knew.
+            known.seen.after(seen).after(Seen.read(Path(student.encoder))).write(Path(start))
         answered = lessons.answered(manifest.probabilities(logits[: len(texts)]))
         run = train(answered, out, settings=settings)
         # Windows cannot remove the encoder while it is mapped.
@@ -164,7 +170,7 @@ def distill(
     )
     run = replace(run, settings=replace(run.settings, encoder=student.encoder))
     write_json(out / RECORD, run.to_dict() | {"distillation": result.to_dict()})
-    write_text(out / "README.md", f"{run.card()}\n## Distillation\n\n{result.summary}\n")
+    write_card(out, f"{run.card()}\n## Distillation\n\n{result.summary}\n")
     return result
 
 
@@ -172,10 +178,9 @@ def _teachers_logits(model: Path, texts: list[str], scratch: Path) -> NDArray[np
     """Each chunk is kept in `scratch`, under a name that changes with the teacher or the texts."""
     if not (model / GRAPH).is_file():
         model = export(model, out=scratch / "teacher").folder
-    with model_errors():
-        teacher = Classifier.load(model)
-    digest, parts = model_digest(model), []
-    with progress("Asking the teacher", len(texts)) as advance:
+    parts = []
+    with model_errors(), progress("Asking the teacher", len(texts)) as advance:
+        teacher, digest = Classifier.load(model), model_digest(model)
         for chunk in chunked(texts, len):
             path = scratch / f"{fingerprint([digest, chunk])}.npy"
             if not path.exists():

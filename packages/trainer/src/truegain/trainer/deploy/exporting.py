@@ -12,19 +12,19 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from truegain.classifier.manifest import MANIFEST, Manifest
-from truegain.classifier.network import GRAPH, Network, batches
+from truegain.classifier.manifest import MANIFEST, REMEDY, Manifest, reading
+from truegain.classifier.model import graph_metadata
+from truegain.classifier.network import GRAPH, Network, batches, weights_file
 from truegain.classifier.windows import TOKENIZER, Windows
 from truegain.core.console import notice, progress
 from truegain.core.errors import TruegainError
 from truegain.core.files import exclusive, write_json
-from truegain.core.reading import iter_rows
-from truegain.trainer import pretrained
+from truegain.core.openmp import passive_waiting
 from truegain.trainer.bert import is_bert
 from truegain.trainer.deploy.bert import bert_graph
 from truegain.trainer.deploy.fidelity import Fidelity
 from truegain.trainer.deploy.folder import model_errors
-from truegain.trainer.deploy.graph import OFFSETS, OUTPUT, PROBABILITIES, Graph, weights_file
+from truegain.trainer.deploy.graph import OFFSETS, OUTPUT, PROBABILITIES, Graph
 from truegain.trainer.deploy.quantising import (
     observe,
     quantise_products,
@@ -33,10 +33,12 @@ from truegain.trainer.deploy.quantising import (
     shrink_weights,
 )
 from truegain.trainer.deploy.tracing import traced_graph
-from truegain.trainer.folder import VALIDATION
-from truegain.trainer.pretrained import CONFIG
+from truegain.trainer.folder import VALIDATION, validation_texts
+from truegain.trainer.inference import load_trained, read_manifest
+from truegain.trainer.pretrained import CONFIG, TOKENIZER_CONFIG, WEIGHTS
+from truegain.trainer.seen import SEEN, Seen
 
-RUNTIME_FILES = (MANIFEST, TOKENIZER, "tokenizer_config.json", CONFIG)
+RUNTIME_FILES = (MANIFEST, TOKENIZER, TOKENIZER_CONFIG, CONFIG)
 # Some validation texts show the quantiser what values to expect, and the others check its result.
 OBSERVED_TOKENS = 6_000
 CHECKED_TOKENS = 25_000
@@ -69,24 +71,24 @@ class Export:
         return {"folder": str(fields.pop("folder")), **fields.pop("fidelity"), **fields}
 
 
+@passive_waiting()
 def export(model: Path | str, *, out: Path | str | None = None) -> Export:
     """Write a trained model's ONNX graph into its folder, or with all that the runtime needs into `out`."""
     model = Path(model)
     out = Path(out or model)
-    with model_errors():
-        manifest = Manifest.read(model)
+    manifest = read_manifest(model)
     _check_folders(model, out)
-    observed, windows = _validation_windows(model, manifest)
-    classifier = pretrained.load_model(str(model))
+    classifier, tokenizer = load_trained(model)
+    observed, windows = _validation_windows(model, tokenizer)
     reference = _reference_logits(classifier, windows)
     graph = _graph(classifier, manifest, windows[0])
 
     out.mkdir(parents=True, exist_ok=True)
-    with exclusive(out), TemporaryDirectory(prefix=".export-", dir=out) as scratch:
+    with exclusive(out), model_errors(), TemporaryDirectory(prefix=".export-", dir=out) as scratch:
         draft = Path(scratch, GRAPH.name)
         rejected: dict[str, Fidelity] = {}
         for form, candidate in _forms(graph, observed, draft):
-            candidate.save(draft)
+            candidate.save(draft, metadata=graph_metadata(manifest, tokenizer))
             fidelity = Fidelity.of(manifest, Network(draft).logits(windows), reference)
             if fidelity.acceptable:
                 return Export(out, form, fidelity, len(windows), _publish(draft, model, out), rejected)
@@ -99,25 +101,28 @@ def export(model: Path | str, *, out: Path | str | None = None) -> Export:
 
 
 def _check_folders(model: Path, out: Path) -> None:
-    if not (model / VALIDATION).is_file():
+    if not (model / VALIDATION).is_file() and not (model / WEIGHTS).is_file():
         raise TruegainError(
-            f"{model} has no {VALIDATION.as_posix()}, on which the export is checked. "
-            "Give the folder that `trainer train` wrote, not an exported copy."
+            f"{model} has no {WEIGHTS}. Give the folder that `trainer train` wrote, not an exported copy."
         )
+    if Seen.read(model) is None:
+        raise TruegainError(f"{model} has no {SEEN.as_posix()}. {REMEDY}")
+    with model_errors(), reading(model / TOKENIZER_CONFIG):
+        json.loads((model / TOKENIZER_CONFIG).read_bytes())["tokenizer_class"]
+    if out.is_file():
+        raise TruegainError(f"{out} is a file. Give a folder for the export.")
     if out.exists() and not out.samefile(model):
         names = {path.name for path in out.iterdir() if not path.name.startswith(".")}
-        if names and not (MANIFEST in names and names <= {*RUNTIME_FILES, GRAPH.parent.name}):
+        ours = {*RUNTIME_FILES, GRAPH.parent.name, SEEN.parent.name}
+        if names and not (MANIFEST in names and names <= ours):
             raise TruegainError(f"{out} holds other files than an earlier export. Choose another --out.")
 
 
-def _validation_windows(model: Path, manifest: Manifest) -> tuple[list[list[int]], list[list[int]]]:
+def _validation_windows(model: Path, tokenizer: Windows) -> tuple[list[list[int]], list[list[int]]]:
     """Windows to observe, a quarter at most, and others to check on."""
-    texts = list(dict.fromkeys(row.text for row in iter_rows(model / VALIDATION)))
-    if not texts:
-        raise TruegainError(f"{model / VALIDATION} has no rows. Put some texts of the corpus's kind into it.")
+    texts = list(dict.fromkeys(validation_texts(model)))
     order = np.random.default_rng(0).permutation(len(texts))[: CHECKED_TOKENS // 4]
-    with model_errors():
-        split = Windows.load(model, manifest.max_length).split([texts[index] for index in order])
+    split = tokenizer.split([texts[index] for index in order])
     windows = [window for windows in split for window in windows]
     observed = _first(windows[: 1 + len(windows) // 4], OBSERVED_TOKENS)
     return observed, _first(windows[len(observed) :], CHECKED_TOKENS) or observed
@@ -162,11 +167,14 @@ def _publish(draft: Path, model: Path, out: Path) -> int:
     """Move the graph into `out`, beside the model's other files, and return the size of them all."""
     graph = out / GRAPH
     # The graph goes first and comes last, so that a folder that is half written is never taken for a model.
+    if graph.is_file():
+        shutil.copymode(graph, draft)
     graph.unlink(missing_ok=True)
     weights_file(graph).unlink(missing_ok=True)
     graph.parent.mkdir(exist_ok=True)
     if not out.samefile(model):
-        for name in RUNTIME_FILES:
+        (out / SEEN.parent).mkdir(exist_ok=True)
+        for name in (*RUNTIME_FILES, SEEN):
             shutil.copyfile(model / name, out / name)
     if apart := weights_file(draft).exists():
         weights_file(draft).replace(weights_file(graph))
@@ -175,4 +183,5 @@ def _publish(draft: Path, model: Path, out: Path) -> int:
     config = json.loads((model / CONFIG).read_text(encoding="utf-8"))
     write_json(out / CONFIG, config | {"transformers.js_config": javascript})
     draft.replace(graph)
-    return sum(path.stat().st_size for path in [*graph.parent.iterdir(), *map(out.joinpath, RUNTIME_FILES)])
+    written = [graph, weights_file(graph), *map(out.joinpath, RUNTIME_FILES)]
+    return sum(path.stat().st_size for path in written if path.exists())

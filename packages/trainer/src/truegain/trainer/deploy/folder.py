@@ -6,7 +6,7 @@ from pathlib import Path
 
 from truegain.classifier import ModelError
 from truegain.classifier.manifest import MANIFEST
-from truegain.classifier.network import GRAPH
+from truegain.classifier.network import GRAPH, weights_file
 from truegain.classifier.windows import TOKENIZER
 from truegain.core.errors import TruegainError
 from truegain.core.files import content_digest
@@ -23,5 +23,5 @@ def model_errors() -> Iterator[None]:
 
 def model_digest(model: Path) -> str:
     """A name that changes with anything that an exported model's answers depend on."""
-    graph = sorted((model / GRAPH.parent).glob(f"{GRAPH.name}*"))
+    graph = filter(Path.is_file, [model / GRAPH, model / weights_file(GRAPH)])
     return content_digest([model / MANIFEST, model / TOKENIZER, *graph])

@@ -10,6 +10,8 @@ import onnx
 from numpy.typing import ArrayLike, NDArray
 from onnx import TensorProto, helper, numpy_helper
 
+from truegain.classifier.network import weights_file
+
 OPSET = 21
 INPUTS = ("input_ids", "attention_mask")
 OUTPUT = "logits"
@@ -46,7 +48,7 @@ class Graph:
         self.weights[name] = array.astype(np.float32) if array.dtype == np.float64 else array
         return name
 
-    def save(self, path: Path, *, probes: Sequence[str] = ()) -> None:
+    def save(self, path: Path, *, probes: Sequence[str] = (), metadata: dict[str, str] | None = None) -> None:
         """Write the graph, without unused weights. With `probes`, it gives those inner values instead."""
         inputs = [helper.make_tensor_value_info(n, TensorProto.INT64, ["batch", "tokens"]) for n in INPUTS]
         outputs = dict.fromkeys(probes) or dict.fromkeys(
@@ -59,6 +61,7 @@ class Graph:
             ir_version=_IR_VERSION,
             producer_name="truegain",
         )
+        helper.set_model_props(model, metadata or {})
         used = {name for node in self.nodes for name in node.input}
         weights = {name: array for name, array in self.weights.items() if name in used}
         apart = bool(probes) or sum(array.nbytes for array in weights.values()) > INLINE_LIMIT
@@ -69,11 +72,6 @@ class Graph:
             tensor = _append(data, name, array) if outside else numpy_helper.from_array(array, name)
             model.graph.initializer.append(tensor)
         path.write_bytes(model.SerializeToString())
-
-
-def weights_file(graph: Path) -> Path:
-    """Where the weights lie if they are not in the graph's own file. transformers.js expects this name."""
-    return graph.with_name(f"{graph.name}_data")
 
 
 def _append(data: Path, name: str, array: NDArray[Any]) -> TensorProto:

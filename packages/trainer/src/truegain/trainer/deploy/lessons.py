@@ -1,6 +1,5 @@
 """What a student is taught: training sentences and unlabelled text, with the teacher's answers."""
 
-import json
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -19,7 +18,9 @@ from truegain.core.leaks import HeldOut
 from truegain.core.project import Project
 from truegain.core.reading import iter_rows
 from truegain.core.text import match_key
-from truegain.trainer.folder import RECORD, VALIDATION
+from truegain.trainer.folder import VALIDATION, validation_texts
+from truegain.trainer.record import Training
+from truegain.trainer.seen import Seen
 from truegain.trainer.selection import Selection, select
 from truegain.trainer.settings import Settings
 
@@ -101,19 +102,19 @@ def teachers_corpus(teacher: Path, manifest: Manifest, data: Path | None, labels
         )
     ordered = corpus.label_set.model_copy(update={"labels": [defined[name] for name in manifest.labels]})
     corpus = replace(corpus, label_set=ordered).split(need_validation=True)
+    held = [row for row in corpus.human if row.split == "validation" and row.labelled]
     if (teacher / VALIDATION).is_file():
-        ours = {match_key(row.text) for row in corpus.human if row.split == "validation" and row.labelled}
-        if ours != {match_key(row.text) for row in iter_rows(teacher / VALIDATION)}:
-            raise TruegainError(
-                f"{path} has other validation sentences than {teacher} had, so held-out sentences could "
-                "reach the student. Give the corpus as it was then with --data, or train the teacher again."
-            )
+        differ = {match_key(row.text) for row in held} != set(map(match_key, validation_texts(teacher)))
+    else:
+        differ = (seen := Seen.read(teacher)) is not None and "train" in seen.splits(held)
+    if differ:
+        raise TruegainError(
+            f"{path} has other validation sentences than {teacher} had, so held-out sentences could "
+            "reach the student. Give the corpus as it was then with --data, or train the teacher again."
+        )
     return corpus
 
 
 def _recorded_corpus(teacher: Path) -> Path | None:
-    try:
-        path = Path(json.loads((teacher / RECORD).read_text(encoding="utf-8"))["corpus"])
-    except (OSError, ValueError, KeyError):
-        return None
-    return path if path.is_file() else None
+    run = Training.read(teacher)
+    return Path(run.corpus) if run and Path(run.corpus).is_file() else None

@@ -1,12 +1,13 @@
-"""Predictions as a table, for those who go on in a spreadsheet, R or Stata."""
+"""Writing predictions: as JSONL, or as a table for those who go on in a spreadsheet, R or Stata."""
 
-import json
-from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator
+from datetime import date, datetime, time
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import xlsxwriter
+from pydantic_core import to_json
 
 from truegain.core.errors import TruegainError
 from truegain.core.files import atomic_path
@@ -16,6 +17,9 @@ from truegain.core.report.formats import to_csv
 TABLES = (".csv", ".xlsx")
 _ROWS_AT_ONCE = 1000
 _EXCEL_ROWS = 1_048_575
+# Excel keeps fifteen digits, and a tweet's id has nineteen.
+_EXCEL_NUMBERS = 10**15
+_TIME_FORMATS = {datetime: "yyyy-mm-dd hh:mm:ss", date: "yyyy-mm-dd", time: "hh:mm:ss"}
 
 
 def require_room(out: Path, rows: int) -> None:
@@ -23,20 +27,24 @@ def require_room(out: Path, rows: int) -> None:
         raise TruegainError(f"Excel holds {_EXCEL_ROWS:,} rows, not {rows:,}. Give --out a name in .csv.")
 
 
-def write_table(source: Path, out: Path, fields: Sequence[str] = ()) -> None:
-    """Write a JSONL file of predictions as CSV or for Excel, with a column `p_LABEL` for each probability.
+def write_jsonl(out: Path, records: Iterable[dict[str, Any]]) -> None:
+    with atomic_path(out) as partial, partial.open("wb") as file:
+        file.writelines(_json(record) + b"\n" for record in records)
 
-    `fields` are the columns of the file that was labelled. They keep their order, and stay if they are empty.
-    """
-    given = [field for field in fields if field != "probabilities"]
-    columns = list(dict.fromkeys(chain(given, chain.from_iterable(_records(source)))))
-    columns.sort(key=lambda column: column == "prediction" or column.startswith("p_"))
-    rows = ([cells.get(column) for column in columns] for cells in _records(source))
+
+def write_table(out: Path, rows: Iterable[list[Any]]) -> None:
+    """Write a header and rows as CSV or for Excel. A list or a mapping becomes JSON."""
+    flat = ([_json(c).decode() if isinstance(c, list | dict) else c for c in row] for row in rows)
     with atomic_path(out) as partial:
-        (_write_csv if out.suffix.lower() == ".csv" else _write_excel)(partial, columns, rows)
+        (_write_csv if out.suffix.lower() == ".csv" else _write_excel)(partial, flat)
 
 
-def _write_csv(path: Path, columns: list[str], rows: Iterator[list[Any]]) -> None:
+def _json(value: Any) -> bytes:
+    return to_json(value, inf_nan_mode="null", bytes_mode="base64")
+
+
+def _write_csv(path: Path, rows: Iterator[list[Any]]) -> None:
+    columns = next(rows)
     header = to_csv(Table("", columns, []))
     # Without the byte order mark, Excel would misread every umlaut.
     with path.open("w", encoding="utf-8-sig", newline="") as file:
@@ -45,28 +53,26 @@ def _write_csv(path: Path, columns: list[str], rows: Iterator[list[Any]]) -> Non
             file.write(to_csv(Table("", columns, chunk)).removeprefix(header))
 
 
-def _write_excel(path: Path, columns: list[str], rows: Iterator[list[Any]]) -> None:
-    with path.open("wb") as file, xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
+def _write_excel(path: Path, rows: Iterator[list[Any]]) -> None:
+    options = {"constant_memory": True, "nan_inf_to_errors": True}
+    with path.open("wb") as file, xlsxwriter.Workbook(file, options) as book:
         sheet = book.add_worksheet()
+        formats = {kind: book.add_format({"num_format": shown}) for kind, shown in _TIME_FORMATS.items()}
         # Text stays text, though it looks like a formula or an address.
         sheet.add_write_handler(str, type(sheet).write_string)
-        for number, row in enumerate(chain([columns], rows)):
-            if sheet.write_row(number, 0, row):
-                raise TruegainError(f"Row {number:,} is too large for Excel. Give --out a name in .csv.")
+        for number, row in enumerate(rows):
+            for place, cell in enumerate(map(_for_excel, row)):
+                if sheet.write(number, place, cell, formats.get(type(cell))):
+                    raise TruegainError(f"Row {number:,} is too large for Excel. Give --out a name in .csv.")
 
 
-def _records(source: Path) -> Iterator[dict[str, Any]]:
-    with source.open("rb") as file:
-        for line in file:
-            fields = json.loads(line)
-            has_text = bool(fields["text"].strip())
-            for label, probability in fields.pop("probabilities").items():
-                if (column := f"p_{label}") in fields:
-                    fields[f"own_{column}"] = fields.pop(column)
-                fields[column] = probability if has_text else None
-            if not has_text:
-                fields["prediction"] = None
-            yield {
-                name: json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else value
-                for name, value in fields.items()
-            }
+def _for_excel(cell: Any) -> Any:
+    """The cell, or its text if Excel has no exact form for it."""
+    if cell is None or cell != cell:
+        return None
+    if isinstance(cell, int):
+        return cell if abs(cell) < _EXCEL_NUMBERS else str(cell)
+    plain_time = type(cell) in _TIME_FORMATS and not getattr(cell, "tzinfo", None)
+    return (
+        cell if isinstance(cell, float) or (plain_time and getattr(cell, "year", 1900) >= 1900) else str(cell)
+    )
