@@ -109,6 +109,22 @@ def test_a_copy_teaches_no_student_that_would_be_validated_on_what_it_learned(co
         trainer.distill(copy, "student", data="corpus.jsonl")
 
 
+def test_a_model_inherits_what_its_given_teacher_learned(model, quick):
+    made = Corpus.of(rows_of(3, 5, provenance={"source": next(r.id for r in SPLIT if r.split == "train")}))
+    settings = replace(quick, steps=80, method="relabelled")
+    run = trainer.train(Corpus.of(SPLIT), "m", synthetic=made, settings=settings, teacher=model, export=False)
+    assert {row.model_split for row in trainer.predict_with_weights(run.model, SYNTHETIC)} == {"train"}
+    assert run.synthetic_check == "untraced"
+
+
+def test_a_model_that_is_trained_further_is_not_validated_on_what_it_learned(model, quick):
+    learned = {row.text for n, row in enumerate(SPLIT) if n % 3 and row.split == "train"}
+    again = assign_splits(UNSPLIT, seed=1)
+    claimed = {row.text for row in again if row.split == "validation"}
+    run = trainer.train(Corpus.of(again), "m", settings=replace(quick, encoder=model), export=False)
+    assert run.validation_sentences == len(claimed - learned) < len(claimed)
+
+
 def test_the_weights_alone_mark_rows_too(model):
     assert (
         sorted(r.text for r in select(Corpus.of(trainer.predict_with_weights(model, UNSPLIT))).human) == TEST
@@ -153,6 +169,13 @@ def test_a_file_that_failed_the_check_is_told_and_marks_the_predictions(quick, c
     assert run.synthetic_check == trainer.Training.read(Path("m")).synthetic_check == "failed"
     scored(trainer.export("m", out="copy").folder, UNSPLIT, "o.csv")
     assert {row.synthetic_check for row in Corpus.load("o.csv").rows} == {"failed"}
+    write_rows(Path("corpus.jsonl"), SPLIT)
+    capsys.readouterr()
+    trainer.distill(
+        "copy", "student", data="corpus.jsonl", encoder="m", layers=2, steps=80, learning_rate=2e-3
+    )
+    assert REMEDY in capsys.readouterr().err
+    assert REMEDY in Path("student/README.md").read_text(encoding="utf-8")
 
 
 def test_other_rows_of_a_learned_group_are_marked():

@@ -121,6 +121,16 @@ def test_a_run_that_was_interrupted_while_exporting_is_not_trained_again(quick, 
     assert second.export
 
 
+def test_a_model_whose_corpus_has_moved_is_kept_and_records_the_new_place(quick, monkeypatch):
+    write_rows(Path("here.jsonl"), easy_rows())
+    train("here.jsonl", "m", settings=quick, export=False)
+    monkeypatch.delattr(loop.Loop, "run")
+    train(Path("here.jsonl").rename("there.jsonl"), "m", settings=quick, export=False)
+    assert json.loads(Path("m/training/record.json").read_text())["corpus"] == str(
+        Path("there.jsonl").resolve()
+    )
+
+
 def test_a_loss_that_is_not_finite_is_retried_at_a_lower_rate(quick, monkeypatch, interrupted, capsys):
     step = Optimiser.step
 

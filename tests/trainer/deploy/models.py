@@ -17,7 +17,7 @@ def _train(encoder, multi_label):
     if multi_label:
         # Such a corpus makes the tokenizer drop capitals and punctuation, which the other model keeps.
         plain = Spelling(lowercased=True, unpunctuated=True)
-        corpus = Corpus.of(row.replace(text=plain.apply(row.text)) for row in corpus.rows)
+        corpus = Corpus.of(row.replace(text=plain.apply(row.text)) for row in corpus.split().rows)
     out = encoder.with_name(f"deploy-{'multi' if multi_label else 'single'}")
     settings = trainer.Settings(
         encoder=encoder,

@@ -16,7 +16,7 @@ from truegain.classifier.windows import Windows
 from truegain.core.console import notice, progress
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.core.files import protect_inputs
+from truegain.core.files import protect_inputs, write_json
 from truegain.core.memory import no_collection
 from truegain.trainer import folder, pretrained
 from truegain.trainer.bert import is_bert
@@ -26,7 +26,7 @@ from truegain.trainer.inference import logits_of, read_manifest
 from truegain.trainer.loop import Collapsed, Examples, Loop, Progress
 from truegain.trainer.network import Network
 from truegain.trainer.pretrained import MAX_LENGTH
-from truegain.trainer.record import CHECKS, Training
+from truegain.trainer.record import CHECKS, RECORD, Training
 from truegain.trainer.seen import Seen
 from truegain.trainer.selection import Selection, select
 from truegain.trainer.settings import Settings
@@ -61,10 +61,11 @@ class Run:
         data = select(corpus, synthetic, settings)
         if settings.method not in (None, "mixed") and not data.synthetic.any():
             raise TruegainError(f'The method "{settings.method}" needs synthetic rows, and none is usable.')
+        seen = replace(data.seen, synthetic_check=data.synthetic_check)
         if settings.use.teacher and data.synthetic.any():
             data = self._ask_teacher(teacher, corpus, data)
+            seen = seen.after(teacher and Seen.read(teacher))
         # An encoder that is a model of ours, or a student's start, brings along what it has learned.
-        seen = replace(data.seen, synthetic_check=data.synthetic_check)
         self.data = data = replace(data, seen=seen.after(Seen.read(Path(settings.encoder))))
         if data.seen.synthetic_check == "failed":
             self._tell(CHECKS["failed"])
@@ -98,12 +99,17 @@ class Run:
             raise TruegainError("The processes differ in data or settings. Give every machine the same.")
         record = hardware.follow_text(folder.saved_record(self.out) if hardware.leads else "")
         run = Training.from_json(record, self.out)
-        if run and run.fingerprint == self.fingerprint and (run.corpus, run.synthetic) == self.sources:
+        if run and run.fingerprint == self.fingerprint:
             self._tell(f"{self.out} already holds the model for this data and these settings.")
+            corpus, synthetic = self.sources
+            run = replace(
+                run, corpus=corpus, synthetic=synthetic, synthetic_check=self.data.seen.synthetic_check
+            )
             if hardware.leads:
+                write_json(self.out / RECORD, run.to_dict())
                 # This mends whichever of them is damaged, or was written by an earlier release.
                 folder.write_derived(self.out, self.tokenizer_files, self.data)
-            return replace(run, synthetic_check=self.data.seen.synthetic_check)
+            return run
         if hardware.leads:
             folder.protect_card(self.out)
         done = self._fit()

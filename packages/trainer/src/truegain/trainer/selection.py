@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,9 @@ from truegain.core.votes import Sentence, pool
 from truegain.trainer.rule import Gold
 from truegain.trainer.seen import Seen
 from truegain.trainer.settings import Settings
+
+# A model folder gets passed around, so it keeps none of the user's other columns.
+_KEPT = {"text", "label", "labels", "votes", "coders", "split"}
 
 
 @dataclass(frozen=True)
@@ -74,6 +78,9 @@ def select(corpus: Corpus, synthetic: Corpus | None, settings: Settings) -> Sele
         sentences = [sentence for sentence in sentences if sentence.label]
 
     held = [row for row in rows if row.split == "validation" and row.origin == "original" and row.labelled]
+    if earlier := Seen.read(Path(settings.encoder)):
+        # An encoder that is a model of ours may have learned them under another split.
+        held = [row for row, split in zip(held, earlier.splits(held), strict=True) if split != "train"]
     validation = pool(held)
     is_synthetic = np.array([sentence.row.origin == "synthetic" for sentence in sentences], dtype=bool)
     targets = _matrix(_targets(sentences, settings, multi_label), labels)
@@ -91,10 +98,16 @@ def select(corpus: Corpus, synthetic: Corpus | None, settings: Settings) -> Sele
         if settings.oversample
         else np.ones(len(sentences), np.intp),
         synthetic=is_synthetic,
-        validation_lines="".join(row.to_json() + "\n" for row in held),
+        validation_lines="".join(
+            row.model_dump_json(include=_KEPT, exclude_none=True) + "\n" for row in held
+        ),
         validation_texts=[sentence.row.text for sentence in validation],
         gold=gold_of(validation, labels, multi_label=multi_label),
-        seen=Seen.of(train=sentences, validation=validation),
+        seen=Seen.of(
+            train=[row for sentence in sentences for row in sentence.rows],
+            validation=held,
+            test=[row for row in rows if row.split == "test" and row.origin == "original"],
+        ),
         dropped=dict(+dropped),
         synthetic_check=found.check,
         marks_matched=sum(text != each.row.text for text, each in zip(texts, sentences, strict=True)),
