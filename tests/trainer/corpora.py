@@ -1,10 +1,14 @@
 """Small corpora whose labels one word gives away, so that a tiny encoder learns them in a few steps."""
 
+import re
+from collections import Counter
 from itertools import product
 
+from tests.encoders import write_counted_encoder
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.labels import LabelSet
+from truegain.core.project import SAMPLE
 
 WORDS = {"zorn": "Skandal", "angst": "Angst", "mut": "Hoffnung"}
 PEOPLE = ("Wir", "Die Kinder", "Die Menschen", "Alle Familien", "Sie")
@@ -28,3 +32,12 @@ def easy_rows(words=WORDS):
 
 def easy(rows=None, labels=WORDS):
     return Corpus.of(rows or easy_rows(), label_set=label_set(*labels))
+
+
+def write_encoder(folder, width):
+    """A random XLM-R of two layers that knows the words of these corpora and of the sample."""
+    text = " ".join(row.text for row in [*easy_rows(), *Corpus.load(SAMPLE).rows])
+    text += text.lower()
+    words = [f"▁{word}" for word, _ in Counter(re.findall(r"\w+", text)).most_common(1500)]
+    pieces = ["▁", *words, *sorted(set(text) - {" "})]
+    return write_counted_encoder(folder, pieces, width=width, layers=2)

@@ -147,7 +147,11 @@ def test_the_command_trains_a_teacher_that_filters_out_wrong_labels(command, qui
         *options,
     )
 
-    assert "72 original and 30 synthetic" in " ".join(done.stdout.split())
+    # Those that nearly copy a validation row never reach the teacher.
+    asked = select(easy(), Corpus.load("more.jsonl"), Settings()).texts[72:]
+    right = sum("Hoffnung" in text for text in asked)
+    assert 0 < right < len(asked)
+    assert f"72 original and {right} synthetic" in " ".join(done.stdout.split())
     assert sorted(path.name for path in Path().iterdir()) == ["m", "more.jsonl", "rows.jsonl"]
 
 

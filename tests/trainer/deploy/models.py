@@ -4,6 +4,7 @@ from functools import cache
 
 import pytest
 
+from tests.trainer.corpora import write_encoder
 from truegain import trainer
 from truegain.core.corpus import Corpus
 from truegain.core.project import SAMPLE
@@ -11,6 +12,11 @@ from truegain.core.text import Spelling
 
 
 # A fixture that two conftest.py files import is set up once for each.
+@cache
+def _encoder(folder):
+    return write_encoder(folder, width=64)
+
+
 @cache
 def _train(encoder, multi_label):
     corpus = Corpus.load(SAMPLE)
@@ -41,9 +47,9 @@ def _export(model):
 
 
 @pytest.fixture(scope="session")
-def trained(tiny_encoder):
+def trained(tmp_path_factory):
     """A folder as `trainer train --no-export` writes it."""
-    return _train(tiny_encoder, multi_label=False)
+    return _train(_encoder(tmp_path_factory.getbasetemp() / "deploy-encoder"), multi_label=False)
 
 
 @pytest.fixture(scope="session")

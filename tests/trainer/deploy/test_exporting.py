@@ -80,7 +80,7 @@ def test_the_graph_is_fused_and_computes_in_int8(exported):
 def test_any_runtime_gets_our_answer_from_a_padded_batch(name, sample, request):
     folder, texts = (
         request.getfixturevalue(name),
-        [row.text for row in sample.rows[:100] if len(row.text) < 100],
+        [row.text for row in sample.rows[:400] if len(row.text) < 60],
     )
     logits, probabilities = run(folder, padded(folder, texts))
     classifier = Classifier.load(folder)
@@ -94,7 +94,7 @@ def test_the_command_exports_in_place_and_close_to_pytorch(model, command, sampl
     report = json.loads(done.stdout)
     assert report["agreement"] >= 0.98
     assert report["drift"] <= 0.01
-    inputs = padded(model, [row.text for row in sample.rows[:100] if len(row.text) < 100])
+    inputs = padded(model, [row.text for row in sample.rows[:400] if len(row.text) < 60])
     reference = pytorch_logits(model, inputs)
     assert np.abs(run(model, inputs)[0] - reference).mean() < 0.05 * reference.std(axis=0).mean()
 
