@@ -8,6 +8,7 @@ scikit-learn's score on a very large draw from the same world.
 
 import argparse
 import gc
+import hashlib
 import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -106,7 +107,7 @@ def row(number: int, sentence: int, group_size: int, multi: bool, gold: int, sai
     labels, predicted = ([name for k, name in enumerate(NAMES) if bits >> k & 1] for bits in (gold, said))
     return Row(
         id=str(number),
-        text="".join(chr(ord("a") + int(digit)) for digit in str(sentence)),
+        text=hashlib.blake2b(str(sentence).encode(), digest_size=10).hexdigest(),
         group=str(sentence // group_size) if group_size > 1 else None,
         label=None if multi else labels[0],
         labels=labels if multi else None,
