@@ -46,6 +46,16 @@ def test_a_gain_over_one_weak_control_is_not_called_a_gain():
     assert "“oversampled”" in headline(*results)
 
 
+def test_a_gain_within_the_spread_of_another_controls_seeds_is_not_called_a_gain():
+    chosen, _ = study_with(control=4)
+    ours = [predictions(2, seed) for seed in range(3)]
+    unsteady = [predictions(wrong, seed) for seed, wrong in enumerate((1, 3, 6))]
+    other = Contrast("oversampled", "augmented", evalkit.effect(unsteady, ours, resamples=500))
+
+    assert (other.effect.macro.better, other.effect.macro.verdict) == ("augmented", "cannot tell")
+    assert verdict(chosen, [chosen, other]) == "cannot tell"
+
+
 def test_an_open_verdict_names_a_stronger_control_than_the_chosen_one():
     assert "“oversampled”" in headline(*study_with(control=2, oversampled=1))
 

@@ -8,8 +8,9 @@ from statistics import fmean
 import pytest
 from sklearn.metrics import f1_score
 
-from tests.study.conftest import results_of
+from tests.study.conftest import STEPS, results_of
 from tests.synthgen.loopback import Loopback
+from truegain import synthgen
 from truegain.classifier import Classifier
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
@@ -103,6 +104,21 @@ def test_an_llm_named_by_an_option_is_used_and_only_its_arms_are_trained_anew(fi
     assert results_of("study")["synthetic"]["generation"]["total"]["requests"] == len(server.requests) > 0
     assert results_of("study/earlier/1") == results_of(finished)
     assert Path("study/earlier/1/report.html").read_bytes() == (finished / "report.html").read_bytes()
+
+
+def test_the_command_takes_up_the_rows_and_models_of_the_python_call(
+    finished, again, trained, counted_encoder
+):
+    with Loopback() as server:
+        generator = synthgen.Settings(models=("gpt-4o",), base_url=server.url)
+        settings = Settings(encoder=counted_encoder, steps=STEPS, generator=generator)
+        run_study(Corpus.load(finished.parent / "toy.jsonl"), "study", settings=settings)
+        before = len(server.requests), len(trained)
+        done = again("--model", "gpt-4o", "--base-url", server.url, synthetic=None)
+
+    assert done.returncode == 0, done.stderr
+    assert (len(server.requests), len(trained)) == before
+    assert min(before) > 0
 
 
 def test_a_forgotten_option_does_not_put_word_replacement_in_place_of_a_study(finished, again, trained):

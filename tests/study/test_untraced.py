@@ -4,16 +4,21 @@ import json
 import random
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from tests.study.conftest import results_of
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
+from truegain.core.jsonl import write_rows
 from truegain.core.leaks import REMEDY
 from truegain.core.reading import iter_rows
-from truegain.study import Settings, run_paper_protocol, run_study
-from truegain.study.answer import answer
+from truegain.study import Settings, run_paper_protocol
 from truegain.study.arms import plan_arms
+from truegain.study.choice import Choice
+from truegain.study.cli import app
+from truegain.study.fitting import Fitted
 from truegain.study.supply import given_sources
 
 
@@ -39,25 +44,47 @@ def rewrites(noise):
     return Corpus.of(rows, name="rewrites.jsonl")
 
 
-def test_rewrites_of_the_whole_corpus_are_not_said_to_help_and_not_shipped(noise, rewrites, settings):
-    results = run_study(noise, "study", synthetic=rewrites, settings=replace(settings, seeds=2, steps=120))
-    text = Path("study/results.json").read_text(encoding="utf-8")
+def test_rewrites_of_the_whole_corpus_are_not_said_to_help_and_not_shipped(
+    noise, rewrites, counted_encoder, command
+):
+    write_rows(Path("noise.jsonl"), noise.rows)
+    write_rows(Path("rewrites.jsonl"), rewrites.rows)
+    options = ("--encoder", counted_encoder, "--steps", 60, "--method", "soft-two-stage")
+    for seeds in (1, 3):
+        done = command(
+            app, "study", "noise.jsonl", "--synthetic", "rewrites.jsonl", *options, "--seeds", seeds
+        )
+        assert done.returncode == 0, done.stderr
+        results = results_of("study")
 
-    assert json.loads(text)["synthetic_check"] == "failed"
-    assert results.verdict != "helps"
-    assert all(gain.verdict != "helps" for name, gain in results.each_vs_control.items() if "stage" in name)
-    assert not results.winner.arm.uses_synthetic
-    assert "fail" in answer(results)[0].split(":")[0]
-    assert REMEDY in answer(results)[1]
+        assert results["synthetic_check"] == "failed"
+        assert '"verdict": "helps"' not in json.dumps(results)
+        assert not results["arms"][results["winner"]["arm"]]["uses_synthetic"]
+        assert "fail the test of independence" in results["answer"].split(":")[0]
+        assert REMEDY in results["effects"]["vs_control"]["summary"]
+        assert REMEDY in " ".join(done.stdout.split())
+        # Chance gives 0.25, and a model that had learned the test rows' rewrites far more.
+        assert max(arm["test_macro_f1"] for arm in results["arms"].values()) < 0.45
     for arm, check in (("model-2a", "failed"), ("soft-two-stage", "failed"), ("control", None)):
         rows = iter_rows(Path("study/arms", arm, "seed-1/test.jsonl"))
         assert {row.synthetic_check for row in rows} == {check}
 
-    inflated = results.arms["soft-two-stage"]
-    best = max(results.arms.values(), key=lambda fitted: fitted.merit)
-    leaky = replace(best, arm=inflated.arm, runs=best.runs[:1] * 2)
-    weakest = min((f for f in results.arms.values() if f.arm.kind == "control"), key=lambda f: f.merit)
-    assert type(results.choice).among([leaky, weakest]).winner is weakest
+
+def test_a_model_of_a_failed_file_does_not_win_with_the_best_validation_score(human, written, settings):
+    failed = Corpus.of(row.replace(provenance=None, synthetic_check="failed") for row in written.rows)
+    arms = plan_arms(human, given_sources(human, [failed], 0), settings)
+    fitted = [Fitted(arm, [SimpleNamespace(merit=0.9 if arm.uses_synthetic else 0.3)]) for arm in arms]
+    assert not Choice.among(fitted).winner.arm.uses_synthetic
+
+
+def test_a_study_of_independent_untraced_rows_says_so_in_its_first_sentence(again, written):
+    write_rows(Path("own.jsonl"), (row.replace(provenance=None) for row in written.rows))
+    assert again(synthetic="own.jsonl").returncode == 0
+
+    results = results_of("study")
+    assert (results["synthetic_check"], results["synthetic"]["check"]) == ("untraced", "untraced")
+    assert results["answer"].startswith("For rows that cannot be traced")
+    assert "<p>For rows that cannot be traced" in Path("study/report.html").read_text(encoding="utf-8")
 
 
 def test_every_arm_has_the_check_of_the_whole_file(human, written, settings):

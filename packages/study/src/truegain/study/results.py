@@ -37,13 +37,19 @@ class Contrast:
         )
         return cls(baseline.arm.name, augmented.arm.name, effect)
 
+    @property
+    def is_clear_gain(self) -> bool:
+        """Beyond the luck of the test rows and, where both sides have several seeds, that of training."""
+        macro = self.effect.macro
+        return macro.better == "augmented" if self.effect.provisional else macro.verdict == "helps"
+
     def to_dict(self) -> dict[str, Any]:
         return {**self.effect.to_dict(), "baseline_arm": self.baseline, "augmented_arm": self.augmented}
 
 
 def unbeaten(contrasts: Sequence[Contrast]) -> Contrast | None:
     """The contrast with the strongest control that is not clearly beaten, if there is one."""
-    open_ones = [each for each in contrasts if each.effect.macro.better != "augmented"]
+    open_ones = [each for each in contrasts if not each.is_clear_gain]
     return min(open_ones, key=lambda each: each.effect.macro.true, default=None)
 
 
