@@ -24,7 +24,7 @@ from truegain.study.supply import given_sources
 
 @pytest.fixture(scope="module")
 def settings(counted_encoder):
-    return Settings(encoder=counted_encoder, steps=40, methods=())
+    return Settings(encoder=counted_encoder, steps=40)
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +49,7 @@ def test_rewrites_of_the_whole_corpus_are_not_said_to_help_and_not_shipped(
 ):
     write_rows(Path("noise.jsonl"), noise.rows)
     write_rows(Path("rewrites.jsonl"), rewrites.rows)
-    options = ("--encoder", counted_encoder, "--steps", 60, "--method", "soft-two-stage")
+    options = ("--encoder", counted_encoder, "--steps", 120, "--method", "soft-two-stage")
     for seeds in (1, 3):
         done = command(
             app, "study", "noise.jsonl", "--synthetic", "rewrites.jsonl", *options, "--seeds", seeds

@@ -107,11 +107,11 @@ def _usable(
     corpus: Corpus, synthetic: Sequence[Row]
 ) -> tuple[list[Row], dict[str, int], SyntheticCheck | None]:
     rows = [row.replace(origin="synthetic") for row in distinct_ids(synthetic, corpus.human)]
-    found = audit([*rows, *(row for row in corpus.human if row.split == "train")], corpus.rows)
+    found = audit(rows, corpus.rows)
     seen = {match_key(row.text) for row in corpus.human}
     usable = []
     dropped: Counter[str] = Counter()
-    for row, leak in zip(rows, found.routes, strict=False):
+    for row, leak in zip(rows, found.routes, strict=True):
         key = match_key(row.text)
         if len(row.counts) != 1:
             dropped["without exactly one label"] += 1
