@@ -24,7 +24,6 @@ from truegain.study.arms import plan_arms
 from truegain.study.cli import app
 from truegain.study.fitting import Fitter
 from truegain.study.folder import StudyFolder
-from truegain.study.linear import fit_linear
 from truegain.study.paper_rows import split_by_row, variant, votes_as_rows
 from truegain.study.supply import given_sources
 from truegain.trainer.cli import app as trainer_app
@@ -133,14 +132,6 @@ def test_variants_with_the_same_rows_are_trained_once(human, written, settings):
     fitter.fit(arms[:2], [0])
     assert list(fitter.fitted) == ["baseline", "model 1"]
     assert [path.name for path in Path("study/arms").iterdir()] == ["baseline"]
-
-
-def test_the_linear_control_learns_from_training_rows_alone(human):
-    tested = [row for row in human.rows if row.split == "test"]
-    wrong = [row.replace(label="joy") if row.split == "test" else row for row in human.rows]
-    found, again = (fit_linear(replace(human, rows=rows))(tested) for rows in (human.rows, wrong))
-    assert [row.prediction for row in found] == [row.label for row in tested]
-    assert found == again
 
 
 def test_a_dry_run_writes_nothing(command, human, counted_encoder):

@@ -1,11 +1,10 @@
 """Writing files so that a crash, a full disk or a second command loses nothing."""
 
-import hashlib
 import json
 import os
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -52,15 +51,6 @@ def write_json(path: Path, data: object) -> None:
 def json_text(data: object) -> str:
     """NaN is refused, since other languages cannot read it: use None."""
     return json.dumps(data, ensure_ascii=False, indent=2, allow_nan=False) + "\n"
-
-
-def content_digest(paths: Iterable[Path], *, salt: str = "") -> str:
-    """A short name that changes with the content of any of these files."""
-    digest = hashlib.sha256(salt.encode())
-    for path in paths:
-        with path.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()[:16]
 
 
 def cache_folder() -> Path:

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from truegain.core.errors import TruegainError
-from truegain.core.files import cache_folder, content_digest, protect_inputs, write_text
+from truegain.core.files import cache_folder, protect_inputs, write_text
+from truegain.core.fingerprints import files_fingerprint
 
 if TYPE_CHECKING:
     from truegain.core.contract import Row
@@ -41,7 +42,7 @@ def record_output(out: Path, kind: str) -> None:
     """Keep the receipt for a file that has just been written."""
     # Without a cache folder, the next run goes by the file's content.
     with suppress(OSError):
-        write_text(_receipt(out), content_digest([out], salt=kind))
+        write_text(_receipt(out), files_fingerprint([out], salt=kind))
 
 
 def holds_only(out: Path, rows: Iterable["Row"], *, source: Path) -> bool:
@@ -84,5 +85,5 @@ def _receipt(out: Path) -> Path:
 
 def _has_receipt(out: Path, kind: str) -> bool:
     with suppress(OSError):
-        return _receipt(out).read_bytes() == content_digest([out], salt=kind).encode()
+        return _receipt(out).read_bytes() == files_fingerprint([out], salt=kind).encode()
     return False

@@ -46,6 +46,17 @@ def target_size(sizes: Mapping[str, int]) -> int:
     return ranked[2] if len(ranked) >= 4 else max(ranked, default=0)
 
 
+def quotas(
+    sizes: Mapping[str, int], variant: Variant, neutral: str | None
+) -> tuple[dict[str, int], dict[str, int]]:
+    """How many human and how many synthetic rows of each class a variant has, given the human `sizes`."""
+    target = target_size(sizes)
+    human = {name: size if variant == "baseline" else min(size, target) for name, size in sizes.items()}
+    if variant == "2b" and neutral is not None and neutral in sizes:
+        human[neutral] = min(sizes[neutral], 2 * target)
+    return human, fills(sizes) if variant in ("2a", "2b") else {}
+
+
 def fills(sizes: Mapping[str, int]) -> dict[str, int]:
     """How many synthetic rows each smaller class needs. A class with no human row is not filled."""
     target = target_size(sizes)
@@ -71,11 +82,7 @@ def balance(corpus: Corpus, variant: Variant, *, synthetic: Sequence[Row] = (), 
     human_keys = {sentence.key for sentence in human}
     found_sizes = Counter(sentence.label for sentence in human)
     sizes = {name: found_sizes[name] for name in names}
-    target = target_size(sizes)
-    quota = {name: size if variant == "baseline" else min(size, target) for name, size in sizes.items()}
-    if variant == "2b" and (neutral := corpus.label_set.neutral):
-        quota[neutral] = min(sizes[neutral], 2 * target)
-    wanted = fills(sizes) if variant in ("2a", "2b") else {}
+    quota, wanted = quotas(sizes, variant, corpus.label_set.neutral)
 
     added = _take((sentence for sentence in sentences if sentence.key not in human_keys), wanted)
     if found.check == "failed":

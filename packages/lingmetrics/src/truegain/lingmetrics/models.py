@@ -11,7 +11,8 @@ from pathlib import Path
 
 from truegain.core.console import notice
 from truegain.core.errors import TruegainError
-from truegain.core.files import cache_folder, content_digest
+from truegain.core.files import cache_folder
+from truegain.core.fingerprints import files_fingerprint
 
 DEFAULT_MODELS = {"de": "de_core_news_sm", "en": "en_core_web_sm"}
 
@@ -54,7 +55,7 @@ class Model:
     def fingerprint(self) -> str:
         """A hash of spaCy's version and the model's files, since a retrained model may keep its version."""
         files = (path for path in sorted(self.folder.rglob("*")) if path.is_file() and path.suffix != ".pyc")
-        return content_digest(files, salt=importlib.metadata.version("spacy"))
+        return files_fingerprint(files, salt=importlib.metadata.version("spacy"))
 
 
 def ensure_model(language: str, spacy_model: str | None = None) -> Model:

@@ -7,7 +7,7 @@ from truegain.core.project import SAMPLE_NOTE
 from truegain.study.arms import MODEL_1, MODEL_2A, MODEL_2B, Arm
 from truegain.study.results import Contrast, Results, unbeaten, verdict
 from truegain.study.settings import Settings
-from truegain.trainer.methods import DEFAULT_METHOD
+from truegain.trainer import DEFAULT_METHOD
 
 _FEW = 10
 _HEADLINES = {

@@ -15,7 +15,7 @@ from truegain.core.variants import Variant, balance
 from truegain.core.votes import pool
 from truegain.study.settings import DOSES, Settings
 from truegain.study.supply import Source
-from truegain.trainer.methods import DEFAULT_METHOD, METHODS, MethodName
+from truegain.trainer import DEFAULT_METHOD, METHODS, MethodName
 
 BASELINE = "baseline"
 MODEL_1 = "model 1"

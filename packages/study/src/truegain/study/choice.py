@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from truegain.study.arms import CONTROL, MODEL_1, MODEL_2B
 from truegain.study.fitting import Fitted
 from truegain.study.supply import Source
-from truegain.trainer.methods import DEFAULT_METHOD
+from truegain.trainer import DEFAULT_METHOD
 
 
 def best(arms: Iterable[Fitted]) -> Fitted:

@@ -124,7 +124,7 @@ def study(
         from truegain.study.protocol import run_paper_protocol
         from truegain.study.running import run_study
         from truegain.study.tables import overview
-        from truegain.synthgen.summaries import of_estimate
+        from truegain.synthgen import of_estimate
 
     with set_aside():
         if dry_run or list_rows:

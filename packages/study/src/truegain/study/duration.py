@@ -10,7 +10,7 @@ from truegain.core.votes import pool
 from truegain.study.mixed_test import Demand
 from truegain.study.settings import DOSES, Protocol, Settings
 from truegain.study.supply import Source, wants_keyless
-from truegain.synthgen.money import usd
+from truegain.synthgen import usd
 
 # The baseline, model 1, and the three controls that have an encoder.
 _WITHOUT_SYNTHETIC = 5

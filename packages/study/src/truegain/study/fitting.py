@@ -11,17 +11,16 @@ from truegain import evalkit, trainer
 from truegain.core.console import notice
 from truegain.core.contract import Row, SyntheticCheck
 from truegain.core.corpus import Corpus
-from truegain.core.files import content_digest
+from truegain.core.fingerprints import files_fingerprint, fingerprint
 from truegain.core.jobs import run_jobs
 from truegain.core.jsonl import write_rows
 from truegain.core.marks import match_held_out
 from truegain.core.memory import no_collection
 from truegain.core.reading import iter_rows
 from truegain.study.arms import CONTROL, Arm
-from truegain.study.folder import StudyFolder, files_in, fingerprint
-from truegain.study.linear import fit_linear
+from truegain.study.folder import StudyFolder, files_in
 from truegain.study.settings import Settings
-from truegain.trainer.validation import merit
+from truegain.trainer import merit
 
 _SPLITS = ("validation", "test")
 # Raised when training or prediction changes. A finished arm then goes to the trainer again, which keeps its
@@ -136,7 +135,7 @@ def work(job: Job) -> dict[str, Any]:
     predict: Callable[[Sequence[Row]], list[Row]]
     training: dict[str, Any] = {}
     if job.settings is None:
-        predict = fit_linear(job.data)
+        predict = trainer.fit_tfidf(job.data)
     else:
         model = job.home / "model"
         try:
@@ -165,7 +164,7 @@ class Fitter:
         self._corpus, self._folder, self._settings, self._scheduler = corpus, folder, settings, scheduler
         self._held_out = [row for row in corpus.human if row.split != "train"]
         # An encoder's folder can get other weights under the same name.
-        self._encoder_files = content_digest(files_in(Path(settings.encoder)))
+        self._encoder_files = files_fingerprint(files_in(Path(settings.encoder)))
 
     def fit(self, arms: Sequence[Arm], seeds: Sequence[int]) -> None:
         """Add a run for each arm and seed. The control of a seed is its teacher, so it is trained first."""

@@ -1,6 +1,5 @@
 """A study's folder, and its record of the steps that are finished and of the files that they wrote."""
 
-import hashlib
 import json
 import os
 from collections.abc import Callable, Iterable
@@ -15,7 +14,8 @@ from truegain.core.console import notice
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.core.files import content_digest, json_text, protect_inputs, write_json
+from truegain.core.files import json_text, protect_inputs, write_json
+from truegain.core.fingerprints import files_fingerprint, fingerprint
 from truegain.core.jsonl import write_rows
 from truegain.core.text import match_key
 
@@ -35,14 +35,6 @@ class _Record(BaseModel):
     keyless: bool = True
     """Whether the last finished run had no rows but those of word replacement."""
     steps: dict[str, _Step]
-
-
-def fingerprint(*parts: object, rows: Iterable[Row] = ()) -> str:
-    """A digest of everything that a step's result depends on."""
-    digest = hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode())
-    for row in rows:
-        digest.update(row.to_json().encode())
-    return digest.hexdigest()
 
 
 def same_corpus(rows: Iterable[Row], others: Iterable[Row]) -> bool:
@@ -158,7 +150,9 @@ class StudyFolder:
         """The files that the step wrote, and that are now missing or different."""
         files = {self.path / name: digest for name, digest in self._files(step).items()}
         return [
-            path for path, digest in files.items() if not path.is_file() or content_digest([path]) != digest
+            path
+            for path, digest in files.items()
+            if not path.is_file() or files_fingerprint([path]) != digest
         ]
 
     def forget(self, step: Path, outputs: Iterable[Path]) -> None:
@@ -210,7 +204,7 @@ class StudyFolder:
         return found.files if found else {}
 
     def _digests(self, outputs: Iterable[Path]) -> dict[str, str]:
-        return {self.name_of(path): content_digest([path]) for out in outputs for path in files_in(out)}
+        return {self.name_of(path): files_fingerprint([path]) for out in outputs for path in files_in(out)}
 
     def _save(self) -> None:
         write_json(self.record, self._state.model_dump())

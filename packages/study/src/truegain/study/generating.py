@@ -14,7 +14,7 @@ from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.study.folder import StudyFolder
 from truegain.study.mixed_test import Allocation, Demand, allocate
-from truegain.synthgen.journal import journal_path
+from truegain.synthgen import journal_path
 
 _TOP_UPS = 5
 _REPLY_ROWS = 40

@@ -18,7 +18,6 @@ from truegain.study.generating import Purchase, file_name, rows_to_generate
 from truegain.study.preparing import prepare, warn_of_flaws
 from truegain.study.settings import Protocol, Settings
 from truegain.study.supply import Source, gather, given_sources, wants_keyless, word_replacement
-from truegain.trainer.selection import select
 
 _TRIAL_ROWS = 20
 
@@ -94,7 +93,7 @@ def _checked(
         generation = Purchase(human, folder, settings.generator).estimate(key_needed=not dry)
     if keyless or wants_keyless(sources, settings):
         _check_replacement(human, folder, word_replacement(settings.generator))
-    select(human, None, settings.training(settings.seed))
+    trainer.check_corpus(human, settings.training(settings.seed))
     _check_parser(human, sources, settings)
     # Timing a few steps loads the encoder's weights.
     return sources, replace(duration(human, sources, settings, protocol), generation=generation)

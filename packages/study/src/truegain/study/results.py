@@ -18,7 +18,7 @@ from truegain.study.fitting import Fitted
 from truegain.study.folder import FORMAT
 from truegain.study.settings import Settings
 from truegain.study.supply import Source
-from truegain.trainer.methods import DEFAULT_METHOD
+from truegain.trainer import DEFAULT_METHOD
 
 
 @dataclass(frozen=True)

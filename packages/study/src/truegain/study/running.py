@@ -18,7 +18,7 @@ from truegain.study.report import write_report
 from truegain.study.results import Results
 from truegain.study.settings import Settings
 from truegain.study.supply import Source
-from truegain.trainer.methods import DEFAULT_METHOD
+from truegain.trainer import DEFAULT_METHOD
 
 
 def run_study(

@@ -7,7 +7,7 @@ from typing import Literal
 from truegain import synthgen, trainer
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.trainer.methods import DEFAULT_METHOD, METHODS, MethodName
+from truegain.trainer import DEFAULT_METHOD, METHODS, MethodName
 
 Protocol = Literal["true", "paper"]
 

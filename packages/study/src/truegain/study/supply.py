@@ -11,8 +11,9 @@ from truegain import synthgen
 from truegain.core.console import notice
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
+from truegain.core.fingerprints import fingerprint
 from truegain.core.leaks import REMEDY
-from truegain.study.folder import StudyFolder, fingerprint
+from truegain.study.folder import StudyFolder
 from truegain.study.generating import Purchase, file_name, read_rows, top_up
 from truegain.study.mixed_test import Allocation, allocate
 from truegain.study.settings import Settings

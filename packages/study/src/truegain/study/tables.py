@@ -7,7 +7,7 @@ from truegain.core.contract import SPLITS
 from truegain.core.report.blocks import Cell, IntervalCell, Table
 from truegain.study.fitting import Fitted
 from truegain.study.results import Results
-from truegain.trainer.methods import DEFAULT_METHOD
+from truegain.trainer import DEFAULT_METHOD
 
 _TIED = "(tied votes)"
 _MARKS = {"failed": " (leaks)", "untraced": " (untraced)", None: ""}

@@ -7,6 +7,7 @@ from .generation import fill as fill
 from .generation import fill_sizes as fill_sizes
 from .generation import generate as generate
 from .generation import import_replies as import_replies
+from .journal import journal_path as journal_path
 from .journal import spending as spending
 from .method_choice import resolve_method as resolve_method
 from .money import Spending as Spending
@@ -14,3 +15,4 @@ from .money import usd as usd
 from .prompts import copy_templates as copy_templates
 from .results import Generation as Generation
 from .settings import Settings as Settings
+from .summaries import of_estimate as of_estimate

@@ -8,9 +8,13 @@ from .inference import predict_with_weights as predict_with_weights
 from .loop import Collapsed as Collapsed
 from .methods import DEFAULT_METHOD as DEFAULT_METHOD
 from .methods import METHODS as METHODS
+from .methods import MethodName as MethodName
 from .pace import seconds_to_train as seconds_to_train
 from .pretrained import encoder_width as encoder_width
 from .pretrained import require_encoder as require_encoder
 from .record import Training as Training
+from .selection import check_corpus as check_corpus
 from .settings import Settings as Settings
+from .tfidf import fit_tfidf as fit_tfidf
 from .training import train as train
+from .validation import merit as merit

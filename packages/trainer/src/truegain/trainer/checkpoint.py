@@ -1,6 +1,5 @@
 """What a killed run needs to go on where it stopped."""
 
-import hashlib
 import json
 import shutil
 import time
@@ -8,7 +7,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
@@ -20,14 +18,6 @@ from truegain.trainer.hardware import Hardware
 FORMAT = 1
 # Checkpoints are spaced by their size, so that they take about 1% of the time on an ordinary disk.
 BYTES_A_SECOND = 5e6
-
-
-def fingerprint(description: object, *arrays: np.ndarray) -> str:
-    """A name that changes with anything that a run's result depends on."""
-    digest = hashlib.blake2b(json.dumps([FORMAT, description], sort_keys=True).encode(), digest_size=12)
-    for array in arrays:
-        digest.update(np.ascontiguousarray(array).data)
-    return digest.hexdigest()
 
 
 class Checkpoint:

@@ -17,10 +17,11 @@ from truegain.core.console import notice, progress
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.files import protect_inputs, write_json
+from truegain.core.fingerprints import array_fingerprint
 from truegain.core.memory import no_collection
 from truegain.trainer import folder, pretrained
 from truegain.trainer.bert import is_bert
-from truegain.trainer.checkpoint import Checkpoint, fingerprint
+from truegain.trainer.checkpoint import FORMAT, Checkpoint
 from truegain.trainer.hardware import Hardware
 from truegain.trainer.inference import logits_of, read_manifest
 from truegain.trainer.loop import Collapsed, Examples, Loop, Progress
@@ -217,8 +218,14 @@ class Run:
         targets, gold = examples.targets, validator.judge.gold
         # The first values of each tensor tell an encoder from another that has taken its name.
         encoder = [weight.detach().flatten()[:64].cpu().numpy() for weight in self.network.model.parameters()]
-        return fingerprint(
-            [asdict(self.settings), asdict(validator.judge.manifest), str(self.spelling), self.data.dropped],
+        description = [
+            asdict(self.settings),
+            asdict(validator.judge.manifest),
+            str(self.spelling),
+            self.data.dropped,
+        ]
+        return array_fingerprint(
+            [FORMAT, description],
             *(examples.tokens.ids, examples.weights, targets.data, targets.indices, targets.indptr),
             *(self.data.synthetic, validator.tokens.ids, gold.present, gold.votes, np.concatenate(encoder)),
         )

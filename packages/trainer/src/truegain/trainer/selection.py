@@ -116,6 +116,11 @@ def select(corpus: Corpus, synthetic: Corpus | None, settings: Settings) -> Sele
     return selection
 
 
+def check_corpus(corpus: Corpus, settings: Settings) -> None:
+    """Raise what `train` would raise about `corpus` under `settings`, without loading the encoder."""
+    select(corpus, None, settings)
+
+
 def gold_of(sentences: Sequence[Sentence], labels: Sequence[str], *, multi_label: bool) -> Gold:
     """What the coders said about these sentences, as matrices."""
     present = _matrix((_hard(sentence, multi_label) for sentence in sentences), labels).toarray()

@@ -15,9 +15,9 @@ from truegain.classifier.model import chunked
 from truegain.classifier.network import GRAPH
 from truegain.core.console import progress
 from truegain.core.files import atomic_path, exclusive, protect_inputs, write_json
+from truegain.core.fingerprints import array_fingerprint
 from truegain.core.labels import LabelSet
 from truegain.core.report.blocks import Table
-from truegain.trainer.checkpoint import fingerprint
 from truegain.trainer.deploy import MAX_UNLABELLED
 from truegain.trainer.deploy.exporting import Export, export
 from truegain.trainer.deploy.fidelity import agreement
@@ -182,7 +182,7 @@ def _teachers_logits(model: Path, texts: list[str], scratch: Path) -> NDArray[np
     with model_errors(), progress("Asking the teacher", len(texts)) as advance:
         teacher, digest = Classifier.load(model), model_digest(model)
         for chunk in chunked(texts, len):
-            path = scratch / f"{fingerprint([digest, chunk])}.npy"
+            path = scratch / f"{array_fingerprint([1, [digest, chunk]])}.npy"
             if not path.exists():
                 with atomic_path(path) as partial:
                     np.save(partial, teacher.logits(chunk))

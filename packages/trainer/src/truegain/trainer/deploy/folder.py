@@ -9,7 +9,7 @@ from truegain.classifier.manifest import MANIFEST
 from truegain.classifier.network import GRAPH, weights_file
 from truegain.classifier.windows import TOKENIZER
 from truegain.core.errors import TruegainError
-from truegain.core.files import content_digest
+from truegain.core.fingerprints import files_fingerprint
 
 
 @contextmanager
@@ -24,4 +24,4 @@ def model_errors() -> Iterator[None]:
 def model_digest(model: Path) -> str:
     """A name that changes with anything that an exported model's answers depend on."""
     graph = filter(Path.is_file, [model / GRAPH, model / weights_file(GRAPH)])
-    return content_digest([model / MANIFEST, model / TOKENIZER, *graph])
+    return files_fingerprint([model / MANIFEST, model / TOKENIZER, *graph])

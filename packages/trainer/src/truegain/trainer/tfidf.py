@@ -19,15 +19,19 @@ from truegain.trainer.selection import select
 from truegain.trainer.settings import Settings
 from truegain.trainer.validation import Judge
 
-# Inverse strengths of the penalty, among which the validation rows choose.
-_FREEDOMS = (1.0, 4.0, 16.0)
+# scikit-learn's C. The validation rows choose among these.
+_INVERSE_PENALTIES = (1.0, 4.0, 16.0)
 _MOST_FEATURES = 50_000
 _MOST_WEIGHTS = 1_000_000
 _NEVER = -30.0
 
 
-def fit_linear(corpus: Corpus) -> Callable[[Sequence[Row]], list[Row]]:
-    """Train on words, pairs of words and runs of 2 to 5 letters. Returns the function that predicts."""
+def fit_tfidf(corpus: Corpus) -> Callable[[Sequence[Row]], list[Row]]:
+    """Train on word 1- and 2-grams and character 2- to 5-grams, and return the function that predicts.
+
+    Args:
+        corpus: Rows with one label or with votes. Its validation rows choose the penalty and the rule.
+    """
     data = select(corpus, None, Settings())
     most = min(_MOST_FEATURES, _MOST_WEIGHTS // len(data.labels))
     shared = {"max_features": most, "sublinear_tf": True, "dtype": np.float32}
@@ -51,7 +55,8 @@ def fit_linear(corpus: Corpus) -> Callable[[Sequence[Row]], list[Row]]:
     # In float32, the last line search may find nothing left to gain, and says so.
     with warnings.catch_warnings(action="ignore"):
         models = [
-            LogisticRegression(C=c, solver="newton-cg").fit(features, targets.col, weights) for c in _FREEDOMS
+            LogisticRegression(C=c, solver="newton-cg").fit(features, targets.col, weights)
+            for c in _INVERSE_PENALTIES
         ]
     judged = [(judge(logits(model, validation), step=0, loss=0), model) for model in models]
     best, model = max(judged, key=lambda pair: pair[0].merit)
