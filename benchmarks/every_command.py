@@ -38,7 +38,7 @@ HELP_RUNS = 3
 IMPORTS = """
 import openai.resources.chat, spacy.lang.de, transformers.models.xlm_roberta.modeling_xlm_roberta
 import truegain.study.running, truegain.trainer.deploy.distilling, truegain.trainer.deploy.predicting
-import truegain.lingmetrics.comparison, truegain.evalkit.figures, truegain.synthgen.generation
+import truegain.lingmetrics.comparison, truegain.evalkit.report.figures, truegain.synthgen.generation
 """
 
 

@@ -64,12 +64,12 @@ JOBS = [
     Job(
         "evalkit errors",
         f"evalkit errors {_PAIR} --synthetic {{i.synthetic}}",
-        (_LOAD, "evalkit.changes:errors"),
+        (_LOAD, "evalkit.error_analysis:errors"),
     ),
     Job(
         "evalkit shares",
         "evalkit shares {i.predicted} --gold {i.baseline} --by party,year",
-        (_LOAD, "evalkit.prevalence:shares"),
+        (_LOAD, "evalkit.class_shares:shares"),
     ),
     Job("truegain study, the sample", f"truegain study {_PARSER}", _STUDY, (0,)),
     Job(

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from truegain.core.scores import Floats, f1
+from truegain.core.scores import Floats, Mask, f1
 from truegain.core.votes import Sentence
 
-Chosen = NDArray[np.bool_] | Floats
+Chosen = Mask | Floats
 """Rows by classes: true, or 1, for each class that a model gives the row."""
 
 
@@ -72,6 +71,10 @@ class GoldMatrix:
     ) -> Self:
         """Each sentence counted once for each of its votes."""
         return cls.of([each.votes for each in sentences], classes, multi_label=False, weight=weight)
+
+    def __add__(self, other: "GoldMatrix") -> "GoldMatrix":
+        """The rows of both."""
+        return GoldMatrix(np.vstack([self.positive, other.positive]), np.append(self.weight, other.weight))
 
     @property
     def negative(self) -> Floats:

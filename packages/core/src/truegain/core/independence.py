@@ -5,14 +5,14 @@ nearest by a margin. Sharing a topic or a class brings a text near to many sente
 one. How often the human sentences single out one another gives the rate that independent text has by chance.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from truegain.core.near_copies import Ints
+from truegain.core.scores import Floats, Ints
 from truegain.core.text import stems
 
 MARGIN = 0.25
@@ -56,6 +56,15 @@ def judge(texts: Sequence[str], human: Sequence[str], held_out: NDArray[np.bool_
     return Independence(np.where(held_out[singled], singled, -1), bool(failed))
 
 
+def nearest(texts: Sequence[str], among: Sequence[str]) -> list[list[tuple[int, float]]]:
+    """For each text, up to four of `among` that share words with it: index and cosine, the nearest first."""
+    vectors, found = _tf_idf(among, texts), []
+    for rows, cosines, _ in _search(vectors[len(among) :], vectors[: len(among)]):
+        for pairs in map(zip, rows.T.tolist(), cosines.clip(max=1).T.tolist()):
+            found.append(sorted((pair for pair in pairs if pair[0] >= 0), key=lambda pair: -pair[1]))
+    return found
+
+
 def _tf_idf(human: Sequence[str], texts: Sequence[str]) -> csr_array:
     """Unit vectors of both. Only `human` gives the weights, so no text's result depends on another."""
     columns: dict[str, int] = {}
@@ -71,19 +80,28 @@ def _tf_idf(human: Sequence[str], texts: Sequence[str]) -> csr_array:
 
 def _singled_out(queries: csr_array, corpus: csr_array, *, own: Ints | None = None) -> Ints:
     """The sentence that each query singles out, or -1. `own` gives each query's own place in the corpus."""
-    postings, found = corpus.T.tocsr(), []
+    found = []
+    for rows, cosines, shared in _search(queries, corpus, own):
+        best = cosines.argmax(axis=0), np.arange(rows.shape[1])
+        singled = (shared[best] >= _FEWEST_SHARED_WORDS) & (np.ptp(cosines, axis=0) > MARGIN)
+        found.append(np.where(singled, rows[best], -1))
+    return np.concatenate(found)
+
+
+def _search(
+    queries: csr_array, corpus: csr_array, own: Ints | None = None
+) -> Iterator[tuple[Ints, Floats, Ints]]:
+    """For each block of queries, ranks by queries: the nearest sentences, their cosines and shared words."""
+    postings = corpus.T.tocsr()
     for start in range(0, queries.shape[0], _BLOCK):
         block = queries[start : start + _BLOCK]
         rough = _rarest_words(block, np.diff(postings.indptr)) @ postings
         if own is not None:
             rough.data[rough.indices == np.repeat(own[start : start + _BLOCK], np.diff(rough.indptr))] = 0
-        nearest = _largest(rough)
-        shared = [block.multiply(corpus[column]).tocsr() for column in nearest]
-        cosines = np.array([each.sum(axis=1) for each in shared]) * (nearest >= 0)
-        best = cosines.argmax(axis=0), np.arange(block.shape[0])
-        enough = np.array([np.diff(each.indptr) for each in shared])[best] >= _FEWEST_SHARED_WORDS
-        found.append(np.where(enough & (np.ptp(cosines, axis=0) > MARGIN), nearest[best], -1))
-    return np.concatenate(found)
+        rows = _largest(rough)
+        shared = [block.multiply(corpus[column]).tocsr() for column in rows]
+        cosines = np.array([each.sum(axis=1) for each in shared]) * (rows >= 0)
+        yield rows, cosines, np.array([np.diff(each.indptr) for each in shared])
 
 
 def _rarest_words(queries: csr_array, frequencies: Ints) -> csr_array:

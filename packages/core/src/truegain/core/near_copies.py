@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 from rapidfuzz import process
 from rapidfuzz.distance import Indel
 
+from truegain.core.scores import Ints
 from truegain.core.text import match_key, without_addresses
 
-Ints = NDArray[np.intp]
 Signatures = NDArray[np.uint16]
 Pairs = tuple[Ints, Ints, NDArray[np.float32]]
 

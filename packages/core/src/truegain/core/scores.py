@@ -1,9 +1,19 @@
 """Point scores from counts. Leading axes are kept, so one call scores many resamples or thresholds."""
 
+from collections.abc import Hashable, Iterable
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+
+
+def numbered(names: Iterable[Hashable]) -> Ints:
+    """Each name as a number, counted from 0 in order of first appearance."""
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(name, len(numbers)) for name in names], dtype=np.intp)
 
 
 def ratio(part: ArrayLike, whole: ArrayLike) -> Floats:

@@ -12,7 +12,7 @@ from truegain import evalkit
 from truegain.core.command import App, Seed
 from truegain.core.option_groups import Reporting, grouped
 from truegain.core.report.blocks import Figure, Table
-from truegain.evalkit.presenting import present
+from truegain.evalkit.report.output import present
 
 if TYPE_CHECKING:
     from truegain.core.corpus import Corpus
@@ -20,16 +20,9 @@ if TYPE_CHECKING:
 app = App("Score predictions, and tell the apparent gain from synthetic data from the true one.")
 
 Predictions = Annotated[Path, typer.Argument(help='Rows with a "prediction", "probabilities" or both.')]
-Baseline = Annotated[
-    list[Path],
-    typer.Option(
-        metavar="PATH", help="Predictions of the model without synthetic data. Repeat for each seed."
-    ),
-]
-Augmented = Annotated[
-    list[Path],
-    typer.Option(metavar="PATH", help="Predictions of the model with synthetic data. Repeat for each seed."),
-]
+_SIDE = "Predictions of the model {} synthetic data. Repeat for each seed."
+Baseline = Annotated[list[Path], typer.Option(metavar="PATH", help=_SIDE.format("without"))]
+Augmented = Annotated[list[Path], typer.Option(metavar="PATH", help=_SIDE.format("with"))]
 Resamples = Annotated[int, typer.Option(help="Resamples of the bootstrap.")]
 
 
@@ -40,9 +33,11 @@ class _Options(Reporting):
         typer.Option(help="The rows to judge on. Default: the test rows, if the file marks any."),
     ] = None
 
-    def load(self, inputs: Sequence[Path]) -> list["Corpus"]:
+    def load(self, *paths: Path | None, tables: Sequence[str], figures: Sequence[str] = ()) -> list["Corpus"]:
+        """Read the files that are given, once it is sure that these tables and figures can be written."""
         from truegain.core.corpus import Corpus, load_label_set
 
+        self.protect(inputs := [path for path in paths if path], tables=tables, figures=figures)
         label_set = load_label_set(self.labels)
         corpora = {path: Corpus.load(path, label_set=label_set) for path in dict.fromkeys(inputs)}
         # The rows live to the end, and the collector would scan them again and again.
@@ -63,19 +58,13 @@ def score(
     options: _Options,
 ) -> None:
     """Score one model against gold labels, overall and by class, with 95% intervals."""
-    options.protect(
-        [predictions],
-        tables=["Scores", "Classes", "Probabilities"],
-        figures=["Confusion", "ROC", "Precision-recall"],
-    )
-    (corpus,) = options.load([predictions])
+    tables, figures = ["Scores", "Classes", "Probabilities"], ["Confusion", "ROC", "Precision-recall"]
+    (rows,) = options.load(predictions, tables=tables, figures=figures)
     found = evalkit.score(
-        corpus, split=options.split, with_synthetic=with_synthetic, resamples=resamples, seed=seed
+        rows, split=options.split, with_synthetic=with_synthetic, resamples=resamples, seed=seed
     )
-    title, tables = f"Scores of {predictions.name}", evalkit.model_tables(found)
-    present(
-        title, found.to_dict(), tables, options, [predictions], figures=lambda: evalkit.model_figures(found)
-    )
+    title = f"Scores of {predictions.name}"
+    present(title, found, evalkit.model_tables(found), options, figures=lambda: evalkit.model_figures(found))
 
 
 @app.command()
@@ -89,13 +78,8 @@ def effect(
     options: _Options,
 ) -> None:
     """Say whether synthetic data helps on human text: the apparent and the true effect."""
-    inputs, split = [*baseline, *augmented], options.split
-    options.protect(
-        inputs,
-        tables=["Effects", "Ranking", "Table 4", "Table 5"],
-        figures=[f"Figure {number}" for number in range(5, 15)],
-    )
-    corpora = options.load(inputs)
+    tables, figures = ["Effects", "Ranking", "Table 4", "Table 5"], [f"Figure {n}" for n in range(5, 15)]
+    corpora, split = options.load(*baseline, *augmented, tables=tables, figures=figures), options.split
     sides = corpora[: len(baseline)], corpora[len(baseline) :]
     found = evalkit.effect(*sides, split=split, resamples=resamples, seed=seed)
     names = {"baseline_name": "baseline", "augmented_name": "augmented"}
@@ -110,8 +94,8 @@ def effect(
         }
         return {**evalkit.score_tables(scores), **evalkit.paper_blocks(found, **names)}
 
-    title, tables = "The effect of synthetic data", evalkit.effect_tables(found, **names)
-    present(title, found.to_dict(), tables, options, inputs, figures=paper, lead=found.findings)
+    title = "The effect of synthetic data"
+    present(title, found, evalkit.effect_tables(found, **names), options, figures=paper, lead=found.findings)
 
 
 @app.command()
@@ -126,22 +110,17 @@ def leakage(
     options: _Options,
 ) -> None:
     """Find test rows that training has seen: copies, near copies, and synthetic rows made from them."""
-    inputs = [train, test or train, *filter(None, [synthetic])]
-    options.protect(
-        inputs,
-        tables=[
-            "Leaking rows",
-            "Exact copies",
-            "Near copies",
-            "From held-out rows",
-            "Unchecked",
-            "Shared groups",
-        ],
-    )
-    trained, tested, *added = options.load(inputs)
+    tables = [
+        "Leaking rows",
+        "Exact copies",
+        "Near copies",
+        "From held-out rows",
+        "Unchecked",
+        "Shared groups",
+    ]
+    trained, tested, *added = options.load(train, test or train, synthetic, tables=tables)
     found = evalkit.leakage(trained, tested, synthetic=added[0] if added else None, split=options.split)
-    tables = evalkit.leakage_tables(found)
-    present("Leakage", found.to_dict(), tables, options, inputs, lead=[found.summary], shorten=True)
+    present("Leakage", found, evalkit.leakage_tables(found), options, lead=[found.summary], shorten=True)
 
 
 @app.command()
@@ -156,14 +135,13 @@ def errors(
     options: _Options,
 ) -> None:
     """List the sentences that synthetic data fixed and broke, and human labels that are probably wrong."""
-    inputs = [*baseline, *augmented, *filter(None, [synthetic])]
-    options.protect(inputs, tables=["By class", "By pair", "Fixed", "Broken", "Suspect labels"])
-    corpora = options.load(inputs)
+    tables = ["By class", "By pair", "Fixed", "Broken", "Suspect labels"]
+    corpora = options.load(*baseline, *augmented, synthetic, tables=tables)
     rows = corpora.pop() if synthetic else None
     sides = corpora[: len(baseline)], corpora[len(baseline) :]
     found = evalkit.errors(*sides, synthetic=rows, split=options.split)
-    title, tables = "What synthetic data fixed and broke", evalkit.error_tables(found)
-    present(title, found.to_dict(), tables, options, inputs, lead=[found.summary], shorten=True)
+    title = "What synthetic data fixed and broke"
+    present(title, found, evalkit.error_tables(found), options, lead=[found.summary], shorten=True)
 
 
 @app.command()
@@ -180,12 +158,7 @@ def shares(
     options: _Options,
 ) -> None:
     """Estimate the share of each class by group, corrected for the classifier's measured errors."""
-    inputs = [predictions, gold]
-    options.protect(inputs, tables=["Shares"])
-    fields = list(
-        dict.fromkeys(field.strip() for given in by or [] for field in given.split(",") if field.strip())
-    )
-    found = evalkit.shares(
-        *options.load(inputs), by=fields, split=options.split, resamples=resamples, seed=seed
-    )
-    present("Shares", found.to_dict(), {"Shares": evalkit.share_table(found)}, options, inputs)
+    corpora = options.load(predictions, gold, tables=["Shares"])
+    fields = dict.fromkeys(filter(None, map(str.strip, ",".join(by or []).split(","))))
+    found = evalkit.shares(*corpora, by=list(fields), split=options.split, resamples=resamples, seed=seed)
+    present("Shares", found, {"Shares": evalkit.share_table(found)}, options)

@@ -1,101 +1,23 @@
-"""The apparent and the true effect of synthetic training data."""
+"""Measuring the apparent and the true effect of synthetic training data."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
-from truegain.core.contract import Split, SyntheticCheck
+from truegain.core.contract import Split
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.core.scores import Floats
-from truegain.evalkit.answers import Answers
-from truegain.evalkit.bootstrap import ALPHA, PROBABILITY_RESAMPLES, RESAMPLES, Bootstrap, estimate
-from truegain.evalkit.counts import FEW, IMAGINED, Counts, macro
-from truegain.evalkit.gold import Gold
-from truegain.evalkit.inference import Contrast, Side, Verdict, better, holm, verdict
-from truegain.evalkit.matching import Matched, Run, match
-from truegain.evalkit.ranking import Ranking, rankable
-from truegain.evalkit.results import Estimate, Interval, Result, count
-from truegain.evalkit.untraced import failure_notes, synthetic_check
-from truegain.evalkit.wording import summarise
-
-Condition = list[tuple[Gold, Answers]]
-"""A side's runs, each with the rows that it is tested on."""
-
-_SIGNED = (-1.0, 1.0)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Difference(Result):
-    """What augmentation does to one class's F1, or to the macro-F1. Scores are means over seeds."""
-
-    true: Estimate
-    """`augmented` − `baseline`, both on the human test rows."""
-    apparent: Estimate | None = None
-    """`mixed` − `baseline`. None without held-out synthetic rows."""
-    verdict: Verdict
-    """About the synthetic data. It takes two runs a side to tell the data from the luck of training."""
-    better: Side | None
-    """Whose trained models score higher beyond the luck of the test rows, whatever the cause."""
-    p_value: float
-    """For a class, adjusted for testing all of them."""
-    rows_needed: int | None
-    """Where it cannot tell: the size of a test set like this one that would show an effect of this size."""
-    baseline: float
-    augmented: float
-    mixed: float | None = None
-    """The augmented model on human and held-out synthetic rows."""
-    roc_auc: Estimate | None = None
-    average_precision: Estimate | None = None
-    """The true effect on the threshold-free scores, if every file has probabilities."""
-    support: float
-    synthetic_support: float = 0
-    too_few: bool
-
-    @property
-    def true_interval(self) -> Interval:
-        return self.true.interval
-
-
-@dataclass(frozen=True, kw_only=True)
-class Effect(Result):
-    """The comparison of a baseline with an augmented model, overall and by class."""
-
-    macro: Difference
-    per_class: dict[str, Difference]
-    vote_macro: Difference | None = None
-    """With votes: the effect when every vote is a test row. `macro` is that on plurality labels."""
-    seeds: dict[str, int]
-    provisional: bool
-    """Whether a side has only one seed, so that there is no verdict."""
-    synthetic_check: SyntheticCheck | None
-    """Whether the augmented side learned rows without provenance, and whether their file failed its test."""
-    collapsed: list[str]
-    """Baselines that give nearly every row one answer."""
-    notes: list[str]
-    baseline: Condition = field(repr=False, compare=False)
-    augmented: Condition = field(repr=False, compare=False)
-    mixed: Condition = field(repr=False, compare=False)
-
-    @property
-    def attributable(self) -> bool:
-        """Whether a difference between the sides can be put down to the synthetic data at all."""
-        return not (self.provisional or self.collapsed or self.synthetic_check == "failed")
-
-    @property
-    def findings(self) -> list[str]:
-        """The answer in plain words, a paragraph each: the verdict, then what qualifies it."""
-        return list(summarise(self))
-
-    @property
-    def summary(self) -> str:
-        """The findings as one text."""
-        return " ".join(self.findings)
-
-    def to_dict(self) -> dict[str, Any]:
-        return {"summary": self.summary, **super().to_dict()}
+from truegain.evalkit.inputs.answers import Answers, all_probabilities
+from truegain.evalkit.inputs.gold import FEW, Gold
+from truegain.evalkit.inputs.runs import Run, match
+from truegain.evalkit.inputs.selection import failure_notes, synthetic_check
+from truegain.evalkit.results import OVERALL, count
+from truegain.evalkit.stats.bootstrap import ALPHA, PROBABILITY_RESAMPLES, RESAMPLES, Bootstrap, macro
+from truegain.evalkit.stats.contrast import Contrast
+from truegain.evalkit.stats.counts import Counts, paired_f1
+from truegain.evalkit.stats.ranking import rankable, ranking_draws
+from truegain.evalkit.verdict import Difference, Effect, Side, Verdict
 
 
 def effect(
@@ -108,58 +30,64 @@ def effect(
     resamples: int = RESAMPLES,
     seed: int = 0,
 ) -> Effect:
-    """Compare two models' predictions, a corpus for each seed of training, with a paired bootstrap.
+    """Compare two sides' predictions with a paired bootstrap. A verdict takes two runs a side.
 
-    All files hold the same human test rows. The augmented ones may add held-out synthetic rows, which give
-    the apparent effect. A baseline that has collapsed to one class is refused; with `allow_collapsed` it is
-    compared, and every verdict is "cannot tell". So it is with one run on a side, unless that side is
-    the baseline and `seedless` says that its training draws no random numbers.
+    Args:
+        baseline: Predictions without synthetic data, a corpus for each seed of training.
+        augmented: Those with it, on the same human rows. Synthetic test rows give the apparent effect.
+        split: The rows to judge on. By default the test rows.
+        allow_collapsed: Compare a baseline that has collapsed to one class, with no verdict, and not refuse.
+        seedless: The baseline's training draws no random numbers, so one run of it is enough.
+        resamples, seed: Those of the bootstrap.
     """
-    matched = match(baseline, augmented, split)
-    gold = matched.gold
-    collapsed = [
-        run.name for run in matched.baseline if _has_collapsed(gold, run, refuse=not allow_collapsed)
-    ]
-    sides = [_distinct(side, matched.notes) for side in (matched.baseline, matched.augmented)]
-    matched = replace(matched, baseline=sides[0], augmented=sides[1])
-
-    counts, differences = _true_effect(gold, matched, Bootstrap(gold.units, resamples, seed))
-    synthetic = _synthetic_condition(matched)
-    if synthetic:
-        differences = _with_apparent(differences, counts, synthetic, matched, (seed, 1))
-    differences = _with_ranking(differences, matched, min(resamples, PROBABILITY_RESAMPLES), seed)
-    vote_macro = None
-    if gold.kind == "votes":
-        vote_macro = _true_effect(gold.by_vote(), matched, Bootstrap(gold.units, resamples, seed))[1][-1]
-    provisional = len(sides[1]) < 2 or (len(sides[0]) < 2 and not seedless)
-    check, baseline_check = synthetic_check(augmented), synthetic_check(baseline)
+    before, after, notes = match(baseline, augmented, split)
+    collapsed = [run.name for run in before if _has_collapsed(run, refuse=not allow_collapsed)]
+    gold, before, after = before[0].gold, _distinct(before, notes), _distinct(after, notes)
+    chosen, first = [run.answers.chosen for run in before + after], len(before)
+    provisional = len(after) < 2 or (len(before) < 2 and not seedless)
+    check, baseline_check = synthetic_check(*augmented), synthetic_check(*baseline)
 
     def supported(found: Difference) -> Difference:
         if collapsed or (check if found.true >= 0 else baseline_check) == "failed":
             return replace(found, verdict="cannot tell", better=None, rows_needed=None)
         return replace(found, verdict="cannot tell") if provisional else found
 
-    differences = [supported(each) for each in differences]
-    vote_macro = supported(vote_macro) if vote_macro and not collapsed else None
-    human = [(gold, run.answers) for run in matched.augmented]
+    def true_effect(view: Gold) -> tuple[list[Counts], list[Difference]]:
+        bootstrap = Bootstrap(gold.units, resamples, seed)
+        counts = Counts.of(view, chosen, bootstrap)
+        sides = [counts[:first], counts[first:]]
+        return sides, list(map(supported, _differences(sides, view, bootstrap)))
+
+    sides, differences = true_effect(gold)
+    if synthetic := _on_synthetic_rows(after, notes):
+        differences = _with_apparent(differences, sides, synthetic, gold, seed)
+    if (given := all_probabilities(run.answers for run in before + after)) and len(ranked := rankable(gold)):
+        bootstrap = Bootstrap(gold.units, min(resamples, PROBABILITY_RESAMPLES), seed)
+        units = bootstrap.effective_units(gold.positive)[ranked]
+        both = [np.dstack([x, macro(x, units)]) for x in ranking_draws(gold, given, bootstrap)[:2]]
+        auc, ap = (Contrast.of(x[:, :first], x[:, first:], bootstrap, gold.weight) for x in both)
+        for at, k in enumerate([*ranked, OVERALL]):
+            own = differences[k]
+            differences[k] = replace(own, roc_auc=auc.estimate(at), average_precision=ap.estimate(at))
     return Effect(
-        macro=differences[-1],
-        per_class=dict(zip(gold.classes, differences[:-1], strict=True)),
-        vote_macro=vote_macro,
-        seeds={"baseline": len(sides[0]), "augmented": len(sides[1])},
+        macro=differences[OVERALL],
+        per_class=dict(zip(gold.classes, differences, strict=False)),
+        vote_macro=true_effect(gold.every_vote())[1][OVERALL] if gold.sentences and not collapsed else None,
+        seeds={"baseline": len(before), "augmented": len(after)},
         provisional=provisional,
         synthetic_check=check,
         collapsed=collapsed,
-        notes=matched.notes + failure_notes(baseline),
-        baseline=[(gold, run.answers) for run in matched.baseline],
-        augmented=human,
-        mixed=[(g + more, a + others) for (g, a), (more, others) in zip(human, synthetic, strict=False)],
+        notes=notes + failure_notes(*baseline),
+        gold=gold,
+        baseline=[(gold, run.answers) for run in before],
+        augmented=[(gold, run.answers) for run in after],
+        mixed=[(gold + s.gold, run.answers + s.answers) for run, s in zip(after, synthetic, strict=False)],
     )
 
 
-def _has_collapsed(gold: Gold, run: Run, *, refuse: bool) -> bool:
+def _has_collapsed(run: Run, *, refuse: bool) -> bool:
     """Whether 99% of the rows get one answer, though the other answers are right twenty times as often."""
-    usual = run.answers.chosen.mean(axis=0) > 0.5
+    gold, usual = run.gold, run.answers.chosen.mean(axis=0) > 0.5
     otherwise = (run.answers.chosen != usual).any(axis=1).mean()
     truly_otherwise = ((gold.positive > 0) != usual).any(axis=1)[gold.weight > 0].mean()
     if otherwise > 0.01 or truly_otherwise <= 20 * otherwise:
@@ -184,133 +112,73 @@ def _distinct(runs: list[Run], notes: list[str]) -> list[Run]:
     return kept
 
 
-def _true_effect(gold: Gold, matched: Matched, bootstrap: Bootstrap) -> tuple[Counts, list[Difference]]:
-    """The counts of all runs, and the difference for each class and then for their mean."""
-    counts = Counts.of(gold, [run.answers for run in (*matched.baseline, *matched.augmented)], bootstrap)
-    before, after = _paired_f1(counts, len(matched.baseline), gold, bootstrap)
-    freedom = bootstrap.freedom(gold.weight)
-    contrast = Contrast.of(before, after, bootstrap, freedom)
-    present = gold.positive.any(axis=0)
-    informed = np.append(present, True) & (freedom > 0)
-    means = [side.mean(axis=1, keepdims=True) for side in (before, after)]
-    models = contrast if counts.hits.shape[1] == 2 else Contrast.of(means[0], means[1], bootstrap, freedom)
-    p_values, of_models = (np.where(informed, each.p_values, 1.0) for each in (contrast, models))
-    for each in (p_values, of_models):
-        each[:-1][present] = holm(each[:-1][present])
-    alphas = [ALPHA / present.sum()] * len(gold.classes) + [ALPHA]
-    supports, sentences = (
-        [*gold.support, gold.size],
-        [*gold.sentence_counts, round(gold.sentence_counts.sum())],
-    )
+def _differences(sides: list[Counts], gold: Gold, bootstrap: Bootstrap) -> list[Difference]:
+    """The true effect on each class's F1, and then on their mean."""
+    before, after = paired_f1(sides, gold, bootstrap)
+    of_data = of_models = Contrast.of(before, after, bootstrap, gold.weight)
+    if before.shape[1] + after.shape[1] > 2:
+        means = [side.mean(axis=1, keepdims=True) for side in (before, after)]
+        of_models = Contrast.of(means[0], means[1], bootstrap, gold.weight)
+    present = np.append(gold.positive.any(axis=0), True)
+    p_values, model_p_values = (each.adjusted_p_values(present) for each in (of_data, of_models))
+    alphas = [ALPHA / present[:-1].sum()] * len(gold.classes) + [ALPHA]
+    supports, sentences = [*gold.support, gold.size], [*gold.sentence_counts, gold.sentence_counts.sum()]
 
     differences = []
-    for k, draws in enumerate(contrast.draws.T):
-        found = verdict(draws[0], p_values[k])
-        open_question = found == "cannot tell" and informed[k]
-        differences.append(
-            Difference(
-                true=estimate(draws, _SIGNED, informed=informed[k]),
-                verdict=found,
-                better=better(draws[0], min(of_models[k], p_values[k])),
-                p_value=float(p_values[k]),
-                rows_needed=contrast.rows_needed(k, gold.size, alphas[k]) if open_question else None,
-                baseline=float(before[0, :, k].mean()),
-                augmented=float(after[0, :, k].mean()),
-                support=supports[k],
-                too_few=bool(sentences[k] < FEW),
-            )
+    for k, p_value in enumerate(p_values.tolist()):
+        true, clear = of_data.estimate(k, present=present[k]), p_value < ALPHA
+        side: Side = "augmented" if true > 0 else "baseline"
+        verdict: Verdict = "helps" if true > 0 else "hurts"
+        found = Difference(
+            true=true,
+            verdict=verdict if clear else "cannot tell",
+            better=side if clear or model_p_values[k] < ALPHA else None,
+            p_value=p_value,
+            rows_needed=None if clear or not present[k] else of_data.rows_needed(k, gold.size, alphas[k]),
+            baseline=float(before[0, :, k].mean()),
+            augmented=float(after[0, :, k].mean()),
+            support=supports[k],
+            too_few=bool(sentences[k] < FEW),
         )
-    return counts, differences
+        differences.append(found)
+    return differences
 
 
-def _paired_f1(counts: Counts, baselines: int, gold: Gold, bootstrap: Bootstrap) -> list[Floats]:
-    """Each side's F1 as draws by runs by classes, and the macro-F1 as one more class."""
-    sides = (counts.runs(slice(baselines)), counts.runs(slice(baselines, None)))
-
-    def with_prior(pseudo_count: float) -> list[Floats]:
-        """The prior's rows are those on which the sides disagree."""
-        caught, alarms = [
-            [bootstrap.imagined(gold.positive, pseudo_count)[:, None] for _ in sides] for _ in range(2)
-        ]
-        return [
-            side.plus(hits=caught[own], misses=caught[1 - own], false_alarms=alarms[own]).f1
-            for own, side in enumerate(sides)
-        ]
-
-    # A pseudo-count for each class would add up to more disagreement than two like models have, so in
-    # the mean the classes share one. Without any, two rows that differ would be a clear difference.
-    units = bootstrap.effective_units(gold.positive)
-    by_class, shared = with_prior(IMAGINED), with_prior(IMAGINED / np.count_nonzero(units))
-    return [np.dstack([own, macro(mean, units)]) for own, mean in zip(by_class, shared, strict=True)]
-
-
-def _synthetic_condition(matched: Matched) -> Condition:
-    """Each augmented run on its held-out synthetic rows. Empty unless every run has some."""
-    gold, condition = matched.gold, []
-    for run in matched.augmented:
-        rows = [row for row in run.synthetic if all(map(gold.label_set.find, row.counts))]
+def _on_synthetic_rows(augmented: list[Run], notes: list[str]) -> list[Run]:
+    """Each run on its held-out synthetic rows. Empty unless every run has some."""
+    gold, runs = augmented[0].gold, []
+    for run in augmented:
+        rows = [row.replace() for row in run.synthetic if all(map(gold.label_set.find, row.counts))]
         if foreign := len(run.synthetic) - len(rows):
-            matched.notes.append(f"{run.name}: synthetic rows of other classes are left out ({foreign:,}).")
+            notes.append(f"{run.name}: synthetic rows of other classes are left out ({foreign:,}).")
         if rows:
-            answers = Answers.of(rows, gold.label_set, several=gold.kind == "multi", name=run.name)
-            condition.append((Gold.of(rows, gold.label_set, name=run.name), answers))
-    if 0 < len(condition) < len(matched.augmented):
-        matched.notes.append("There is no apparent effect, since only some seeds have synthetic test rows.")
+            corpus = Corpus.of(rows, label_set=gold.label_set, name=run.name)
+            runs.append(Run(run.name, Gold.read(corpus), Answers.read(corpus, multi_label=gold.multi_label)))
+    if 0 < len(runs) < len(augmented):
+        notes.append("There is no apparent effect, since only some seeds have synthetic test rows.")
         return []
-    return condition
+    return runs
 
 
 def _with_apparent(
-    differences: list[Difference],
-    human: Counts,
-    synthetic: Condition,
-    matched: Matched,
-    seed: tuple[int, int],
+    differences: list[Difference], sides: list[Counts], synthetic: list[Run], gold: Gold, seed: int
 ) -> list[Difference]:
-    gold, baselines, resamples = matched.gold, len(matched.baseline), len(human.hits) - 1
-    bootstrap = Bootstrap(gold.units, resamples, seed)
+    resamples = len(sides[0].hits) - 1
+    # A synthetic sentence that several runs are tested on gets the same weights in each.
+    of_synthetic = Bootstrap((unit for run in synthetic for unit in run.gold.units), resamples, (seed, 1, 1))
+    added = Counts.of_own_rows([(run.gold, run.answers.chosen) for run in synthetic], of_synthetic)
+    bootstrap = Bootstrap(gold.units, resamples, (seed, 1))
     units = bootstrap.effective_units(gold.positive)
-    added = Counts.of_own_rows(synthetic, resamples, (*seed, 1))
-    mixed = human.runs(slice(baselines, None)).plus(
-        hits=added.hits, misses=added.actual - added.hits, false_alarms=added.predicted - added.hits
-    )
-    hit, miss, alarm = (bootstrap.imagined(gold.positive, IMAGINED)[:, None] for _ in range(3))
-    before, after = (
-        np.dstack([side.plus(hits=hit, misses=miss, false_alarms=alarm).f1, macro(side.f1, units)])
-        for side in (human.runs(slice(baselines)), mixed)
-    )
-    freedom = bootstrap.freedom(gold.weight)
-    draws = Contrast.of(before, after, bootstrap, freedom).draws
-    supports = [*added.actual[0].mean(axis=0), np.mean([rows.size for rows, _ in synthetic])]
+    prior = [bootstrap.pseudo_count(gold.positive)[:, None] for _ in range(3)]
+    before, after = (np.dstack([x.plus(*prior).f1, macro(x.f1, units)]) for x in (sides[0], sides[1] + added))
+    contrast = Contrast.of(before, after, bootstrap, gold.weight)
+    supports = [*added.actual[0].mean(axis=0), np.mean([run.gold.size for run in synthetic])]
     return [
         replace(
             difference,
-            apparent=estimate(draws[:, k], _SIGNED, informed=freedom > 0 and difference.support > 0),
+            apparent=contrast.estimate(k, present=difference.support > 0),
             mixed=float(after[0, :, k].mean()),
             synthetic_support=count(float(supports[k])),
         )
         for k, difference in enumerate(differences)
     ]
-
-
-def _with_ranking(
-    differences: list[Difference], matched: Matched, resamples: int, seed: int
-) -> list[Difference]:
-    gold, runs = matched.gold, (*matched.baseline, *matched.augmented)
-    given = [run.answers.probabilities for run in runs if run.answers.probabilities is not None]
-    if len(given) < len(runs) or not len(ranked := rankable(gold)):
-        return differences
-    bootstrap = Bootstrap(gold.units, resamples, seed)
-    units, freedom = bootstrap.effective_units(gold.positive)[ranked], bootstrap.freedom(gold.weight)
-    ranking = Ranking.of(gold, given, bootstrap)
-    both = [np.dstack([x, macro(x, units)]) for x in (ranking.roc_auc, ranking.average_precision)]
-    first = len(matched.baseline)
-    roc_auc, precision = (Contrast.of(x[:, :first], x[:, first:], bootstrap, freedom).draws for x in both)
-    differences = list(differences)
-    for column, k in enumerate([*ranked, -1]):
-        differences[k] = replace(
-            differences[k],
-            roc_auc=estimate(roc_auc[:, column], _SIGNED, informed=freedom > 0),
-            average_precision=estimate(precision[:, column], _SIGNED, informed=freedom > 0),
-        )
-    return differences

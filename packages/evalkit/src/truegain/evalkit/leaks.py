@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from itertools import compress
 from typing import Literal
 
 from truegain.core.contract import Row, Split, SyntheticCheck
@@ -13,11 +14,10 @@ from truegain.core.memory import no_collection
 from truegain.core.near_copies import CopyIndex
 from truegain.core.provenance import parents
 from truegain.core.variants import distinct_ids
+from truegain.evalkit.inputs.selection import held_out_split
 from truegain.evalkit.results import Result
-from truegain.evalkit.selection import held_out_split
 
 
-@dataclass(frozen=True)
 class Copy(Result):
     """A test row and the training row that is most like it."""
 
@@ -29,7 +29,6 @@ class Copy(Result):
     similarity: float
 
 
-@dataclass(frozen=True)
 class Descendant(Result):
     """A synthetic training row that was made from a held-out row."""
 
@@ -40,7 +39,6 @@ class Descendant(Result):
     """The id that its provenance names."""
 
 
-@dataclass(frozen=True)
 class LeakingRow(Result):
     """A training row that every command leaves out."""
 
@@ -52,8 +50,7 @@ class LeakingRow(Result):
     """The id of the row that it resembles, was made from, or shares a group with."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Leakage(Result):
+class Leakage(Result, kw_only=True):
     """What the test rows share with the training rows."""
 
     summary: str = ""
@@ -81,9 +78,11 @@ def leakage(
 ) -> Leakage:
     """Find the training rows that leak a held-out row, and the test rows that have copies among them.
 
-    Where a file marks splits, its training rows and its test rows (or those of `split`) are compared, so
-    both may be one corpus. Training rows are also checked against validation rows. The rows of `synthetic`
-    are further training rows.
+    Args:
+        train: Its training and unmarked rows are checked, against the validation rows of both files too.
+        test: The held-out rows. It may be the same split corpus as `train`.
+        synthetic: Further training rows, all of them synthetic.
+        split: The rows of `test` to look for. By default the test rows.
     """
     split = split or held_out_split(test.human or test.rows)
     tested = [row for row in test.rows if row.split == split]
@@ -103,13 +102,12 @@ def leakage(
         notes.append(f"{test.name}: only the {split or 'unmarked'} rows are looked for in training.")
 
     if synthetic:
-        trained += distinct_ids(
-            [row.replace(origin="synthetic", split=None) for row in synthetic.rows], trained
-        )
+        added = [row.replace(origin="synthetic", split=None) for row in synthetic.rows]
+        trained += distinct_ids(added, trained)
     if train is not test:
         marked += (row for row in test.human if row.split in ("validation", "test") and row.split != split)
-    # The rows that are asked about count as test rows, whatever their file calls them.
-    marked += (row.replace(split="test", origin="original") for row in tested if train is not test)
+        # The rows that are asked about count as test rows, whatever their file calls them.
+        marked += (row.replace(split="test", origin="original") for row in tested)
     found = audit(trained, [*trained, *marked])
     leaking = [(row, leak) for row, leak in zip(trained, found.leaks, strict=True) if leak]
     # The check guards human rows, so a synthetic test row's copy may be any training row.
@@ -126,9 +124,7 @@ def leakage(
         exact=exact,
         near=near,
         from_held_out=descendants,
-        unchecked=[
-            r.id for r, lost in zip(trained, found.untraced, strict=True) if lost and r.id not in traced
-        ],
+        unchecked=[row.id for row in compress(trained, found.untraced) if row.id not in traced],
         synthetic_check=found.check,
         shared_groups=sorted({row.group for row in tested if row.group and row.group in groups}),
         notes=notes,

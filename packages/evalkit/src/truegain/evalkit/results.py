@@ -1,9 +1,14 @@
 """What all results are made of: numbers that carry their interval, and a way to become JSON."""
 
-from dataclasses import fields
-from typing import Any, Self
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, Self, dataclass_transform
 
 Interval = tuple[float, float]
+ByClass = dict[int, Any]
+"""One field of a result, for each class that has it by the class's column, and for all under `OVERALL`."""
+
+OVERALL = -1
 
 
 class Estimate(float):
@@ -25,18 +30,27 @@ def count(rows: float) -> float:
     return round(rows) if abs(rows - round(rows)) < 1e-6 else float(rows)
 
 
+def of_class(found: Mapping[str, ByClass], column: int) -> dict[str, Any]:
+    """The fields that one class has, or with `OVERALL` those of all classes together."""
+    return {name: values[column] for name, values in found.items() if column in values}
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(field,))
 class Result:
-    """A dataclass that can be written as JSON. Fields kept out of its repr are kept out of the JSON."""
+    """A subclass is a frozen dataclass that can be written as JSON, less the fields kept out of its repr."""
+
+    def __init_subclass__(cls, kw_only: bool = False) -> None:
+        dataclass(cls, frozen=True, kw_only=kw_only)  # type: ignore[call-overload]
 
     def to_dict(self: Any) -> dict[str, Any]:
         """Plain values. An estimate `x` gives the keys `x` and `x_interval`, both null if it is undefined."""
         data: dict[str, Any] = {}
-        for field in fields(self):
-            if field.repr:
-                value = getattr(self, field.name)
-                data[field.name] = _plain(value)
-                if field.type in (Estimate, Estimate | None):
-                    data[f"{field.name}_interval"] = None if value is None else list(value.interval)
+        for each in fields(self):
+            if each.repr:
+                value = getattr(self, each.name)
+                data[each.name] = _plain(value)
+                if each.type in (Estimate, Estimate | None):
+                    data[f"{each.name}_interval"] = None if value is None else list(value.interval)
         return data
 
 

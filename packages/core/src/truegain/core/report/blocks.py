@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     import matplotlib.figure
 
 Cell = str | int | float | None
+Rows = Sequence[Sequence[Cell]]
 
 
 class IntervalCell(str):
@@ -45,7 +46,7 @@ def format_cell(cell: Cell) -> str:
 class Table:
     title: str
     columns: Sequence[str]
-    rows: Sequence[Sequence[Cell]]
+    rows: Rows
     note: str = ""
 
     @property

@@ -2,29 +2,28 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
 
 from truegain.core.command import show
 from truegain.core.console import notice
 from truegain.core.option_groups import Reporting
 from truegain.core.report.blocks import Block, Figure, Section, Table
+from truegain.evalkit.results import Result
 
 _LISTED = 10
 
 
 def present(
     title: str,
-    data: dict[str, Any],
+    result: Result,
     tables: Mapping[str, Table],
     options: Reporting,
-    inputs: Sequence[Path],
     *,
     figures: Callable[[], Mapping[str, Table | Figure]] = dict,
     lead: Sequence[str] = (),
     shorten: bool = False,
 ) -> None:
     """Print the result and write the files that were asked for. Figures are drawn only for those."""
+    data = result.to_dict()
     for note in dict.fromkeys(data["notes"]):
         notice(note)
     printed = [_head(table) if shorten else table for table in tables.values() if table.rows]
@@ -33,7 +32,7 @@ def present(
     if options.out:
         from truegain.core.report.formats import write_blocks
 
-        notice(f"Wrote {len(write_blocks(options.out, blocks, inputs=inputs))} files to {options.out}.")
+        notice(f"Wrote {len(write_blocks(options.out, blocks))} files to {options.out}.")
     if options.report:
         from truegain.core.project import SAMPLE_NOTE
         from truegain.core.report.page import write_page

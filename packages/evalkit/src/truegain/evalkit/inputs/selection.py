@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from truegain.core.contract import Row, Split
+from truegain.core.contract import Row, Split, SyntheticCheck
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
+from truegain.core.leaks import FAILURE, REMEDY
 from truegain.core.project import SAMPLE_NOTE, from_sample
 
 _PREFERENCE: tuple[Split | None, ...] = ("test", None, "validation", "train")
 
 
 @dataclass(frozen=True)
-class Selection:
+class ScoredRows:
     """The labelled rows of one split, and a sentence on each kind of row that was left out."""
 
     human: list[Row]
@@ -26,7 +27,7 @@ def held_out_split(rows: Sequence[Row]) -> Split | None:
     return next(split for split in _PREFERENCE if split in marks)
 
 
-def select(corpus: Corpus, split: Split | None = None) -> Selection:
+def select(corpus: Corpus, split: Split | None = None) -> ScoredRows:
     """The rows to score: those of `split`, by default the test rows if the file marks any.
 
     A row that the model learned, or was chosen on, counts for that split, whichever the file claims.
@@ -63,7 +64,18 @@ def select(corpus: Corpus, split: Split | None = None) -> Selection:
         notes.append(f"{corpus.name}: these are {which}, which flatter a model fitted or chosen on them.")
     if unlabelled := len(corpus.rows) - len(labelled):
         notes.append(f"{corpus.name}: rows without a gold label are left out ({unlabelled:,}).")
-    return Selection(human, synthetic, notes)
+    return ScoredRows(human, synthetic, notes)
+
+
+def synthetic_check(*runs: Corpus) -> SyntheticCheck | None:
+    """The worst that these prediction files say of the untraced synthetic rows that their models learned."""
+    marks = {row.synthetic_check for run in runs for row in run.rows}
+    return "failed" if "failed" in marks else "untraced" if "untraced" in marks else None
+
+
+def failure_notes(*runs: Corpus) -> list[str]:
+    """A note for each file whose model learned rows that failed the test of independence."""
+    return [f"{run.name}: {FAILURE} {REMEDY}" for run in runs if synthetic_check(run) == "failed"]
 
 
 def _as_the_model_met_them(rows: Sequence[Row]) -> list[Row]:

@@ -6,24 +6,22 @@ is one matrix product, and a rare class never drops out of it.
 An array of *draws* has the observed value at index 0 of its first axis, and the resamples after it.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
 from scipy import sparse
 
 from truegain.core.errors import TruegainError
-from truegain.core.scores import Floats, ratio
+from truegain.core.scores import Floats, Ints, numbered, ratio
 from truegain.evalkit.results import Estimate, Interval
-
-Ints = NDArray[np.intp]
 
 ALPHA = 0.05
 RESAMPLES = 10_000
+# Jeffreys' prior: half a case of each outcome (for F1: Goutte and Gaussier 2005).
+JEFFREYS = 0.5
 # Scores from probabilities need a hundred times the sums, and only their interval is read off.
 PROBABILITY_RESAMPLES = 1_000
-_RESAMPLE_LIMITS = (100, 1_000_000)
 # From this many units with equal tallies on, one gamma draw is cheaper than a weight for each.
 _COMMON = 12
 _POOL = 2**20
@@ -32,14 +30,14 @@ _DENSE = 1 / 40
 
 
 class Bootstrap:
-    """Resamples the units of one set of rows. `units` gives each row's unit as a number."""
+    """Resamples the units of one set of rows. `units` names each row's unit."""
 
-    def __init__(self, units: Ints, resamples: int, seed: int | Sequence[int]) -> None:
-        if not _RESAMPLE_LIMITS[0] <= resamples <= _RESAMPLE_LIMITS[1]:
+    def __init__(self, units: Iterable[Hashable], resamples: int, seed: int | Sequence[int]) -> None:
+        if not 100 <= resamples <= 1_000_000:
             raise TruegainError(f"{resamples:,} resamples were asked for. Choose from 100 to 1,000,000.")
         self.resamples = resamples
         self.random = np.random.default_rng(seed)
-        _, unit = np.unique(units, return_inverse=True)
+        unit = numbered(units)
         self._members = sparse.csr_array((np.ones(len(unit)), (unit, np.arange(len(unit)))))
 
     def sums(self, tallies: Iterable[Floats | sparse.csr_array]) -> list[Floats]:
@@ -61,53 +59,61 @@ class Bootstrap:
         tallies = by_unit[np.concatenate([first[common], singles])].astype(np.float32)
         if tallies.nnz > _DENSE * np.prod(tallies.shape):
             tallies = tallies.toarray()
-        # Drawing weights costs more than using them, so each resample takes its own stretch of one pool.
+        # Drawing weights costs more than using them, so each resample takes its own window of one pool.
         size = min(_POOL, self.resamples * len(singles)) + self.resamples + len(singles)
-        stretches = sliding_window_view(self.random.standard_exponential(size, np.float32), len(singles))
-        starts = self.random.choice(len(stretches), self.resamples, replace=False)
+        windows = sliding_window_view(self.random.standard_exponential(size, np.float32), len(singles))
+        starts = self.random.choice(len(windows), self.resamples, replace=False)
         shapes = counts[common].astype(np.float32)
         step = max(64, _BLOCK // tallies.shape[0])
         for at in range(0, self.resamples, step):
             block = starts[at : at + step]
             shared = self.random.standard_gamma(shapes, (len(block), len(shapes)), np.float32)
-            out[at : at + step] = np.hstack([shared, stretches[block]]) @ tallies
+            out[at : at + step] = np.hstack([shared, windows[block]]) @ tallies
 
     def effective_units(self, mass: Floats) -> Floats:
         """For each column, how many equal units would hold as much evidence (Kish): (Σm)² / Σm²."""
         by_unit = self._members @ mass
         return ratio(by_unit.sum(axis=0) ** 2, (by_unit**2).sum(axis=0))
 
-    def imagined(self, mass: Floats, units: float) -> Floats:
-        """Draws of the weight of `units` unseen units like those of each column. The observed weight is 0.
+    def pseudo_count(self, mass: Floats, units: float = JEFFREYS) -> Floats:
+        """Draws of the weight of a prior's `units` units, sized like those of each column of `mass`.
 
-        No resample can show an outcome that the rows lack, though a dozen rows do not rule it out.
+        Without a prior, five right answers out of five would have an interval of no width. The observed
+        weight is 0, so that point scores stay as they are.
         """
         draws = self.random.standard_gamma(units, (1 + self.resamples, mass.shape[1]))
         draws[0] = 0
         return draws * ratio(mass.sum(axis=0), self.effective_units(mass))
 
-    def freedom(self, weight: Floats) -> float:
-        """The degrees of freedom of a score over rows of these weights: few, if the groups are few."""
+    def degrees_of_freedom(self, weight: Floats) -> float:
+        """Those of a score over rows of these weights: the effective units less one."""
         return round(float(self.effective_units(weight[:, None])[0]) - 1, 6)
 
-    def estimate(self, draws: Floats, freedom: float) -> Estimate:
-        """A score from 0 to 1 with its interval. One group alone gives no information on its spread."""
-        return estimate(self.student(draws, freedom), informed=freedom > 0)
+    def estimate(self, draws: Floats, weight: Floats) -> Estimate:
+        """A score from 0 to 1 over rows of these weights. With only one unit, its interval is 0 to 1."""
+        degrees_of_freedom = self.degrees_of_freedom(weight)
+        return estimate(self.student(draws, degrees_of_freedom), informed=degrees_of_freedom > 0)
 
-    def student(self, draws: Floats, freedom: Floats | float) -> Floats:
+    def student(self, draws: Floats, degrees_of_freedom: Floats | float) -> Floats:
         """The draws with the tails of Student's t, for a spread that is itself judged from few cases."""
-        freedom = np.maximum(freedom, 1)
-        return _widened(draws, np.sqrt(freedom / self.random.chisquare(freedom, draws[1:].shape)))
+        df = np.maximum(degrees_of_freedom, 1)
+        return _widened(draws, np.sqrt(df / self.random.chisquare(df, draws[1:].shape)))
+
+
+def one_per_row(columns: Ints, values: Floats, width: int) -> sparse.csr_array:
+    """A tally in which each row adds its value to one column."""
+    return sparse.csr_array((values, columns, np.arange(len(values) + 1)), shape=(len(values), width))
+
+
+def macro(by_class: Floats, units: Floats) -> Floats:
+    """Draws of the mean over classes, the last axis. `units` are each class's effective units."""
+    mean: Floats = unbiased_spread(centred(by_class), units).mean(axis=-1)
+    return mean
 
 
 def centred(draws: Floats) -> Floats:
     """The resamples moved to centre on the observed value, so that biases do not add up in a mean."""
     return np.concatenate([draws[:1], draws[1:] - draws[1:].mean(axis=0) + draws[0]])
-
-
-def lowered(draws: Floats, bias: float) -> Floats:
-    """The resamples moved down by the bias of the observed value, which stays as it is."""
-    return np.concatenate([draws[:1], draws[1:] - bias])
 
 
 def unbiased_spread(draws: Floats, units: Floats | float) -> Floats:

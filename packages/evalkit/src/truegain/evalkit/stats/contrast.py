@@ -1,18 +1,14 @@
-"""From the draws of two sides' runs to a difference, a p-value and a verdict."""
+"""From the draws of two sides' runs to a difference, its interval and its p-value."""
 
 import math
 from dataclasses import dataclass
-from statistics import NormalDist
-from typing import Literal
 
 import numpy as np
-from scipy.special import stdtr
+from scipy.special import ndtri, stdtr
 
-from truegain.core.scores import Floats, ratio
-from truegain.evalkit.bootstrap import ALPHA, Bootstrap
-
-Verdict = Literal["helps", "hurts", "cannot tell"]
-Side = Literal["baseline", "augmented"]
+from truegain.core.scores import Floats, Mask, ratio
+from truegain.evalkit.results import Estimate
+from truegain.evalkit.stats.bootstrap import Bootstrap, estimate
 
 POWER = 0.8
 
@@ -24,48 +20,57 @@ class Contrast:
     draws: Floats
     from_rows: Floats
     from_seeds: Floats
-    freedom: Floats
+    degrees_of_freedom: Floats
+    informed: bool
+    """False if the rows form one unit, which says nothing of the variance."""
 
     @classmethod
-    def of(cls, baseline: Floats, augmented: Floats, bootstrap: Bootstrap, freedom: float) -> "Contrast":
-        """Compare draws by runs by scores. `freedom` is that of the resampled units.
+    def of(cls, baseline: Floats, augmented: Floats, bootstrap: Bootstrap, weight: Floats) -> "Contrast":
+        """Compare draws by runs by scores, over rows of these weights.
 
         Resampling a handful of seeds would understate their variance. It is estimated and added instead.
         """
         draws = augmented.mean(axis=1) - baseline.mean(axis=1)
         from_rows = draws[1:].var(axis=0)
-        from_seeds, doubt = np.zeros_like(from_rows), np.zeros_like(from_rows)
+        row_df = bootstrap.degrees_of_freedom(weight)
+        from_seeds, inverse_df = np.zeros_like(from_rows), np.zeros_like(from_rows)
         if sides := [side for side in (baseline, augmented) if side.shape[1] > 1]:
-            between, from_seeds, seed_freedom = _seed_variance(sides)
+            between, from_seeds, seed_df = _seed_variance(sides)
             draws[1:] += np.sqrt(from_seeds) * bootstrap.random.standard_normal(draws[1:].shape)
-            # Satterthwaite would square the seeds' share. Runs that agree by chance, as two often do,
-            # would then pass for proof that seeds do not matter.
+            # Satterthwaite's formula squares the seeds' share of the variance. A lower power keeps the
+            # degrees of freedom low where a few runs agree by chance.
             power = 0.5 if any(side.shape[1] == 2 for side in sides) else 1
-            doubt = np.minimum(ratio(between, from_rows + from_seeds), 1) ** power / seed_freedom
-        doubt += ratio(from_rows, from_rows + from_seeds) ** 2 / max(freedom, 1)
-        pooled = np.maximum(ratio(np.ones_like(doubt), doubt), 1)
-        return cls(bootstrap.student(draws, pooled), from_rows, from_seeds, pooled)
+            inverse_df = np.minimum(ratio(between, from_rows + from_seeds), 1) ** power / seed_df
+        inverse_df += ratio(from_rows, from_rows + from_seeds) ** 2 / max(row_df, 1)
+        pooled = np.maximum(ratio(np.ones_like(inverse_df), inverse_df), 1)
+        return cls(bootstrap.student(draws, pooled), from_rows, from_seeds, pooled, row_df > 0)
 
-    @property
-    def p_values(self) -> Floats:
-        """Two-sided: twice the share of resamples that do not have the sign of the observed difference.
+    def estimate(self, score: int, *, present: bool = True) -> Estimate:
+        """The difference in one score. That of a class that is not `present` could be anything."""
+        return estimate(self.draws[:, score], (-1.0, 1.0), informed=self.informed and present)
 
-        Where there is none, Student's t gives the tail, or correcting for many classes would hide any effect.
+    def adjusted_p_values(self, present: Mask) -> Floats:
+        """Two-sided, for each class and then their mean. Those of the `present` classes are Holm's.
+
+        A p-value is twice the share of resamples that do not have the sign of the observed difference. Where
+        there is none, Student's t gives the tail, or correcting for many classes would hide any effect.
         """
         against = (self.draws[1:] * np.sign(self.draws[0]) <= 0).sum(axis=0)
         counted = np.minimum(1.0, 2 * (against + 0.5) / len(self.draws))
         t = ratio(np.abs(self.draws[0]), np.sqrt(self.from_rows + self.from_seeds))
-        result: Floats = np.where(against == 0, np.minimum(counted, 2 * stdtr(self.freedom, -t)), counted)
-        return result
+        tail = np.where(against == 0, 2 * stdtr(self.degrees_of_freedom, -t), 1)
+        p_values = np.where(present & self.informed, np.minimum(counted, tail), 1.0)
+        p_values[:-1][present[:-1]] = holm(p_values[:-1][present[:-1]])
+        return p_values
 
     def rows_needed(self, score: int, rows: int, alpha: float) -> int | None:
         """Test rows with which a difference of the observed size would be told four times in five.
 
         None if no number would do: the difference is 0, or is lost in the variance between seeds.
         """
-        z = NormalDist().inv_cdf(1 - alpha / 2) + NormalDist().inv_cdf(POWER)
+        z = ndtri(1 - alpha / 2) + ndtri(POWER)
         room = (self.draws[0, score] / z) ** 2 - self.from_seeds[score]
-        if room <= 1e-12:
+        if room <= 1e-12 or not self.informed:
             return None
         needed = max(rows * self.from_rows[score] / room, rows + 1)
         step = 10 ** max(0, int(math.log10(needed)) - 1)
@@ -85,8 +90,8 @@ def _seed_variance(sides: list[Floats]) -> tuple[Floats, Floats, Floats]:
     welch = (spread / runs).sum(axis=0)
     pooled = (spread * (runs - 1)).sum(axis=0) / (runs - 1).sum() * (1 / runs).sum()
     between = np.maximum(welch, pooled)
-    freedom = ratio(welch**2, ((spread / runs) ** 2 / (runs - 1)).sum(axis=0))
-    return between, np.maximum(between - (luck / runs).sum(axis=0), 0), np.maximum(freedom, 1)
+    welch_df = ratio(welch**2, ((spread / runs) ** 2 / (runs - 1)).sum(axis=0))
+    return between, np.maximum(between - (luck / runs).sum(axis=0), 0), np.maximum(welch_df, 1)
 
 
 def holm(p_values: Floats) -> Floats:
@@ -95,15 +100,3 @@ def holm(p_values: Floats) -> Floats:
     adjusted = np.empty_like(p_values)
     adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
     return np.minimum(adjusted, 1)
-
-
-def better(difference: float, p_value: float) -> Side | None:
-    if p_value >= ALPHA:
-        return None
-    return "augmented" if difference > 0 else "baseline"
-
-
-def verdict(difference: float, p_value: float) -> Verdict:
-    if p_value >= ALPHA:
-        return "cannot tell"
-    return "helps" if difference > 0 else "hurts"

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from truegain.core.scores import Floats, ratio
-from truegain.evalkit.bootstrap import Bootstrap, Ints, centred
-from truegain.evalkit.counts import IMAGINED
-from truegain.evalkit.gold import Gold
+from truegain.core.gold import GoldMatrix
+from truegain.core.scores import Floats, Ints, ratio
+from truegain.evalkit.results import OVERALL, ByClass
+from truegain.evalkit.stats.bootstrap import Bootstrap, centred, estimate, macro, one_per_row, unbiased_spread
 
 # Resamples see a class at no more than this many thresholds. Observed values use them all.
 _THRESHOLDS = 24
@@ -55,38 +55,50 @@ class Curve:
         return ratio((self.positive * self.precision).sum(axis=-1), self.positive.sum(axis=-1))
 
 
-def rankable(gold: Gold) -> Ints:
+def rankable(gold: GoldMatrix) -> Ints:
     """The classes that have both rows and other rows. No ranking score is defined for the rest."""
     return np.flatnonzero(gold.positive.any(axis=0) & gold.negative.any(axis=0))
 
 
-@dataclass(frozen=True)
-class Ranking:
-    """Draws by runs by `rankable` classes."""
+def ranking_scores(gold: GoldMatrix, probabilities: Floats, bootstrap: Bootstrap) -> dict[str, ByClass]:
+    """One run's ROC AUC and average precision, for each `rankable` class and as their mean."""
+    if not len(ranked := rankable(gold)):
+        return {}
+    roc_auc, precision, optimism = (x[..., 0, :] for x in ranking_draws(gold, [probabilities], bootstrap))
+    units = bootstrap.effective_units(gold.positive)[ranked]
+    by_class, mean = unbiased_spread(precision, units), macro(precision, units)
+    by_class[1:] -= optimism
+    mean[1:] -= optimism.mean()
 
-    roc_auc: Floats
-    average_precision: Floats
-    optimism: Floats
-    """Runs by classes: the bias of average precision, in which each row counts itself as a hit."""
+    def estimates(by_class: Floats, mean: Floats) -> ByClass:
+        each = dict(zip(ranked.tolist(), map(estimate, by_class.T), strict=True))
+        return each | {OVERALL: bootstrap.estimate(mean, gold.weight)}
 
-    @classmethod
-    def of(cls, gold: Gold, runs: Sequence[Floats], bootstrap: Bootstrap) -> "Ranking":
-        """Score each run's probabilities under the same resamples."""
-        own = gold.positive[:, rankable(gold)]
-        cases = [(gold.positive[:, k], probabilities[:, k]) for probabilities in runs for k in rankable(gold)]
-        sums = bootstrap.sums(_tally(positive, gold.weight, p) for positive, p in cases)
-        draws, optimism = np.empty((2, 1 + bootstrap.resamples, len(cases))), np.empty(len(cases))
-        for case, ((positive, p), levels) in enumerate(zip(cases, sums, strict=True)):
-            coarse, exact = Curve(*np.split(levels, 2, axis=1)), Curve.of(positive, gold.weight, p)
-            draws[:, :, case] = coarse.roc_auc, coarse.average_precision
-            optimism[case] = draws[1, 1:, case].mean() - draws[1, 0, case]
-            draws[:, 0, case] = exact.roc_auc, exact.average_precision
-        both = draws.reshape(2, -1, len(runs), own.shape[1])
-        # An imagined row of each class, which each run ranks by chance.
-        unseen = bootstrap.imagined(own, IMAGINED)[:, None]
-        share, chance = unseen / (unseen + own.sum(axis=0)), bootstrap.random.random(both.shape[1:])
-        roc_auc, average_precision = (centred(each) + (chance - each[0]) * share for each in both)
-        return cls(roc_auc, average_precision, optimism.reshape(len(runs), -1))
+    return {
+        "roc_auc": estimates(roc_auc, macro(roc_auc, units)),
+        "average_precision": estimates(by_class, mean),
+    }
+
+
+def ranking_draws(gold: GoldMatrix, runs: Sequence[Floats], bootstrap: Bootstrap) -> list[Floats]:
+    """ROC AUC and average precision of each run's probabilities, as draws by runs by `rankable` classes.
+
+    Third comes the bias of average precision, in which each row counts itself as a hit, as runs by classes.
+    """
+    own = gold.positive[:, rankable(gold)]
+    cases = [(gold.positive[:, k], probabilities[:, k]) for probabilities in runs for k in rankable(gold)]
+    sums = bootstrap.sums(_tally(positive, gold.weight, p) for positive, p in cases)
+    draws, optimism = np.empty((2, 1 + bootstrap.resamples, len(cases))), np.empty(len(cases))
+    for case, ((positive, p), levels) in enumerate(zip(cases, sums, strict=True)):
+        coarse, exact = Curve(*np.split(levels, 2, axis=1)), Curve.of(positive, gold.weight, p)
+        draws[:, :, case] = coarse.roc_auc, coarse.average_precision
+        optimism[case] = draws[1, 1:, case].mean() - draws[1, 0, case]
+        draws[:, 0, case] = exact.roc_auc, exact.average_precision
+    both = draws.reshape(2, -1, len(runs), own.shape[1])
+    # The prior is a row of each class that each run ranks at random.
+    prior = bootstrap.pseudo_count(own)[:, None]
+    share, chance = prior / (prior + own.sum(axis=0)), bootstrap.random.random(both.shape[1:])
+    return [*(centred(each) + (chance - each[0]) * share for each in both), optimism.reshape(len(runs), -1)]
 
 
 def _tally(positive: Floats, weight: Floats, probabilities: Floats) -> sparse.csr_array:
@@ -96,8 +108,3 @@ def _tally(positive: Floats, weight: Floats, probabilities: Floats) -> sparse.cs
     level = thresholds.searchsorted(-probabilities, "left") + thresholds.searchsorted(-probabilities, "right")
     width = 2 * len(thresholds) + 1
     return one_per_row(level + width * (positive == 0), weight, 2 * width)
-
-
-def one_per_row(columns: Ints, values: Floats, width: int) -> sparse.csr_array:
-    """A tally in which each row adds its value to one column."""
-    return sparse.csr_array((values, columns, np.arange(len(values) + 1)), shape=(len(values), width))

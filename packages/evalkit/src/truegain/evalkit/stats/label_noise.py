@@ -1,4 +1,4 @@
-"""Telling a wrong label from a model's miss, for one pair of classes.
+"""Telling a wrong label from a model's miss, for each pair of classes.
 
 Rank the rows of one label among those of a rival class, by how far the model favours the rival. Mislabelled
 rows belong to the rival, so their ranks are uniform. The model's own misses thin out towards the top, as a
@@ -6,13 +6,18 @@ binormal ROC curve does (Dorfman and Alf 1969). The mixture of the two is fitted
 changed neither by overconfidence nor by a prior that favours the large class.
 """
 
+from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
 from scipy.special import logsumexp, ndtr, ndtri, softmax
 
-from truegain.core.scores import Floats
+from truegain.core.scores import Floats, Ints, Mask
 
+# How much more probable than the human label another one must be to cast doubt on it.
+_MARGIN = 0.5
+# The chance of being mislabelled from which a row is listed.
+_LIKELY = 0.75
 # The ranks at which bins meet.
 _RANKS = np.array([0, 0.03, 0.08, 0.16, 0.3, 0.5, 0.75, 1])
 _NOISE_RATES = np.array([0, 0.002, 0.005, 0.01, 0.02, 0.04, 0.08, 0.15, 0.3, 0.45])
@@ -23,7 +28,17 @@ _FEWEST_RIVALS = 8
 _LEAST_SEPARATION = 2.5
 
 
-def mislabelled(own: Floats, rival: Floats) -> Floats:
+def suspect_labels(labels: Ints, probabilities: Floats, suggested: Mask) -> Iterator[tuple[int, int, float]]:
+    """The rows that probably belong to a `suggested` class, each with that class and its margin."""
+    margin = probabilities - np.take_along_axis(probabilities, labels[:, None], axis=1)
+    doubted, logits = suggested & (margin >= _MARGIN), np.log(probabilities + 1e-30)
+    for stated, k in sorted({(labels[i], k) for i, k in np.argwhere(doubted).tolist()}):
+        own, log_odds = np.flatnonzero(labels == stated), logits[:, k] - logits[:, stated]
+        likely = _mislabelled(log_odds[own], log_odds[labels == k]) >= _LIKELY
+        yield from ((i, k, float(margin[i, k])) for i in own[likely & doubted[own, k]])
+
+
+def _mislabelled(own: Floats, rival: Floats) -> Floats:
     """The chance that each of the `own` rows belongs to the rival class, from log odds for the rival."""
     if len(rival) < _FEWEST_RIVALS or not _separated(own, rival):
         return np.zeros(len(own))

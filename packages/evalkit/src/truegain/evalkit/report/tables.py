@@ -1,22 +1,33 @@
 """Scores and effects as tables."""
 
 from collections.abc import Mapping
+from itertools import chain, compress
 
-from truegain.core.report.blocks import Cell, Change, IntervalCell, Table
-from truegain.evalkit.counts import FEW
-from truegain.evalkit.effects import Effect
+from truegain.core.report.blocks import Cell, Change, IntervalCell, Rows, Table
+from truegain.evalkit.inputs.gold import FEW
 from truegain.evalkit.results import Estimate
 from truegain.evalkit.scoring import Scores
-from truegain.evalkit.wording import caveat
+from truegain.evalkit.verdict import Effect
 
 _INTERVALS = "95% intervals in brackets."
 _FEW = f" † Fewer than {FEW} test sentences."
 _TESTED_ON = {"human": "human", "mixed": "human and synthetic", "synthetic": "synthetic"}
+_OF_PROBABILITIES = ("roc_auc", "average_precision", "brier", "calibration_error")
+# Any other score is headed by the name of its field.
+_HEADINGS = {
+    "macro_f1": "Macro-F1",
+    "micro_f1": "Micro-F1",
+    "roc_auc": "ROC AUC",
+    "brier": "Brier score",
+    "vote_macro_f1": "Vote macro-F1",
+    "ceiling_macro_f1": "Ceiling of vote macro-F1",
+    "ceiling_accuracy": "Ceiling of vote accuracy",
+    "any_vote_f1": "Any-vote mean F1",
+}
 
 
-def cell(value: Estimate | None, sign: str = "") -> Cell:
-    """A number with its interval. With `sign` "+", differences show their sign."""
-    return None if value is None else IntervalCell(value, *value.interval, signed=sign == "+")
+def _cell(value: Estimate | None, *, signed: bool = False) -> Cell:
+    return None if value is None else IntervalCell(value, *value.interval, signed=signed)
 
 
 def _change(value: float | None) -> Cell:
@@ -34,29 +45,22 @@ def score_tables(scores: Mapping[str, Scores]) -> dict[str, Table]:
     for name, each in scores.items():
         values = [each.macro_f1, each.macro_precision, each.macro_recall, each.accuracy]
         values += [each.votes.vote_macro_f1] if with_votes and each.votes else []
-        rows.append([name, *map(cell, values)])
+        rows.append([name, *map(_cell, values)])
     columns = ["Model", "Macro-F1", "Precision", "Recall", "Accuracy", *["Vote macro-F1"] * with_votes]
     tested = {name: f"{each.rows:,} {_TESTED_ON[each.tested_on]} rows" for name, each in scores.items()}
     shared = set(tested.values())
     where = shared.pop() if len(shared) == 1 else "; ".join(f"{on} ({name})" for name, on in tested.items())
     note = f"Scored on {where}{', by their plurality label' * with_votes}. {_INTERVALS}"
 
-    few: dict[str, bool] = {}
-    for each in scores.values():
-        few |= {label: few.get(label, False) or own.too_few for label, own in each.per_class.items()}
+    models = [each.per_class for each in scores.values()]
+    few = {label for model in models for label, own in model.items() if own.too_few}
     by_class = [
-        [
-            _marked(label, too_few),
-            *(
-                cell(each.per_class[label].f1) if label in each.per_class else None
-                for each in scores.values()
-            ),
-        ]
-        for label, too_few in few.items()
+        [_marked(label, label in few), *(_cell(own[label].f1) if label in own else None for own in models)]
+        for label in dict.fromkeys(chain(*models))
     ]
     return {
         "Table 4": Table("Macro-F1, macro precision and recall, and accuracy", columns, rows, note),
-        "Table 5": Table("F1 by class", ["Class", *scores], by_class, note + _FEW * any(few.values())),
+        "Table 5": Table("F1 by class", ["Class", *scores], by_class, note + _FEW * bool(few)),
     }
 
 
@@ -64,53 +68,34 @@ def model_tables(scores: Scores) -> dict[str, Table]:
     """One model's scores: overall, by class and, with probabilities, those that need no threshold."""
     classes = {_marked(label, own.too_few): own for label, own in scores.per_class.items()}
     note = _INTERVALS + _FEW * any(own.too_few for own in classes.values())
-    rows: list[list[Cell]] = [
-        [name, c.support, *map(cell, (c.f1, c.precision, c.recall))] for name, c in classes.items()
+    rows: Rows = [
+        (name, c.support, *map(_cell, (c.f1, c.precision, c.recall))) for name, c in classes.items()
     ]
     by_class = Table("By class", ["Class", "Rows", "F1", "Precision", "Recall"], rows, note)
     tables = {"Scores": _overall(scores), "Classes": by_class}
     if scores.brier is not None:
-        rows = [
-            [name, *map(cell, (c.roc_auc, c.average_precision, c.brier, c.calibration_error))]
-            for name, c in classes.items()
-        ]
-        columns = ["Class", "ROC AUC", "Average precision", "Brier score", "Calibration error"]
+        rows = [(name, *(_cell(getattr(c, x)) for x in _OF_PROBABILITIES)) for name, c in classes.items()]
+        columns = ["Class", *map(_heading, _OF_PROBABILITIES)]
         tables["Probabilities"] = Table("Probabilities by class", columns, rows, note)
     return tables
 
 
+def _heading(field: str) -> str:
+    return _HEADINGS.get(field, field.replace("_", " ").capitalize().replace("f1", "F1"))
+
+
 def _overall(scores: Scores) -> Table:
-    named = {
-        "Macro-F1": scores.macro_f1,
-        "Macro precision": scores.macro_precision,
-        "Macro recall": scores.macro_recall,
-        "Weighted F1": scores.weighted_f1,
-        "Weighted precision": scores.weighted_precision,
-        "Weighted recall": scores.weighted_recall,
-        "Micro-F1": scores.micro_f1 if scores.kind == "multi" else None,
-        "Accuracy": scores.accuracy,
-        "Balanced accuracy": scores.balanced_accuracy,
-        "ROC AUC": scores.roc_auc,
-        "Average precision": scores.average_precision,
-        "Brier score": scores.brier,
-        "Calibration error": scores.calibration_error,
-    }
-    note = ""
+    """Every score of all classes together, in the order of the fields."""
+    named, note = dict(vars(scores)), ""
+    if scores.kind != "multi":
+        del named["micro_f1"]
     if votes := scores.votes:
-        named |= {
-            "Vote macro-F1": votes.vote_macro_f1,
-            "Ceiling of vote macro-F1": votes.ceiling_macro_f1,
-            "Vote accuracy": votes.vote_accuracy,
-            "Ceiling of vote accuracy": votes.ceiling_accuracy,
-            "Any-vote mean F1": votes.any_vote_f1,
-        }
+        named |= vars(votes)
         note = (
             "Vote scores count every vote as a row. Their ceiling is what knowing every vote would give. "
             f"The scores above them use the plurality label, and leave out {votes.ties:,} tied sentences."
         )
-    rows: list[list[Cell]] = [
-        [name, float(value), *value.interval] for name, value in named.items() if value is not None
-    ]
+    rows = [(_heading(name), float(x), *x.interval) for name, x in named.items() if isinstance(x, Estimate)]
     title = f"Scores on {scores.rows:,} {_TESTED_ON[scores.tested_on]} rows"
     return Table(title, ["Score", "Value", "95% from", "to"], rows, note)
 
@@ -120,29 +105,29 @@ def effect_tables(
 ) -> dict[str, Table]:
     """The table "Effects" for F1 and, with probabilities, "Ranking" for the threshold-free scores."""
     named = [
-        (_marked(label, each.too_few), each)
-        for label, each in (*effect.per_class.items(), ("Macro", effect.macro))
+        (_marked(name, d.too_few), d) for name, d in (*effect.per_class.items(), ("Macro", effect.macro))
     ]
-    few = caveat(effect) + _FEW * any(each.too_few for _, each in named)
-    columns = ["Class", "Rows", f"F1, {baseline_name}", f"F1, {augmented_name}", "Apparent effect"]
+    caveats = effect.caveat + _FEW * any(d.too_few for _, d in named)
     change = "True effect" if effect.attributable else "Difference"
-    columns += [change, "Change in AP", "Higher F1" if effect.provisional else "Verdict", "Rows needed"]
     higher = {"baseline": baseline_name, "augmented": augmented_name, None: "cannot tell"}
-    rows: list[list[Cell]] = [
+    rows: Rows = [
         [
             name,
             d.support,
             d.baseline,
             d.augmented,
             _change(d.apparent),
-            cell(d.true, "+"),
+            _cell(d.true, signed=True),
             _change(d.average_precision),
             higher[d.better] if effect.provisional else d.verdict,
             d.rows_needed,
         ]
         for name, d in named
     ]
-    shown = [k for k in range(len(columns)) if any(values[k] is not None for values in rows)]
+    columns = ["Class", "Rows", f"F1, {baseline_name}", f"F1, {augmented_name}", "Apparent effect"]
+    columns += [change, "Change in AP", "Higher F1" if effect.provisional else "Verdict", "Rows needed"]
+    filled = [any(cell is not None for cell in column) for column in zip(*rows, strict=True)]
+    columns, rows = list(compress(columns, filled)), [list(compress(row, filled)) for row in rows]
     ranked = effect.macro.average_precision is not None
     note = (
         f"{_INTERVALS} A class's verdict is corrected for testing every class (Holm); its interval is not. "
@@ -152,13 +137,13 @@ def effect_tables(
     )
     subject = "Effect of synthetic data" if effect.attributable else "Difference in F1"
     title = f"{subject} by class: {augmented_name} against {baseline_name}"
-    tables = {
-        "Effects": Table(
-            title, [columns[k] for k in shown], [[row[k] for k in shown] for row in rows], note + few
-        )
-    }
+    tables = {"Effects": Table(title, columns, rows, note + caveats)}
     if ranked:
-        rows = [[name, cell(d.average_precision, "+"), cell(d.roc_auc, "+")] for name, d in named]
+        rows = [
+            [name, *(_cell(x, signed=True) for x in (d.average_precision, d.roc_auc))] for name, d in named
+        ]
         title = f"{change} {'on' if effect.attributable else 'in'} the scores that need no threshold"
-        tables["Ranking"] = Table(title, ["Class", "Average precision", "ROC AUC"], rows, _INTERVALS + few)
+        tables["Ranking"] = Table(
+            title, ["Class", "Average precision", "ROC AUC"], rows, _INTERVALS + caveats
+        )
     return tables

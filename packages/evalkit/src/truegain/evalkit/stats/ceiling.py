@@ -2,32 +2,21 @@
 
 import numpy as np
 
-from truegain.core.scores import Floats, f1
-from truegain.evalkit.answers import Answers
-from truegain.evalkit.bootstrap import Ints
-from truegain.evalkit.gold import Gold, numbered
+from truegain.core.scores import Floats, Ints, f1
 
 _NOISE = 1e-12
 
 
-def best_for_accuracy(votes: Gold) -> Answers:
-    """The plurality. Among tied classes any is as good."""
-    return _answers(votes.positive.argmax(axis=1), votes)
-
-
-def best_for_macro_f1(votes: Gold) -> Answers:
-    """Answers that no change to one sentence improves.
+def best_for_macro_f1(votes: Floats, sentence: Ints) -> Ints:
+    """For each row of `votes`, an answer such that no change to one `sentence` improves the macro-F1.
 
     The plurality is not the best: a rare class gains more from a doubtful sentence than a large one loses.
     """
-    sentence = numbered(id(each) for each in votes.sentences)
-    cast = np.zeros((sentence.max() + 1, len(votes.classes)))
-    np.add.at(cast, sentence, votes.positive)
+    cast = np.zeros((sentence.max() + 1, votes.shape[1]))
+    np.add.at(cast, sentence, votes)
     # Sorted, so that the order of the rows does not matter.
     order = np.lexsort(cast.T)
-    chosen = np.empty(len(cast), dtype=np.intp)
-    chosen[order] = _climb(cast[order])
-    return _answers(chosen[sentence], votes)
+    return _climb(cast[order])[np.argsort(order)][sentence]
 
 
 def _climb(cast: Floats) -> Ints:
@@ -53,7 +42,3 @@ def _climb(cast: Floats) -> Ints:
                     predicted[label] += sign * weight[row]
                 chosen[row] = gain.argmax()
     return chosen
-
-
-def _answers(chosen: Ints, votes: Gold) -> Answers:
-    return Answers(np.eye(len(votes.classes))[chosen], None)

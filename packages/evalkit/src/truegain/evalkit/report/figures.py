@@ -1,8 +1,7 @@
 """The paper's Figures 5 to 14, and the same kinds of figure for one model."""
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import regex
@@ -11,19 +10,23 @@ from rich.cells import cell_len
 
 from truegain.core.report.blocks import Figure, Table
 from truegain.core.report.drawing import COLOURS, HATCHES, LINES, drawing
-from truegain.core.scores import Floats, ratio
-from truegain.evalkit.counts import confusion_matrix
-from truegain.evalkit.effects import Condition, Effect
-from truegain.evalkit.ranking import Curve, rankable
+from truegain.core.scores import ratio
+from truegain.evalkit.inputs.answers import all_probabilities
+from truegain.evalkit.inputs.gold import Gold
+from truegain.evalkit.report.tables import effect_tables
 from truegain.evalkit.scoring import Scores
-from truegain.evalkit.tables import effect_tables
-from truegain.evalkit.wording import caveat
+from truegain.evalkit.stats.counts import binary_confusion, confusion_matrix
+from truegain.evalkit.stats.ranking import Curve, rankable
+from truegain.evalkit.verdict import Condition, Effect
 
-CurveKind = Literal["ROC", "Precision-recall"]
-
-# Past these numbers of classes a matrix has no room for figures, and a figure none for more panels or bars.
+# The most classes whose counts fit in a matrix's cells, and the most that get a panel, a bar or a tick.
 _ANNOTATED = 16
 _DRAWN = 90
+_ONLY_LARGEST = f" Only the {_DRAWN} largest classes are drawn."
+_CURVE_NOTES = {
+    "ROC": "AUC is the area under the curve; the diagonal is guessing.",
+    "Precision-recall": "AP is average precision.",
+}
 
 
 def paper_blocks(
@@ -43,25 +46,23 @@ def paper_blocks(
     blocks: dict[str, Table | Figure] = {"Effects": tables["Effects"]}
     for number, (name, condition) in enumerate(conditions.items(), 5):
         if condition:
-            blocks[f"Figure {number}"] = _confusion(name, condition)
-    kinds: dict[int, CurveKind] = {8: "ROC", 11: "Precision-recall"}
-    for first, kind in kinds.items():
-        for number, classes in enumerate(np.array_split(_curve_classes(conditions), 3), first):
+            blocks[f"Figure {number}"] = _confusion(name, condition, effect.gold)
+    for first, kind in ((8, "ROC"), (11, "Precision-recall")):
+        for number, classes in enumerate(np.array_split(_curve_classes(conditions, effect.gold), 3), first):
             if len(classes):
-                blocks[f"Figure {number}"] = _curves(kind, conditions, classes.tolist())
+                blocks[f"Figure {number}"] = _curves(kind, conditions, effect.gold, classes.tolist())
     blocks["Figure 14"] = _effects(effect, baseline_name, augmented_name)
     return blocks
 
 
 def model_figures(scores: Scores) -> dict[str, Figure]:
     """One model's confusion matrix and, with probabilities, its ROC and precision-recall curves."""
-    name = (
-        "the model on human text" if scores.tested_on == "human" else "the model on text with synthetic rows"
-    )
-    conditions = {name: [(scores.gold, scores.answers)]}
-    figures = {"Confusion": _confusion(name, conditions[name])}
-    if classes := _curve_classes(conditions):
-        figures |= {kind: _curves(kind, conditions, classes) for kind in ("ROC", "Precision-recall")}
+    name = f"the model on {'human text' if scores.tested_on == 'human' else 'text with synthetic rows'}"
+    gold = scores.gold
+    conditions: dict[str, Condition] = {name: [(gold, scores.answers)]}
+    figures = {"Confusion": _confusion(name, conditions[name], gold)}
+    if classes := _curve_classes(conditions, gold):
+        figures |= {kind: _curves(kind, conditions, gold, classes) for kind in ("ROC", "Precision-recall")}
     return figures
 
 
@@ -74,19 +75,15 @@ def _short(label: str) -> str:
     return "".join([*letters[: 2 * fitting // 3], "…", *letters[-(fitting // 3) :]])
 
 
-def _confusion(name: str, condition: Condition) -> Figure:
-    gold = condition[0][0]
+def _confusion(name: str, condition: Condition, gold: Gold) -> Figure:
     note = "Each cell gives the rows and their share of the true class, which sets its shade."
-    if gold.kind == "multi":
-        counts = np.mean(
-            [_outcomes(rows.positive, rows.negative, said.chosen) for rows, said in condition], 0
-        )
-        pairs = counts.reshape(-1, 2, 2)
-        shares = ratio(pairs, pairs.sum(axis=2, keepdims=True)).reshape(-1, 4)
+    if gold.multi_label:
+        pairs = np.mean([binary_confusion(rows, said.chosen) for rows, said in condition], axis=0)
+        counts, shares = pairs.reshape(-1, 4), ratio(pairs, pairs.sum(axis=2, keepdims=True)).reshape(-1, 4)
         columns = ["present, found", "present, missed", "absent, predicted", "absent, not predicted"]
         note = "Each cell gives the rows and their share of those where the class is present, or absent."
     else:
-        counts = np.mean([confusion_matrix(*run) for run in condition], axis=0)
+        counts = np.mean([confusion_matrix(rows, said.chosen) for rows, said in condition], axis=0)
         counts = counts if counts[:, -1].any() else counts[:, :-1]
         shares = ratio(counts, counts.sum(axis=1, keepdims=True))
         columns = [*gold.classes, "(other)"][: counts.shape[1]]
@@ -98,13 +95,11 @@ def _confusion(name: str, condition: Condition) -> Figure:
         image = axes.imshow(100 * shares, cmap="Blues", vmin=0, vmax=100, aspect="auto", interpolation="none")
         figure.colorbar(image, label="Share of the rows (%)")
         step = math.ceil(len(counts) / _DRAWN)
-        across = step if gold.kind != "multi" else 1
-        ticks = range(0, len(columns), across)
-        axes.set_xticks(
-            ticks, map(_short, columns[::across]), rotation=45, ha="right", rotation_mode="anchor"
-        )
+        across = 1 if gold.multi_label else step
+        ticks, labels = range(0, len(columns), across), map(_short, columns[::across])
+        axes.set_xticks(ticks, labels, rotation=45, ha="right", rotation_mode="anchor")
         axes.set_yticks(range(0, len(counts), step), map(_short, gold.classes[::step]))
-        axes.set(xlabel="Outcome" if gold.kind == "multi" else "Predicted class", ylabel="True class")
+        axes.set(xlabel="Outcome" if gold.multi_label else "Predicted class", ylabel="True class")
         for (row, column), share in np.ndenumerate(shares) if annotated else ():
             text = f"{counts[row, column]:,.1f}".removesuffix(".0") + f"\n{share:.1%}"
             colour = "white" if share > 0.6 else "black"
@@ -114,23 +109,17 @@ def _confusion(name: str, condition: Condition) -> Figure:
     return Figure(f"Confusion matrix: {name}", figure, note + seeds)
 
 
-def _outcomes(positive: Floats, negative: Floats, chosen: Floats) -> Floats:
-    return np.column_stack(
-        [(rows * said).sum(axis=0) for rows in (positive, negative) for said in (chosen, 1 - chosen)]
-    )
+def _largest(classes: Iterable[int], gold: Gold) -> list[int]:
+    """The classes to draw: of very many, those with the most rows."""
+    return sorted(sorted(classes, key=lambda k: -gold.support[k])[:_DRAWN])
 
 
-def _curve_classes(conditions: Mapping[str, Condition]) -> list[int]:
-    """The classes that have curves; of very many, those with the most rows."""
-    runs = [run for condition in conditions.values() for run in condition]
-    if any(answers.probabilities is None for _, answers in runs):
-        return []
-    gold = runs[-1][0]
-    return sorted(sorted(rankable(gold).tolist(), key=lambda k: -gold.support[k])[:_DRAWN])
+def _curve_classes(conditions: Mapping[str, Condition], gold: Gold) -> list[int]:
+    given = all_probabilities(answers for runs in conditions.values() for _, answers in runs)
+    return _largest(rankable(gold).tolist(), gold) if given else []
 
 
-def _curves(kind: CurveKind, conditions: Mapping[str, Condition], classes: Sequence[int]) -> Figure:
-    gold = list(conditions.values())[-1][0][0]
+def _curves(kind: str, conditions: Mapping[str, Condition], gold: Gold, classes: Sequence[int]) -> Figure:
     across = min(len(classes), 3 if len(classes) <= 12 else 5)
     down = math.ceil(len(classes) / across)
     with drawing(max(3.1 * across, 4.5), 3.0 * down + 0.8) as figure:
@@ -142,74 +131,50 @@ def _curves(kind: CurveKind, conditions: Mapping[str, Condition], classes: Seque
         figure.legend(lines, [name for name, runs in conditions.items() if runs], loc="outside lower center")
     names = [gold.classes[k] for k in classes]
     which = ", ".join(names) if len(names) <= 4 else f"{names[0]} to {names[-1]}"
-    note = (
-        "AUC is the area under the curve; the diagonal is guessing."
-        if kind == "ROC"
-        else "AP is average precision."
-    )
+    note = _CURVE_NOTES[kind]
     if any(len(runs) > 1 for runs in conditions.values()):
         note += " Each seed has a line, and the figures are means."
-    if len(rankable(gold)) > _DRAWN:
-        note += f" Only the {_DRAWN} largest classes are drawn."
+    note += _ONLY_LARGEST * (len(rankable(gold)) > _DRAWN)
     return Figure(f"{kind} curves: {which}", figure, note)
 
 
-def _panel(axes: Axes, kind: CurveKind, conditions: Mapping[str, Condition], k: int) -> None:
+def _panel(axes: Axes, kind: str, conditions: Mapping[str, Condition], k: int) -> None:
+    roc = kind == "ROC"
     for style, runs in enumerate(conditions.values()):
-        curves = [
-            Curve.of(gold.positive[:, k], gold.weight, answers.probabilities[:, k])
-            for gold, answers in runs
-            if answers.probabilities is not None
-        ]
-        look: dict[str, Any] = {
-            "color": COLOURS[style],
-            "linestyle": LINES[style],
-            "linewidth": 1.6 if len(runs) == 1 else 1,
-        }
-        areas = [curve.roc_auc if kind == "ROC" else curve.average_precision for curve in curves]
-        for seed, curve in enumerate(curves):
-            label = None if seed else f"{'AUC' if kind == 'ROC' else 'AP'} {np.mean(areas):.2f}"
-            if kind == "ROC":
-                axes.plot(np.r_[0, curve.false_positive_rate], np.r_[0, curve.recall], label=label, **look)
+        given = zip(runs, all_probabilities(answers for _, answers in runs), strict=True)
+        curves = [Curve.of(rows.positive[:, k], rows.weight, p[:, k]) for (rows, _), p in given]
+        for curve in curves:
+            if roc:
+                (line,) = axes.plot(np.r_[0, curve.false_positive_rate], np.r_[0, curve.recall])
             else:
-                precision = np.r_[curve.precision[0], curve.precision]
-                axes.step(np.r_[0, curve.recall], precision, where="pre", label=label, **look)
-    if kind == "ROC":
+                (line,) = axes.step(np.r_[0, curve.recall], np.r_[curve.precision[0], curve.precision])
+            line.set(color=COLOURS[style], linestyle=LINES[style], linewidth=1.6 if len(runs) == 1 else 1)
+        if curves:
+            area = np.mean([curve.roc_auc if roc else curve.average_precision for curve in curves])
+            line.set_label(f"{'AUC' if roc else 'AP'} {area:.2f}")
+    if roc:
         axes.plot([0, 1], [0, 1], color="0.8", linewidth=0.8, zorder=0)
-        axes.set(xlabel="False positive rate", ylabel="True positive rate")
-    else:
-        axes.set(xlabel="Recall", ylabel="Precision")
-    axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
-    axes.legend(
-        loc="lower right" if kind == "ROC" else "best",
-        fontsize=8,
-        frameon=True,
-        edgecolor="none",
-        framealpha=0.85,
-    )
+    xlabel, ylabel = ("False positive rate", "True positive rate") if roc else ("Recall", "Precision")
+    axes.set(xlabel=xlabel, ylabel=ylabel, xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    place = "lower right" if roc else "best"
+    axes.legend(loc=place, fontsize=8, frameon=True, edgecolor="none", framealpha=0.85)
 
 
 def _effects(effect: Effect, baseline_name: str, augmented_name: str) -> Figure:
-    largest = set(sorted(effect.per_class, key=lambda label: -effect.per_class[label].support)[:_DRAWN])
-    shown = [
-        *((label, each) for label, each in effect.per_class.items() if label in largest),
-        ("Macro", effect.macro),
-    ]
+    named = list(effect.per_class.items())
+    shown = [*(named[k] for k in _largest(range(len(named)), effect.gold)), ("Macro", effect.macro)]
     at = np.arange(len(shown))
     true = np.array([each.true for _, each in shown])
     reach = np.abs(np.array([each.true_interval for _, each in shown]).T - true)
-    note = "Whiskers are 95% intervals on the human rows." + caveat(effect)
+    note = "Whiskers are 95% intervals on the human rows." + effect.caveat
     with drawing(7.5, 1.5 + 0.4 * len(shown)) as figure:
         if effect.mixed:
             axes, side = figure.subplots(1, 2, sharey=True, width_ratios=(3, 1))
-            apparent = [each.apparent for _, each in shown]
-            axes.barh(
-                at - 0.2, apparent, 0.4, color=COLOURS[0], label="Apparent: synthetic rows in the test set"
-            )
+            label = "Apparent: synthetic rows in the test set"
+            axes.barh(at - 0.2, [each.apparent for _, each in shown], 0.4, color=COLOURS[0], label=label)
             ratios = [float(ratio(each.synthetic_support, each.support)) for _, each in shown]
-            side.bar_label(
-                side.barh(at, ratios, 0.5, color=COLOURS[2], hatch=HATCHES[2]), fmt="%.1f", padding=3
-            )
+            bars = side.barh(at, ratios, 0.5, color=COLOURS[2], hatch=HATCHES[2])
+            side.bar_label(bars, fmt="%.1f", padding=3)
             side.set(xlabel="Synthetic rows\nper human row", xlim=(0, 1.3 * max(ratios)))
             note += " The ratio is that of the mixed test set."
         else:
@@ -224,7 +189,6 @@ def _effects(effect: Effect, baseline_name: str, augmented_name: str) -> Figure:
         axes.set(xlabel=f"Change in F1, {augmented_name} − {baseline_name}", ylim=(len(shown) - 0.4, -0.6))
         axes.grid(axis="x", color="0.9")
         figure.legend(loc="outside upper center", ncols=2)
-    if len(effect.per_class) > _DRAWN:
-        note += f" Only the {_DRAWN} largest classes are drawn."
+    note += _ONLY_LARGEST * (len(effect.per_class) > _DRAWN)
     title = f"{'Apparent and true' if effect.mixed else 'True'} effect of synthetic data"
     return Figure(title if effect.attributable else "Difference in F1 between the models", figure, note)

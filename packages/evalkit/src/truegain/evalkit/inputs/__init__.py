@@ -1,0 +1,1 @@
+"""From prediction files to arrays: which rows count, their gold labels, and the answers on them."""

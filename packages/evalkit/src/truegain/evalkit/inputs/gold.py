@@ -1,0 +1,109 @@
+"""The gold labels of the scored rows, and the units in which those rows are resampled."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from truegain.core.contract import Row
+from truegain.core.corpus import Corpus, Kind
+from truegain.core.errors import TruegainError
+from truegain.core.gold import GoldMatrix
+from truegain.core.labels import LabelSet
+from truegain.core.scores import Floats, Ints, numbered
+from truegain.core.units import units
+from truegain.core.votes import Sentence, pool
+from truegain.evalkit.results import count
+
+# Below this many sentences, a class's F1 is uncertain by about ±0.2.
+FEW = 30
+_FEW_UNITS = 20
+
+
+@dataclass(frozen=True)
+class Gold(GoldMatrix):
+    """A gold matrix with its rows. With votes it holds the plurality label, and a sentence counts once."""
+
+    rows: Sequence[Row]
+    label_set: LabelSet
+    kind: Kind
+    units: Sequence[str]
+    sentences: Sequence[Sentence]
+    """With votes, the sentence of each row. Otherwise empty."""
+
+    @classmethod
+    def read(cls, corpus: Corpus) -> "Gold":
+        """The gold labels of a corpus in which every row has one."""
+        rows, classes, sentences = corpus.rows, corpus.label_set.names, []
+        if corpus.kind == "votes":
+            pooled = {id(row): sentence for sentence in pool(rows) for row in sentence.rows}
+            sentences = [pooled[id(row)] for row in rows]
+            matrix = GoldMatrix.by_label(sentences, classes, multi_label=False, weight=_shares(sentences))
+        else:
+            matrix = GoldMatrix.of([row.counts for row in rows], classes, multi_label=corpus.kind == "multi")
+        if not matrix.positive.any():
+            cause = "the votes on every sentence are tied" if sentences else "every list of labels is empty"
+            raise TruegainError(f"{corpus.name} has no gold label to score against: {cause}.")
+        unit_names = units([_grouped(row) for row in rows])
+        return cls(matrix.positive, matrix.weight, rows, corpus.label_set, corpus.kind, unit_names, sentences)
+
+    @property
+    def classes(self) -> list[str]:
+        return self.label_set.names
+
+    @property
+    def multi_label(self) -> bool:
+        return self.kind == "multi"
+
+    @property
+    def size(self) -> int:
+        """How many rows are scored; with votes, how many sentences that have a plurality label."""
+        return round(float(self.weight.sum()))
+
+    @cached_property
+    def support(self) -> list[float]:
+        return [count(rows) for rows in self.positive.sum(axis=0)]
+
+    @cached_property
+    def sentence_counts(self) -> Ints:
+        """Each class's distinct sentences, so that repeating rows does not make a class look larger."""
+        texts = numbered(row.text for row in self.rows)
+        distinct = [len(np.unique(texts[rows > 0])) for rows in self.positive.T]
+        return np.minimum(distinct, np.ceil(self.support)).astype(np.intp)
+
+    @property
+    def notes(self) -> list[str]:
+        """What the reader of a score on these rows must know."""
+        notes = []
+        if absent := [label for label, rows in zip(self.classes, self.support, strict=True) if not rows]:
+            notes.append(f"A class with no test row counts as 0 in macro scores: {', '.join(absent)}.")
+        sizes = np.bincount(numbered(self.units))
+        if (separate := round(sizes.sum() ** 2 / (sizes**2).sum())) < min(_FEW_UNITS, len(self.rows)):
+            notes.append(
+                "Intervals are rough: rows that share a sentence or a group are resampled together, and "
+                f"these weigh as few separate ones ({separate})."
+            )
+        return notes
+
+    def every_vote(self) -> "Gold":
+        """The view in which every vote is a test row."""
+        votes = GoldMatrix.by_vote(self.sentences, self.classes, weight=_shares(self.sentences))
+        return replace(self, positive=votes.positive, weight=votes.weight)
+
+    def any_vote(self) -> GoldMatrix:
+        """The view in which a class is present when one coder in five chose it."""
+        weight = _shares(self.sentences)
+        return GoldMatrix.by_label(self.sentences, self.classes, multi_label=True, weight=weight)
+
+
+def _shares(sentences: Sequence[Sentence]) -> Floats:
+    """Each row's share of its sentence."""
+    return np.array([1 / len(sentence.rows) for sentence in sentences])
+
+
+def _grouped(row: Row) -> Row:
+    if row.origin == "original" or row.group or not row.provenance:
+        return row
+    parent = row.provenance.source or row.provenance.request
+    return row.replace(group=f"made from {parent}") if parent else row

@@ -1,0 +1,1 @@
+"""Results as tables and figures, in the terminal and in files."""

@@ -1,0 +1,1 @@
+"""Scores, intervals and tests. They take arrays, and know no file and no row."""
