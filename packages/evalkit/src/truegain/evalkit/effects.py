@@ -16,7 +16,7 @@ from truegain.evalkit.results import OVERALL, count
 from truegain.evalkit.stats.bootstrap import ALPHA, PROBABILITY_RESAMPLES, RESAMPLES, Bootstrap, macro
 from truegain.evalkit.stats.contrast import Contrast
 from truegain.evalkit.stats.counts import Counts, paired_f1
-from truegain.evalkit.stats.ranking import rankable, ranking_draws
+from truegain.evalkit.stats.ranking import ranking_effects
 from truegain.evalkit.verdict import Difference, Effect, Side, Verdict
 
 
@@ -61,14 +61,10 @@ def effect(
     sides, differences = true_effect(gold)
     if synthetic := _on_synthetic_rows(after, notes):
         differences = _with_apparent(differences, sides, synthetic, gold, seed)
-    if (given := all_probabilities(run.answers for run in before + after)) and len(ranked := rankable(gold)):
+    if given := all_probabilities(run.answers for run in before + after):
         bootstrap = Bootstrap(gold.units, min(resamples, PROBABILITY_RESAMPLES), seed)
-        units = bootstrap.effective_units(gold.positive)[ranked]
-        both = [np.dstack([x, macro(x, units)]) for x in ranking_draws(gold, given, bootstrap)[:2]]
-        auc, ap = (Contrast.of(x[:, :first], x[:, first:], bootstrap, gold.weight) for x in both)
-        for at, k in enumerate([*ranked, OVERALL]):
-            own = differences[k]
-            differences[k] = replace(own, roc_auc=auc.estimate(at), average_precision=ap.estimate(at))
+        for k, (auc, precision) in ranking_effects(gold, given, first, bootstrap).items():
+            differences[k] = replace(differences[k], roc_auc=auc, average_precision=precision)
     return Effect(
         macro=differences[OVERALL],
         per_class=dict(zip(gold.classes, differences, strict=False)),

@@ -26,8 +26,12 @@ _HEADINGS = {
 }
 
 
-def _cell(value: Estimate | None, *, signed: bool = False) -> Cell:
-    return None if value is None else IntervalCell(value, *value.interval, signed=signed)
+def _cell(value: Estimate | None) -> Cell:
+    return None if value is None else IntervalCell(value, *value.interval)
+
+
+def _signed(value: Estimate | None) -> Cell:
+    return None if value is None else IntervalCell(value, *value.interval, signed=True)
 
 
 def _change(value: float | None) -> Cell:
@@ -104,9 +108,8 @@ def effect_tables(
     effect: Effect, *, baseline_name: str = "model 1", augmented_name: str = "model 2b"
 ) -> dict[str, Table]:
     """The table "Effects" for F1 and, with probabilities, "Ranking" for the threshold-free scores."""
-    named = [
-        (_marked(name, d.too_few), d) for name, d in (*effect.per_class.items(), ("Macro", effect.macro))
-    ]
+    differences = [*effect.per_class.items(), ("Macro", effect.macro)]
+    named = [(_marked(name, d.too_few), d) for name, d in differences]
     caveats = effect.caveat + _FEW * any(d.too_few for _, d in named)
     change = "True effect" if effect.attributable else "Difference"
     higher = {"baseline": baseline_name, "augmented": augmented_name, None: "cannot tell"}
@@ -117,7 +120,7 @@ def effect_tables(
             d.baseline,
             d.augmented,
             _change(d.apparent),
-            _cell(d.true, signed=True),
+            _signed(d.true),
             _change(d.average_precision),
             higher[d.better] if effect.provisional else d.verdict,
             d.rows_needed,
@@ -139,11 +142,8 @@ def effect_tables(
     title = f"{subject} by class: {augmented_name} against {baseline_name}"
     tables = {"Effects": Table(title, columns, rows, note + caveats)}
     if ranked:
-        rows = [
-            [name, *(_cell(x, signed=True) for x in (d.average_precision, d.roc_auc))] for name, d in named
-        ]
+        rows = [[name, _signed(d.average_precision), _signed(d.roc_auc)] for name, d in named]
+        columns = ["Class", "Average precision", "ROC AUC"]
         title = f"{change} {'on' if effect.attributable else 'in'} the scores that need no threshold"
-        tables["Ranking"] = Table(
-            title, ["Class", "Average precision", "ROC AUC"], rows, _INTERVALS + caveats
-        )
+        tables["Ranking"] = Table(title, columns, rows, _INTERVALS + caveats)
     return tables

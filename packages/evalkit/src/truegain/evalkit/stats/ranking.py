@@ -10,6 +10,7 @@ from truegain.core.gold import GoldMatrix
 from truegain.core.scores import Floats, Ints, ratio
 from truegain.evalkit.results import OVERALL, ByClass
 from truegain.evalkit.stats.bootstrap import Bootstrap, centred, estimate, macro, one_per_row, unbiased_spread
+from truegain.evalkit.stats.contrast import Contrast
 
 # Resamples see a class at no more than this many thresholds. Observed values use them all.
 _THRESHOLDS = 24
@@ -64,7 +65,7 @@ def ranking_scores(gold: GoldMatrix, probabilities: Floats, bootstrap: Bootstrap
     """One run's ROC AUC and average precision, for each `rankable` class and as their mean."""
     if not len(ranked := rankable(gold)):
         return {}
-    roc_auc, precision, optimism = (x[..., 0, :] for x in ranking_draws(gold, [probabilities], bootstrap))
+    roc_auc, precision, optimism = (x[..., 0, :] for x in _draws(gold, [probabilities], bootstrap))
     units = bootstrap.effective_units(gold.positive)[ranked]
     by_class, mean = unbiased_spread(precision, units), macro(precision, units)
     by_class[1:] -= optimism
@@ -74,13 +75,23 @@ def ranking_scores(gold: GoldMatrix, probabilities: Floats, bootstrap: Bootstrap
         each = dict(zip(ranked.tolist(), map(estimate, by_class.T), strict=True))
         return each | {OVERALL: bootstrap.estimate(mean, gold.weight)}
 
-    return {
-        "roc_auc": estimates(roc_auc, macro(roc_auc, units)),
-        "average_precision": estimates(by_class, mean),
-    }
+    areas = estimates(roc_auc, macro(roc_auc, units))
+    return {"roc_auc": areas, "average_precision": estimates(by_class, mean)}
 
 
-def ranking_draws(gold: GoldMatrix, runs: Sequence[Floats], bootstrap: Bootstrap) -> list[Floats]:
+def ranking_effects(
+    gold: GoldMatrix, runs: Sequence[Floats], baselines: int, bootstrap: Bootstrap
+) -> ByClass:
+    """The change in ROC AUC and in average precision from the first `baselines` runs to the others."""
+    if not len(ranked := rankable(gold)):
+        return {}
+    units = bootstrap.effective_units(gold.positive)[ranked]
+    both = [np.dstack([x, macro(x, units)]) for x in _draws(gold, runs, bootstrap)[:2]]
+    contrasts = [Contrast.of(x[:, :baselines], x[:, baselines:], bootstrap, gold.weight) for x in both]
+    return {k: [each.estimate(at) for each in contrasts] for at, k in enumerate([*ranked, OVERALL])}
+
+
+def _draws(gold: GoldMatrix, runs: Sequence[Floats], bootstrap: Bootstrap) -> list[Floats]:
     """ROC AUC and average precision of each run's probabilities, as draws by runs by `rankable` classes.
 
     Third comes the bias of average precision, in which each row counts itself as a hit, as runs by classes.
