@@ -16,6 +16,11 @@ _LARGEST_CHAIN = 0.15
 _TEMPLATE_SAMPLE = 2_000
 
 
+def generation_unit(row: Row) -> str | None:
+    """What a synthetic row shares with those made along with it: its source's id, else its request."""
+    return (row.provenance.source or row.provenance.request or None) if row.provenance else None
+
+
 def families(rows: Sequence[Row]) -> list[str]:
     """For each row, the smallest match key among the rows that a chain of near copies leads to."""
     keys = [match_key(row.text) for row in rows]
