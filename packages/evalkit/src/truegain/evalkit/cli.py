@@ -1,6 +1,5 @@
 """The `evalkit` command."""
 
-import gc
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -40,8 +39,6 @@ class _Options(Reporting):
         self.protect(inputs := [path for path in paths if path], tables=tables, figures=figures)
         label_set = load_label_set(self.labels)
         corpora = {path: Corpus.load(path, label_set=label_set) for path in dict.fromkeys(inputs)}
-        # The rows live to the end, and the collector would scan them again and again.
-        gc.freeze()
         return [corpora[path] for path in inputs]
 
 

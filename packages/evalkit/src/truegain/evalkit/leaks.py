@@ -10,7 +10,6 @@ from truegain.core.contract import Row, Split, SyntheticCheck
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.leaks import FAILURE, REMEDY, Route, audit
-from truegain.core.memory import no_collection
 from truegain.core.near_copies import CopyIndex
 from truegain.core.provenance import parents
 from truegain.core.variants import distinct_ids
@@ -72,7 +71,6 @@ class Leakage(Result, kw_only=True):
     notes: list[str]
 
 
-@no_collection()
 def leakage(
     train: Corpus, test: Corpus, *, synthetic: Corpus | None = None, split: Split | None = None
 ) -> Leakage:

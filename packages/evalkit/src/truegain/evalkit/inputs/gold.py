@@ -12,7 +12,7 @@ from truegain.core.errors import TruegainError
 from truegain.core.gold import GoldMatrix
 from truegain.core.labels import LabelSet
 from truegain.core.scores import Floats, Ints, numbered
-from truegain.core.units import units
+from truegain.core.units import generation_unit, units
 from truegain.core.votes import Sentence, pool
 from truegain.evalkit.results import count
 
@@ -103,7 +103,5 @@ def _shares(sentences: Sequence[Sentence]) -> Floats:
 
 
 def _grouped(row: Row) -> Row:
-    if row.origin == "original" or row.group or not row.provenance:
-        return row
-    parent = row.provenance.source or row.provenance.request
-    return row.replace(group=f"made from {parent}") if parent else row
+    """Synthetic rows of one request or source are resampled together."""
+    return row.replace(group=unit) if not row.group and (unit := generation_unit(row)) else row
