@@ -55,6 +55,16 @@ class Curve:
         """The mean of the precision at each row of the class. The class's share of the rows is guessing."""
         return ratio((self.positive * self.precision).sum(axis=-1), self.positive.sum(axis=-1))
 
+    def optimism(self, unit: float) -> float:
+        """The bias of average precision, against a leave-one-out version in which no row is its own hit.
+
+        `unit` is the weight that one sentence has in the class, with its repeats.
+        """
+        own = np.minimum(self.positive, unit)
+        hits, others = self.positive.cumsum() - own, (self.positive + self.negative).cumsum() - own
+        precision = np.where(others > 1e-9, ratio(hits, others), 1)
+        return float(self.average_precision - np.average(precision, weights=self.positive))
+
 
 def rankable(gold: GoldMatrix) -> Ints:
     """The classes that have both rows and other rows. No ranking score is defined for the rest."""
@@ -65,11 +75,13 @@ def ranking_scores(gold: GoldMatrix, probabilities: Floats, bootstrap: Bootstrap
     """One run's ROC AUC and average precision, for each `rankable` class and as their mean."""
     if not len(ranked := rankable(gold)):
         return {}
-    roc_auc, precision, optimism = (x[..., 0, :] for x in _draws(gold, [probabilities], bootstrap))
+    roc_auc, precision = (draws[:, 0] for draws in _draws(gold, [probabilities], bootstrap))
     units = bootstrap.effective_units(gold.positive)[ranked]
+    curves = [Curve.of(gold.positive[:, k], gold.weight, probabilities[:, k]) for k in ranked]
+    optimism = [each.optimism(each.positive.sum() / n) for each, n in zip(curves, units, strict=True)]
     by_class, mean = unbiased_spread(precision, units), macro(precision, units)
     by_class[1:] -= optimism
-    mean[1:] -= optimism.mean()
+    mean[1:] -= np.mean(optimism)
 
     def estimates(by_class: Floats, mean: Floats) -> ByClass:
         each = dict(zip(ranked.tolist(), map(estimate, by_class.T), strict=True))
@@ -86,30 +98,26 @@ def ranking_effects(
     if not len(ranked := rankable(gold)):
         return {}
     units = bootstrap.effective_units(gold.positive)[ranked]
-    both = [np.dstack([x, macro(x, units)]) for x in _draws(gold, runs, bootstrap)[:2]]
+    both = [np.dstack([x, macro(x, units)]) for x in _draws(gold, runs, bootstrap)]
     contrasts = [Contrast.of(x[:, :baselines], x[:, baselines:], bootstrap, gold.weight) for x in both]
     return {k: [each.estimate(at) for each in contrasts] for at, k in enumerate([*ranked, OVERALL])}
 
 
 def _draws(gold: GoldMatrix, runs: Sequence[Floats], bootstrap: Bootstrap) -> list[Floats]:
-    """ROC AUC and average precision of each run's probabilities, as draws by runs by `rankable` classes.
-
-    Third comes the bias of average precision, in which each row counts itself as a hit, as runs by classes.
-    """
+    """ROC AUC and average precision of each run, as draws by runs by `rankable` classes."""
     own = gold.positive[:, rankable(gold)]
     cases = [(gold.positive[:, k], probabilities[:, k]) for probabilities in runs for k in rankable(gold)]
     sums = bootstrap.sums(_tally(positive, gold.weight, p) for positive, p in cases)
-    draws, optimism = np.empty((2, 1 + bootstrap.resamples, len(cases))), np.empty(len(cases))
+    draws = np.empty((2, 1 + bootstrap.resamples, len(cases)))
     for case, ((positive, p), levels) in enumerate(zip(cases, sums, strict=True)):
         coarse, exact = Curve(*np.split(levels, 2, axis=1)), Curve.of(positive, gold.weight, p)
         draws[:, :, case] = coarse.roc_auc, coarse.average_precision
-        optimism[case] = draws[1, 1:, case].mean() - draws[1, 0, case]
         draws[:, 0, case] = exact.roc_auc, exact.average_precision
     both = draws.reshape(2, -1, len(runs), own.shape[1])
     # The prior is a row of each class that each run ranks at random.
     prior = bootstrap.pseudo_count(own)[:, None]
     share, chance = prior / (prior + own.sum(axis=0)), bootstrap.random.random(both.shape[1:])
-    return [*(centred(each) + (chance - each[0]) * share for each in both), optimism.reshape(len(runs), -1)]
+    return [centred(each) + (chance - each[0]) * share for each in both]
 
 
 def _tally(positive: Floats, weight: Floats, probabilities: Floats) -> sparse.csr_array:
