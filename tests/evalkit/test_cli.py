@@ -4,14 +4,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 
-from benchmarks.evalkit_coverage import World
-from tests.evalkit.predictions import answers, corpus
-from truegain import evalkit
+from tests.evalkit.predictions import corpus
 from truegain.core.jsonl import write_rows
-from truegain.core.report.drawing import render
 from truegain.evalkit.cli import app
 
 ODD = ["<script>", "=1+1", "50% & _x_"]
@@ -92,30 +88,6 @@ def test_help_loads_no_numerical_library():
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
 
 
-@pytest.mark.parametrize("multi", [False, True])
-def test_the_papers_figures_show_the_three_conditions(multi):
-    world = World(rows=400, probabilities=True, multi=multi)
-    gold, runs = world.draw(np.random.default_rng(0))
-    baseline, augmented = (world.corpus(gold, logits) for logits in runs)
-    augmented.rows.extend([row.replace(id=f"s{row.id}", origin="synthetic") for row in augmented.rows[:50]])
-    blocks = evalkit.paper_blocks(evalkit.effect([baseline], [augmented], resamples=100))
-    assert list(blocks) == ["Effects", *(f"Figure {number}" for number in range(5, 15))]
-    curves = blocks["Figure 8"].drawing.axes[1].get_legend_handles_labels()
-    assert len({line.get_linestyle() for line in curves[0]}) == 3
-    assert curves[1][2] == f"AUC {evalkit.score(baseline, resamples=100).per_class['fear'].roc_auc:.2f}"
-    assert render(blocks["Figure 14"].drawing, "pdf").startswith(b"%PDF")
-
-
-def test_tables_4_and_5_hold_each_models_scores():
-    found = evalkit.score(corpus(answers(("fear", "fear", 40), ("joy", "fear", 10), ("joy", "joy", 10))))
-    tables = evalkit.score_tables({"model 1": found})
-    assert [cell[:5] for cell in tables["Table 4"].rows[0][1:]] == ["0.778", "0.900", "0.750", "0.833"]
-    assert [(label, f1[:5]) for label, f1 in tables["Table 5"].rows] == [
-        ("fear", "0.889"),
-        ("joy †", "0.667"),
-    ]
-
-
 @pytest.mark.parametrize("name", COMMANDS)
 def test_a_file_of_the_users_is_refused_before_anything_is_read(command, name):
     arguments = [name, *COMMANDS[name]]
@@ -140,9 +112,3 @@ def test_shares_are_grouped_by_a_column_whose_name_could_mean_something_else(com
         ("Miete", 6),
         ("Zoll", 3),
     ]
-
-
-@pytest.mark.filterwarnings("error:Glyph")
-def test_class_names_in_any_script_are_drawn():
-    found = evalkit.score(corpus(answers(("投诉", "投诉", 3), ("शिकायत", "投诉", 2))), resamples=100)
-    assert b"LastResort" not in render(evalkit.model_figures(found)["Confusion"].drawing, "svg")

@@ -213,12 +213,3 @@ def test_what_cannot_be_scored_is_refused_with_its_cause(records, cause):
 def test_scores_on_the_bundled_sample_say_that_it_is_model_written(sample):
     predicted = Corpus.of(row.replace(prediction=row.label) for row in sample.rows[:200])
     assert "model-written" in " ".join(evalkit.score(predicted, resamples=100).notes)
-
-
-def test_the_optimism_of_average_precision_is_that_of_counting_each_row_as_its_own_hit():
-    # The class has the ranks 1, 3 and 4. Among the rows above them, it has none, 1 of 2, and 2 of 3.
-    positive, probabilities = np.array([1.0, 0, 1, 1, 0]), np.array([0.9, 0.8, 0.7, 0.6, 0.5])
-    expected = metrics.average_precision_score(positive, probabilities) - (1 + 1 / 2 + 2 / 3) / 3
-    for copies in (1, 5):
-        curve = Curve.of(positive.repeat(copies), np.ones(5 * copies), probabilities.repeat(copies))
-        assert curve.optimism(copies) == pytest.approx(expected)

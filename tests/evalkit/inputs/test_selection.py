@@ -5,7 +5,7 @@ import pytest
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.evalkit.selection import select
+from truegain.evalkit.inputs.selection import select
 
 
 def predictions(*marks):
