@@ -104,4 +104,5 @@ def _shares(sentences: Sequence[Sentence]) -> Floats:
 
 def _grouped(row: Row) -> Row:
     """Synthetic rows of one request or source are resampled together."""
-    return row.replace(group=unit) if not row.group and (unit := generation_unit(row)) else row
+    unit = row.origin == "synthetic" and not row.group and generation_unit(row)
+    return row.replace(group=f"made from {unit}") if unit else row
