@@ -168,9 +168,9 @@ def _suspects(gold: Gold, probabilities: Floats, chosen: Floats) -> list[Suspect
     problems = [(gold.classes, truth.argmax(axis=1), mean, chosen == 1)]
     if gold.multi_label:
         # Each class against its absence is a problem with one label a row.
-        absent_or_present = np.dstack([1 - mean, mean]), np.dstack([chosen == 0, chosen == 1])
+        either, agreed = np.dstack([1 - mean, mean]), np.dstack([chosen == 0, chosen == 1])
         problems = [
-            ([f"not {label}", label], truth[:, k].astype(int), *(each[:, k] for each in absent_or_present))
+            ([f"not {label}", label], truth[:, k].astype(int), either[:, k], agreed[:, k])
             for k, label in enumerate(gold.classes)
         ]
     suspects = [

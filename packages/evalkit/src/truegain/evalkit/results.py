@@ -40,7 +40,7 @@ class Result:
     """A subclass is a frozen dataclass that can be written as JSON, less the fields kept out of its repr."""
 
     def __init_subclass__(cls, kw_only: bool = False) -> None:
-        dataclass(cls, frozen=True, kw_only=kw_only)  # type: ignore[call-overload]
+        dataclass(cls, frozen=True, kw_only=kw_only)
 
     def to_dict(self: Any) -> dict[str, Any]:
         """Plain values. An estimate `x` gives the keys `x` and `x_interval`, both null if it is undefined."""

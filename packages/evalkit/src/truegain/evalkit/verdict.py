@@ -111,7 +111,7 @@ class Effect(Result, kw_only=True):
 
 
 def _with_interval(value: Estimate) -> str:
-    return "{:+z.3f} (95% interval {:+z.3f} to {:+z.3f})".format(value, *value.interval)
+    return f"{value:+z.3f} (95% interval {value.interval[0]:+z.3f} to {value.interval[1]:+z.3f})"
 
 
 def _findings(effect: Effect) -> Iterator[str]:

@@ -156,8 +156,9 @@ def _panel(axes: Axes, kind: str, conditions: Mapping[str, Condition], k: int) -
         axes.plot([0, 1], [0, 1], color="0.8", linewidth=0.8, zorder=0)
     xlabel, ylabel = ("False positive rate", "True positive rate") if roc else ("Recall", "Precision")
     axes.set(xlabel=xlabel, ylabel=ylabel, xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
-    place = "lower right" if roc else "best"
-    axes.legend(loc=place, fontsize=8, frameon=True, edgecolor="none", framealpha=0.85)
+    axes.legend(
+        loc="lower right" if roc else "best", fontsize=8, frameon=True, edgecolor="none", framealpha=0.85
+    )
 
 
 def _effects(effect: Effect, baseline_name: str, augmented_name: str) -> Figure:

@@ -114,4 +114,5 @@ def confusion_matrix(gold: GoldMatrix, chosen: Floats) -> Floats:
 
 def binary_confusion(gold: GoldMatrix, chosen: Floats) -> Floats:
     """For each class, the rows that have and lack it, by whether it was chosen or not."""
-    return np.einsum("trc,prc->ctp", [gold.positive, gold.negative], [chosen, 1 - chosen])
+    cells = [rows * said for rows in (gold.positive, gold.negative) for said in (chosen, 1 - chosen)]
+    return np.column_stack([cell.sum(axis=0) for cell in cells]).reshape(-1, 2, 2)
