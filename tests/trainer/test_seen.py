@@ -18,7 +18,7 @@ from truegain.core.errors import TruegainError
 from truegain.core.jsonl import write_rows
 from truegain.core.leaks import REMEDY
 from truegain.core.splits import assign_splits
-from truegain.evalkit.selection import select
+from truegain.evalkit.inputs.selection import select
 from truegain.trainer.minhash import signatures
 from truegain.trainer.seen import Seen
 
