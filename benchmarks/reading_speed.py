@@ -4,7 +4,8 @@
 
 TEXTS is any corpus; its sentences are joined half by half into as many distinct rows as are needed, and
 given labels in the shares of the paper's Table 1. Each measurement is a process of its own. Readers are
-timed after their imports. The peers give a list of dictionaries, and neither check rows nor derive ids.
+timed after their imports, and the best of three runs counts. "columns" gives a data frame, and "rows" an
+object or a dictionary for each row. The peers neither check rows nor derive ids.
 """
 
 import argparse
@@ -19,12 +20,15 @@ from pathlib import Path
 TABLE_1 = [1056, 3168, 3337, 3542, 4275, 5434, 7763, 29357, 62285]
 EXCEL_ROWS = 1_048_575
 
+POLARS = "getattr(pl, 'read_' + kind.replace('jsonl', 'ndjson'))(path)"
 READERS = {
-    "truegain": ("from truegain.core.corpus import Corpus", "Corpus.load(path).rows"),
-    "polars": (
-        "import polars as pl",
-        "getattr(pl, 'read_' + kind.replace('jsonl', 'ndjson'))(path).to_dicts()",
+    "truegain-columns": (
+        "from pathlib import Path; from truegain.core.reading import Options, read_frame",
+        "read_frame(Path(path), Options())[0]",
     ),
+    "polars-columns": ("import polars as pl", POLARS),
+    "truegain-rows": ("from truegain.core.corpus import Corpus", "Corpus.load(path).rows"),
+    "polars-rows": ("import polars as pl", f"{POLARS}.to_dicts()"),
     "pandas": (
         "import pandas as pd",
         "(pd.read_json(path, lines=True) if kind == 'jsonl' else"
@@ -33,7 +37,7 @@ READERS = {
     "datasets": (
         "import datasets",
         "datasets.load_dataset(kind.replace('jsonl', 'json'), data_files=path, split='train',"
-        " cache_dir=path + '.cache').to_list()",
+        " cache_dir=path + str(start)).to_list()",
     ),
 }
 PEAK = """
@@ -78,14 +82,15 @@ def run(code: str, *arguments: str) -> list[str]:
 def time_readers(folder: Path, rows: int, kinds: list[str], readers: list[str]) -> Iterator[str]:
     for kind in kinds:
         for name in readers:
-            if kind == "xlsx" and name not in ("truegain", "pandas"):
+            if kind == "xlsx" and not name.startswith(("truegain", "pandas")):
                 continue
             setup, call = READERS[name]
             code = (
                 f"{setup}\nimport time\npath, kind = sys.argv[1:]\nstart = time.perf_counter()\n"
                 f"rows = {call}\nprint(time.perf_counter() - start)\nassert len(rows) == {rows}"
             )
-            seconds, peak = map(float, run(code, str(folder / f"rows.{kind}"), kind)[-2:])
+            runs = [run(code, str(folder / f"rows.{kind}"), kind)[-2:] for _ in range(3)]
+            seconds, peak = min(list(map(float, figures)) for figures in runs)
             yield f"| {rows:,} | {kind}, {name} | {seconds:.2f} | {peak:,.0f} |"
 
 

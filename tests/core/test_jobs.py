@@ -15,7 +15,7 @@ from tests.cluster import Cluster, wait_until
 from truegain.core import jobs
 from truegain.core.errors import TruegainError
 from truegain.core.jobs import check_scheduler, run_jobs
-from truegain.core.reading.sheet import Ambiguous
+from truegain.core.reading.table import Ambiguous
 
 
 def test_without_a_scheduler_jobs_run_here_one_by_one_and_dask_is_not_imported():

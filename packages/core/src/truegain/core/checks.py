@@ -9,7 +9,7 @@ from typing import Literal
 
 from truegain.core.contract import SPLITS, Row, derived_id, has_derived_id
 from truegain.core.corpus import Corpus
-from truegain.core.labels import label_key
+from truegain.core.labels import label_key, likely_missing
 from truegain.core.leaks import FAILURE, REMEDY, audit
 from truegain.core.memory import no_collection
 from truegain.core.provenance import parents
@@ -197,6 +197,12 @@ def _of_labels(corpus: Corpus, sentences: Sequence[Sentence]) -> Iterator[Findin
         "similar_labels",
         "Rare labels that are spelled nearly as a frequent one is. Mend them, or list them as aliases.",
         _slips({name: present[name].total() for name in names}),
+    )
+    yield _found(
+        "warning",
+        "missing_code",
+        'Labels that may mean "not coded". If so, name them with `corpus import --missing CODE`.',
+        likely_missing(names),
     )
     yield _found(
         "warning",

@@ -12,7 +12,7 @@ import typer
 from truegain.core.command import App, AsJson, Labels, Seed, show
 from truegain.core.console import notice
 from truegain.core.errors import TruegainError
-from truegain.core.file_options import FILE_KINDS, Importing
+from truegain.core.file_options import FILE_KINDS, Options
 from truegain.core.files import exclusive, protect_inputs
 from truegain.core.option_groups import grouped
 from truegain.core.outputs import holds_only, protect_output, record_output
@@ -39,16 +39,21 @@ def import_(
     labels: Labels = None,
     as_json: AsJson = False,
     *,
-    importing: Importing,
+    importing: Options,
 ) -> None:
     """Write a file's rows as truegain's JSONL. Options are needed only where the file is ambiguous."""
     from truegain.core.corpus import Corpus, load_label_set
     from truegain.core.jsonl import write_rows
+    from truegain.core.labels import likely_missing
 
-    with _writing(out, file):
-        corpus = Corpus.load(file, label_set=load_label_set(labels), options=importing.options)
+    with _writing(out, file, importing.labels_from):
+        corpus = Corpus.load(file, label_set=load_label_set(labels), options=importing)
         with _replacing(out, "import", corpus.rows, file):
             write_rows(out, corpus.rows)
+    for code in likely_missing(corpus.label_set.names):
+        notice(
+            f'{file}: the label "{code}" counts as a class. If it means "not coded", add --missing {code}.'
+        )
     used = Counter(label for row in corpus.rows for label in row.counts)
     counts = {name: used[name] for name in corpus.label_set.names}
     rows, bare = len(corpus.rows), sum(not row.labelled for row in corpus.rows)

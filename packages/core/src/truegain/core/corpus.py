@@ -1,6 +1,5 @@
 """A corpus: rows that have ids, and labels that belong to one label set."""
 
-from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -8,21 +7,21 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+import polars as pl
+
 from truegain.core.contract import Row, assign_ids
 from truegain.core.errors import TruegainError
+from truegain.core.frame import LINE, to_rows
 from truegain.core.groups import infer_groups
 from truegain.core.labels import LabelSet, infer_label_set
 from truegain.core.language import dominant_language
 from truegain.core.memory import no_collection
 from truegain.core.project import Project
-from truegain.core.reading import Options, numbered_rows
+from truegain.core.reading import Options, read_frame
 from truegain.core.splits import assign_splits, with_validation
 from truegain.core.text import Spelling
 
 Kind = Literal["single", "multi", "votes", "unlabelled"]
-
-# A column of too many labels shows by this row, so a large file need not be read to its end.
-_EARLY_CHECK = 10_000
 
 
 @dataclass(frozen=True)
@@ -63,20 +62,17 @@ class Corpus:
         options: Options | None = None,
     ) -> "Corpus":
         """Read a file of any kind. With `synthetic`, its rows are synthetic whatever they say."""
-        rows, numbers, texts = [], array("q"), dict[str, str]()
+        frame, unit = read_frame(Path(path), options or Options())
+        if synthetic:
+            frame = frame.with_columns(origin=pl.lit("synthetic"), split=pl.lit(None, pl.String))
+        rows, lines, texts = [], frame[LINE], dict[str, str]()
         with no_collection():
-            unit, numbered = numbered_rows(Path(path), options or Options())
-            for number, row in numbered:
-                if synthetic:
-                    row.origin, row.split = "synthetic", None
+            for row in to_rows(frame):
                 # With a row for each vote, a sentence's rows share one text.
                 vars(row)["text"] = texts.setdefault(row.text, row.text)
                 rows.append(row)
-                numbers.append(number)
-                if len(rows) == _EARLY_CHECK and label_set is None:
-                    infer_label_set(_label_counts(rows))
             return cls.of(
-                rows, label_set=label_set, name=str(path), position=lambda n: f"{unit} {numbers[n - 1]}"
+                rows, label_set=label_set, name=str(path), position=lambda n: f"{unit} {lines[n - 1]}"
             )
 
     def split(self, *, need_validation: bool = False) -> "Corpus":

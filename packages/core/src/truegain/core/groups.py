@@ -9,7 +9,7 @@ from truegain.core.console import notice
 from truegain.core.contract import Row
 from truegain.core.errors import TruegainError
 from truegain.core.reading import cells
-from truegain.core.reading.sheet import quoted
+from truegain.core.reading.table import quoted
 
 # With fewer groups, or one that holds most rows, no split comes near 70/15/15.
 MIN_GROUPS = 10
@@ -24,7 +24,7 @@ _SOURCES = (
 # These name a source only with "id" or the like: a bare "post" or "review" is as often a text or a kind.
 _NUMBERED_SOURCES = (
     "post|tweet|comment|review|message|text|beitrag|kommentar|paragraph|absatz|story|essay|book|paper"
-    "|video|submission|session|sitzung|person|patient|student|customer|reviewer|politician|mp"
+    "|video|submission|sitzung|person|patient|student|customer|reviewer|politician|mp"
 )
 _KEYS = (
     "id|ids|uid|uuid|nr|no|num|number|nummer|idx|index|key|name|fullname|screenname|handle|title|titel|url"

@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Self
@@ -150,3 +150,12 @@ def _named_twice(names: Iterable[str]) -> set[str]:
     """The built-in emotions that go by more than one of these names."""
     found = Counter(label.name for key in set(map(label_key, names)) if (label := emotions().find(key)))
     return {name for name, count in found.items() if count > 1}
+
+
+def likely_missing(names: Sequence[str]) -> list[str]:
+    """The labels that look like codes for "not coded": a sign, or a customary number apart from the rest."""
+    codes = {int(name) for name in names if re.fullmatch(r"-?\d{1,4}", name)}
+    customary = {code for code in codes if re.fullmatch(r"-[1789]|-?(9|9+[789]|777?|888?)", str(code))}
+    others = codes - customary
+    apart = [code for code in customary if len(others) > 1 and min(abs(code - n) for n in others) > 1]
+    return [*map(str, sorted(apart)), *(name for name in names if name in (".", "?"))]

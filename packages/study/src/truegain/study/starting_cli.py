@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from truegain.core.command import AsJson, show
-from truegain.core.file_options import FILE_KINDS, Importing, naming_options_of
+from truegain.core.file_options import FILE_KINDS, Options, naming_options_of
 from truegain.core.option_groups import grouped
 from truegain.core.report.blocks import Table
 
@@ -27,7 +27,7 @@ def init(
         bool, typer.Option("--force", help="Replace the project's files if they exist.")
     ] = False,
     as_json: AsJson = False,
-    importing: Importing,
+    importing: Options,
 ) -> None:
     """Start a project here: write truegain.toml and a label set for a file of labelled text.
 
@@ -37,7 +37,7 @@ def init(
     from truegain.study.starting import init_project
 
     with naming_options_of("truegain init"):
-        started = init_project(file, options=importing.options, labels=labels, force=force)
+        started = init_project(file, options=importing, labels=labels, force=force)
     neutral = started.label_set.neutral
     table = Table(
         f"{file}: {started.rows:,} rows",

@@ -11,7 +11,7 @@ from pathlib import Path
 from truegain.core.console import notice
 from truegain.core.errors import TruegainError
 from truegain.core.files import write_text
-from truegain.core.reading.lines import detect_encoding, read_lines
+from truegain.core.reading.encoding import detect_encoding, read_lines
 from truegain.synthgen.answers import Answer
 from truegain.synthgen.batch_lines import read_answers, request_lines
 from truegain.synthgen.chat_models import price_of

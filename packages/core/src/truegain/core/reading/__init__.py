@@ -1,26 +1,44 @@
-"""From a user's file to rows of the contract."""
+"""From a user's file to rows of the contract.
 
-from collections import Counter
-from collections.abc import Callable, Iterator
+`formats` opens a file as a `Table` of cells. `columns` finds the text, the labels and the other fields among
+the table's columns, and reads them into a frame.
+"""
+
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from pydantic import ValidationError
+import polars as pl
 
-from truegain.core.console import notice
 from truegain.core.contract import Row
-from truegain.core.errors import TruegainError, explain
-from truegain.core.reading import names
-from truegain.core.reading.fields import find_layout, kept_columns
-from truegain.core.reading.formats import open_sheet
-from truegain.core.reading.layout import Dropped, Layout, or_empty
-from truegain.core.reading.options import Options
-from truegain.core.reading.predictions import free_prefix, newest_names, unescaped, with_names
-from truegain.core.reading.presets import GOEMOTIONS_HEADER, is_goemotions, recognise
-from truegain.core.reading.records import to_row
-from truegain.core.reading.sheet import Record, Sheet
+from truegain.core.errors import TruegainError
+from truegain.core.file_options import Options
+from truegain.core.frame import LINE, to_rows
+from truegain.core.reading.columns.annotation_tools import label_studio
+from truegain.core.reading.columns.conversion import to_frames
+from truegain.core.reading.columns.fields import find_layout
+from truegain.core.reading.columns.joining import with_labels
+from truegain.core.reading.columns.predictions import free_prefix, unescaped, with_newest_names
+from truegain.core.reading.columns.presets import GOEMOTIONS_HEADER, is_goemotions
+from truegain.core.reading.formats import open_table
+from truegain.core.reading.table import Record, Table, records_of
 
-__all__ = ["Options", "field_names", "free_prefix", "iter_rows", "numbered_rows", "records_and_rows"]
+__all__ = ["Options", "free_prefix", "iter_rows", "read_frame", "records_and_rows"]
+
+
+def read_frame(path: Path, options: Options) -> tuple[pl.DataFrame, str]:
+    """The rows of the file at `path`, read as `options` say, with no id derived and no label looked up.
+
+    The result is a frame (see `truegain.core.frame`), and whether the file counts in "line"s or "row"s.
+    """
+    table, options = _open(path, options, hold=True)
+    if options.labels_from:
+        table, options = with_labels(table, Path(options.labels_from), options)
+    table = with_newest_names(table)
+    frames = [frame for _, frame in to_frames(table, find_layout(table, options, seek_labels=True))]
+    if not any(map(len, frames)):
+        raise TruegainError(f"{path} has no rows.")
+    return frames[0], table.unit
 
 
 def iter_rows(path: Path) -> Iterator[Row]:
@@ -28,27 +46,10 @@ def iter_rows(path: Path) -> Iterator[Row]:
 
     This is for text that need not have labels. Columns that only may be labels pass through.
     """
-    return (row for _, row in numbered_rows(path, Options(), seek_labels=False)[1])
-
-
-def numbered_rows(
-    path: Path, options: Options, *, seek_labels: bool = True, keep_textless: bool = False
-) -> tuple[str, Iterator[tuple[int, Row]]]:
-    """Whether the file counts in lines or rows, and each row with its number there."""
-    sheet, layout, options = _open(path, options, seek_labels)
-    if keep_textless and "text" in layout:
-        layout["text"] = or_empty(layout["text"])
-    return sheet.unit, _rows(sheet, layout, options)
-
-
-def field_names(path: Path, options: Options) -> list[str]:
-    """What each column of text to be labelled is called in its rows, even one that has no values."""
-    sheet, layout, options = _open(path, options, seek_labels=False)
-    fields = {column: field for field, source in layout.items() for column in source.columns}
-    renamed = kept_columns(sheet, layout, options) | fields
-    # A spreadsheet's margins are columns too, with neither title nor values.
-    titled = (column for column in sheet.columns if not names.UNTITLED.fullmatch(column))
-    return list(dict.fromkeys(name for column in titled if (name := renamed.get(column, column))))
+    table, options = _open(path, Options(), hold=False)
+    table = with_newest_names(table)
+    frames = to_frames(table, find_layout(table, options, seek_labels=False))
+    return (row for _, frame in frames for row in to_rows(frame))
 
 
 def records_and_rows(
@@ -56,83 +57,26 @@ def records_and_rows(
 ) -> tuple[dict[str, str], Iterator[tuple[Record, Row | None]]]:
     """Each column's title as the file spells it, and every record as it stands there, beside its row.
 
-    This is for text that need not have labels. A record without text has no row. One of a table whose other
-    cells do not fit their fields has a row with the text alone.
+    This is for text that need not have labels. A record without text has no row, and a table's cell that
+    does not fit its field gives none.
     """
-    own, options = _open_sheet(path, options)
-    sheet, layout, options = _interpret(own, options, seek_labels=False)
-    renamed = dict(zip(own.columns, sheet.columns, strict=True))
-    whole, text = _reader(sheet, layout, options), layout.get("text")
-
-    def row_of(number: int, record: Record) -> Row | None:
-        try:
-            try:
-                return whole(record)
-            except (Dropped, ValueError):
-                if text is None:
-                    raise
-                return to_row({"text": text.read(record)})
-        except Dropped:
-            return None
-        except ValueError as error:
-            raise _refusal(sheet, number, error) from None
+    own, options = _open(path, options, hold=False)
+    table = replace(with_newest_names(own), lenient=not own.is_json)
+    layout = find_layout(table, options, seek_labels=False)
+    original = dict(zip(table.columns, own.columns, strict=True))
 
     def pairs() -> Iterator[tuple[Record, Row | None]]:
-        for number, record in own.records():
-            yield record, row_of(number, {renamed.get(column, column): v for column, v in record.items()})
-        for note in sorted(own.notes):
-            notice(f"{path}: {note}.")
+        for batch, frame in to_frames(table, layout, tell_dropped=False):
+            rows, has_row = to_rows(frame), batch[LINE].is_in(frame[LINE].implode())
+            for record, found in zip(records_of(batch.rename(original, strict=False)), has_row, strict=True):
+                yield record, next(rows) if found else None
 
     return dict(zip(own.columns, own.titles or own.columns, strict=True)), pairs()
 
 
-def _open(path: Path, options: Options, seek_labels: bool) -> tuple[Sheet, Layout, Options]:
-    return _interpret(*_open_sheet(path, options), seek_labels=seek_labels)
-
-
-def _open_sheet(path: Path, options: Options) -> tuple[Sheet, Options]:
+def _open(path: Path, options: Options, *, hold: bool) -> tuple[Table, Options]:
     if options.preset == "goemotions" or (not options.header and is_goemotions(path)):
         options = replace(options, preset="goemotions", header=GOEMOTIONS_HEADER)
-    sheet = open_sheet(path, options)
-    if not (sheet.head and sheet.columns):
-        return Sheet(path, sheet.unit, [], lambda: iter(())), options
-    return unescaped(sheet), options
-
-
-def _interpret(sheet: Sheet, options: Options, *, seek_labels: bool) -> tuple[Sheet, Layout, Options]:
-    if not sheet.columns:
-        return sheet, {}, options
-    sheet = sheet if sheet.is_json else with_names(sheet, newest_names(sheet.columns))
-    options = replace(options, preset=options.preset or recognise(sheet))
-    return sheet, find_layout(sheet, options, seek_labels=seek_labels), options
-
-
-def _reader(sheet: Sheet, layout: Layout, options: Options) -> Callable[[Record], Row]:
-    kept = kept_columns(sheet, layout, options)
-    readers = [(field, source.read) for field, source in layout.items()]
-
-    def row_of(record: Record) -> Row:
-        own = {name: v for c, v in record.items() if (name := kept.get(c, c)) is not None}
-        return to_row({field: v for field, read in readers if (v := read(record)) is not None} | own)
-
-    return row_of if readers or kept else to_row
-
-
-def _refusal(sheet: Sheet, number: int, error: ValueError) -> TruegainError:
-    problem = explain(error) if isinstance(error, ValidationError) else error
-    return TruegainError(f"{sheet.path}, {sheet.unit} {number}: {problem}.")
-
-
-def _rows(sheet: Sheet, layout: Layout, options: Options) -> Iterator[tuple[int, Row]]:
-    row_of, dropped = _reader(sheet, layout, options), Counter[str]()
-    for number, record in sheet.records():
-        try:
-            yield number, row_of(record)
-        except Dropped as reason:
-            dropped[str(reason)] += 1
-        except ValueError as error:
-            raise _refusal(sheet, number, error) from None
-    for note in sorted(sheet.notes):
-        notice(f"{sheet.path}: {note}.")
-    for why, count in dropped.items():
-        notice(f"{sheet.path}: left out {count:,} {'row' if count == 1 else 'rows'} with {why}.")
+    table = open_table(path, options, hold=hold)
+    table, options = label_studio(table, options)
+    return replace(unescaped(table), missing=table.missing.union(options.missing or ())), options

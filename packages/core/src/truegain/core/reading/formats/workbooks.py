@@ -4,19 +4,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from python_calamine import (
-    CalamineWorkbook,
-    MergedCellsNotSupported,
-    SheetTypeEnum,
-    SheetVisibleEnum,
-)
+from python_calamine import CalamineWorkbook, MergedCellsNotSupported, SheetTypeEnum, SheetVisibleEnum
 
-from truegain.core.reading.grid import from_grid
-from truegain.core.reading.options import Options
-from truegain.core.reading.sheet import Sheet
+from truegain.core.file_options import Options
+from truegain.core.reading.cells import whole
+from truegain.core.reading.formats.grid import from_grid
+from truegain.core.reading.table import Table
 
 
-def read_workbook(path: Path, file: BinaryIO, options: Options) -> dict[str, Sheet]:
+def read_workbook(path: Path, file: BinaryIO, options: Options) -> dict[str, Table]:
     """The worksheets by name. A hidden one counts only when it is asked for."""
     book = CalamineWorkbook.from_filelike(file)
     return {
@@ -33,10 +29,7 @@ def _cells(book: CalamineWorkbook, name: str) -> list[list[Any]]:
         merged = worksheet.merged_cell_ranges
     except MergedCellsNotSupported:
         worksheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
-    rows = [
-        [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row]
-        for row in worksheet.to_python(skip_empty_area=False)
-    ]
+    rows = [list(map(whole, row)) for row in worksheet.to_python(skip_empty_area=False)]
     # A cell that is merged down over several rows is stored in the first alone.
     for (top, column), (bottom, _) in merged:
         for row in rows[top + 1 : bottom + 1]:

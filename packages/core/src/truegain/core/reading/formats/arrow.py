@@ -1,43 +1,44 @@
 """Parquet and Arrow files, and datasets that Hugging Face has saved."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import polars as pl
 
 from truegain.core.errors import TruegainError
+from truegain.core.file_options import Options
+from truegain.core.frame import JSON, to_column
 from truegain.core.reading import cells
-from truegain.core.reading.options import Options
-from truegain.core.reading.sheet import Record, Sheet
+from truegain.core.reading.table import Table
 
 
-def read_parquet(path: Path, file: BinaryIO) -> Sheet:
+def read_parquet(path: Path, file: BinaryIO) -> Table:
     described = json.loads(pl.read_parquet_metadata(file).get("huggingface", "{}"))
     file.seek(0)
     features = described.get("info", {}).get("features", {})
-    return _sheet(path, _with_class_names(pl.read_parquet(file), features))
+    return _table(path, _with_class_names(pl.read_parquet(file), features))
 
 
-def read_feather(path: Path, file: BinaryIO) -> Sheet:
-    return _sheet(path, pl.read_ipc(file))
+def read_feather(path: Path, file: BinaryIO) -> Table:
+    return _table(path, pl.read_ipc(file))
 
 
-def read_dataset(folder: Path, options: Options) -> dict[str, Sheet]:
+def read_dataset(folder: Path, options: Options) -> dict[str, Table]:
     """What `save_to_disk` wrote. Parts that are named for splits become one table with those splits."""
     if (folder / "state.json").exists():
-        return {folder.name: _sheet(folder, _part(folder))}
+        return {folder.name: _table(folder, _part(folder))}
     if not (folder / "dataset_dict.json").exists():
         raise TruegainError(f"{folder} is a folder, and no saved Hugging Face dataset. Name a file in it.")
     parts = {name: _part(folder / name) for name in _json(folder / "dataset_dict.json")["splits"]}
     if options.sheet or len(parts) == 1 or any(name.lower() not in cells.SPLIT_NAMES for name in parts):
-        return {name: _sheet(folder, part) for name, part in parts.items()}
+        return {name: _table(folder, part) for name, part in parts.items()}
     marked = [
         part.rename({"split": "own_split"}, strict=False).with_columns(split=pl.lit(name))
         for name, part in parts.items()
     ]
-    return {folder.name: _sheet(folder, pl.concat(marked, how="diagonal_relaxed"))}
+    return {folder.name: _table(folder, pl.concat(marked, how="diagonal_relaxed"))}
 
 
 def _part(folder: Path) -> pl.DataFrame:
@@ -62,11 +63,7 @@ def _with_class_names(frame: pl.DataFrame, features: Mapping[str, Any]) -> pl.Da
     return frame
 
 
-def _sheet(path: Path, frame: pl.DataFrame) -> Sheet:
-    plain = frame.fill_nan(None).cast({pl.Binary: pl.String})
-
-    def records() -> Iterator[tuple[int, Record]]:
-        for number, record in enumerate(plain.iter_rows(named=True), 1):
-            yield number, {name: cell for name, cell in record.items() if cell is not None}
-
-    return Sheet(path, "row", plain.columns, records)
+def _table(path: Path, frame: pl.DataFrame) -> Table:
+    plain = frame.fill_nan(None).cast({pl.Binary: pl.String, pl.Categorical: pl.String})
+    nested = (to_column(c.to_list(), JSON).alias(c.name) for c in plain if c.dtype.is_nested())
+    return Table.of(path, plain.with_columns(nested))

@@ -1,23 +1,27 @@
 """JSON: a record a line, or one document."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import polars as pl
 from pydantic_core import from_json
 
 from truegain.core.errors import TruegainError
+from truegain.core.file_options import Options
+from truegain.core.frame import LINE, from_records
 from truegain.core.reading import cells
-from truegain.core.reading.lines import MAX_LINE_LENGTH, detect_encoding, open_text, read_lines
-from truegain.core.reading.options import Options
-from truegain.core.reading.sheet import HEAD, Record, Sheet, choose_sheet
+from truegain.core.reading.encoding import MAX_LINE_LENGTH, detect_encoding, open_text, read_lines
+from truegain.core.reading.table import HEAD, Table, batched
 
 # The parser's own limit.
 MAX_NESTING = 200
+# Each key is a column, which takes memory in the rows that lack it too.
+MAX_KEYS = 5000
 
 
-def read_json(path: Path, options: Options) -> Sheet:
+def read_json(path: Path, options: Options) -> dict[str, Table]:
     """The content decides, since Hugging Face writes lines to .json and people save lists as .jsonl."""
     encoding = options.encoding or detect_encoding(path)
 
@@ -35,7 +39,7 @@ def read_json(path: Path, options: Options) -> Sheet:
         closed = first.rstrip().endswith("}") and rest.strip()
         by_name = ".json" not in map(str.lower, path.suffixes) and first.strip() != "{"
         if not start.startswith("[") and (closed or by_name or not start):
-            return _sheet(path, "line", lines)
+            return {"": json_table(path, "line", lines)}
     with open_text(path, encoding) as file:
         content = file.read().removeprefix("\ufeff")
     try:
@@ -43,7 +47,7 @@ def read_json(path: Path, options: Options) -> Sheet:
     except ValueError as error:
         raise _not_json(str(path), error) from None
     tables = _tables(document, join=options.sheet is None)
-    return choose_sheet(path, {name: _listed(path, rows) for name, rows in tables.items()}, options)
+    return {name: _listed(path, rows) for name, rows in tables.items()}
 
 
 def _not_json(place: str, error: ValueError, hidden: str = "") -> TruegainError:
@@ -80,19 +84,26 @@ def _all(kind: type, values: Any) -> bool:
     return isinstance(values, list) and bool(values) and all(isinstance(value, kind) for value in values)
 
 
-def _listed(path: Path, rows: list[Any]) -> Sheet:
+def _listed(path: Path, rows: list[Any]) -> Table:
     records = [{"text": text} for text in rows] if _all(str, rows) else rows
-    return _sheet(path, "row", lambda: enumerate(records, 1))
+    return json_table(path, "row", lambda: enumerate(records, 1))
 
 
-def _sheet(path: Path, unit: str, values: Callable[[], Iterator[tuple[int, Any]]]) -> Sheet:
-    def records() -> Iterator[tuple[int, Record]]:
-        for number, value in values():
-            if not isinstance(value, dict):
-                raise TruegainError(
-                    f'{path}, {unit} {number}: a row is an object, such as {{"text": "..."}}.'
-                )
-            yield number, value
+def json_table(path: Path, unit: str, numbered: Callable[[], Iterable[tuple[int, Any]]]) -> Table:
+    """The table of numbered records. Its columns are the keys of the first ones."""
 
-    columns = list({key: None for _, record in islice(records(), HEAD) for key in record})
-    return Sheet(path, unit, columns, records, is_json=True)
+    def batches() -> Iterator[pl.DataFrame]:
+        keys: set[str] = set()
+        for batch in batched(numbered()):
+            for number, record in batch:
+                if not isinstance(record, dict):
+                    raise table.error(number, 'a row is an object, such as {"text": "..."}')
+                keys.update(record)
+                if len(keys) > MAX_KEYS:
+                    raise table.error(number, f"the limit is {MAX_KEYS:,} different keys. Nest the others")
+            lines, records = zip(*batch, strict=True)
+            yield pl.DataFrame({LINE: pl.Series(lines, dtype=pl.UInt32)} | from_records(records).to_dict())
+
+    first = (record for _, record in islice(numbered(), HEAD) if isinstance(record, dict))
+    table = Table(path, unit, list({key: None for record in first for key in record}), batches, is_json=True)
+    return table

@@ -1,4 +1,4 @@
-"""The lines of a text file, compressed or not."""
+"""From the bytes of a file, compressed or not, to its text."""
 
 import gzip
 import io
@@ -16,8 +16,8 @@ MAX_LINE_LENGTH = 20_000_000
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SAMPLE_BYTES = 1 << 20
 # Nearly any bytes are valid Windows-1252. These would be garbled by it: an umlaut in UTF-8, one
-# from an old Mac or DOS inside a word, and a word in another alphabet.
-_GARBLED = re.compile(rb"\xc3[\x80-\xbf]|[a-z][\x84\x8a\x9f][a-z]|(?!(.)\1)[\xe0-\xff]{4}")
+# from an old Mac or DOS or a Polish letter inside a word, and a word in another alphabet.
+_GARBLED = re.compile(rb"\xc3[\x80-\xbf]|[a-z][\x84\x8a\x9f\xb3\xb9][a-z]|(?!(.)\1)[\xe0-\xff]{4}")
 
 
 @contextmanager

@@ -14,8 +14,8 @@ from truegain.core.contract import MAX_TEXT_LENGTH, Row
 from truegain.core.files import exclusive, write_text
 from truegain.core.labels import MAX_LABELS
 from truegain.core.project import SAMPLE
-from truegain.core.reading.documents import MAX_NESTING
-from truegain.core.reading.lines import MAX_LINE_LENGTH
+from truegain.core.reading.encoding import MAX_LINE_LENGTH
+from truegain.core.reading.formats.json_files import MAX_NESTING
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX limits, modes or links")
 OUT = Path("out.jsonl")
@@ -33,9 +33,9 @@ BAD = {
     "empty.csv": ("", "has no rows"),
     "header.csv": ("text,label\n", "has no rows"),
     "empty.jsonl": ("\n", "has no rows"),
-    "empty.json": ("[]", "holds no table"),
+    "empty.json": ("[]", "has no rows"),
     "comma.csv": ("text,label\nJa, gern,joy", "line 2: there are 3 cells for 2 columns"),
-    "quote.csv": ('text,label\nJa,joy\n"Nein,fear\nNun,joy\n', "line 3: the quotation marks"),
+    "quote.csv": ('text,label\n"Ja, gern",joy\n"Nein,fear\nNun,joy\n', "line 3: the quotation marks"),
     "slip.csv": ("Titel\n\ntext,label\nJa,Freude\n\nOh,Agnst", 'line 6: the label "Agnst"'),
     "split.csv": ("text,label,split\nJa,joy,train\nOh,fear,tset", 'line 3: "split" is "tset"'),
     "formula.csv": ("text,label\nJa,#BEZUG!", "a formula failed"),
@@ -57,7 +57,6 @@ BAD = {
     "deep.jsonl": (nested(100_000), "the limit for nesting"),
     "deep.json": ("[" * 100_000, "the limit for nesting"),
     "labels.csv": (with_labels(MAX_LABELS + 1), "1,001 different labels"),
-    "labels-early.csv": (with_labels(10_001) + "one,cell,too,many", "10,000 different labels"),
 }
 
 

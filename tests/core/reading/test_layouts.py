@@ -8,7 +8,7 @@ import pytest
 from truegain.core.contract import derived_id
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.core.reading import Options, field_names, iter_rows
+from truegain.core.reading import Options, iter_rows
 from truegain.core.votes import pool
 
 VOTES = [{"fear": 2, "anger": 1}, {"joy": 3}]
@@ -84,6 +84,7 @@ def test_a_row_a_vote_keeps_its_rows_and_pools_to_the_same_shares():
 
 def test_classes_that_pandas_saved_as_floats_are_whole_numbers():
     assert field("label", "text,label\nJa,1.0\nNein,0.0\nOffen,") == ["1", "0", None]
+    assert field("label", "text,label\nJa,1E+00\nNun,１\nNein,1.10") == ["1", "1", "1.10"]
     row = load('{"text": "Ja", "label": 1.0, "id": 7.0}', name="a.jsonl").rows[0]
     assert (row.label, row.id) == ("1", "7")
 
@@ -218,11 +219,6 @@ class TestPresets:
         assert (human.label, human.origin) == ("boredom", "original")
         assert (made.text, made.label, made.origin) == ("Yawn.", "boredom", "synthetic")
         assert made.provenance.source == human.id == derived_id("So dull.")
-
-
-def test_the_columns_of_text_to_be_labelled_are_named_in_order_even_if_empty():
-    Path("a.csv").write_text(";Nr;Notiz;Satz;Emotion;group;\n1;7;;Hurra;;;\n2;8;;Oh weh;;;")
-    assert field_names(Path("a.csv"), Options()) == ["Nr", "Notiz", "text", "label", "own_group"]
 
 
 @pytest.mark.parametrize("kind", ["Post", "Text", "Target"])

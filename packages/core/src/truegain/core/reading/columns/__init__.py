@@ -1,0 +1,1 @@
+"""Which columns of a table are the text, the labels, the coders and the other fields."""
