@@ -18,7 +18,8 @@ from hypothesis import strategies as st
 
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.core.reading import Options, iter_rows
+from truegain.core.frame import LINE
+from truegain.core.reading import Options, iter_rows, read_frame
 
 TEXTS = [
     "Mir graut vor dem Winter, ehrlich.",
@@ -286,3 +287,14 @@ def test_any_text_comes_back_as_it_was_written(tmp_path_factory, texts, delimite
     table = [["text", "label"], *([text, "fear"] for text in texts)]
     path.write_bytes(delimited(table, delimiter=delimiter).encode(encoding))
     assert [(row.text, row.label) for row in iter_rows(path)] == [(text, "fear") for text in texts]
+
+
+@pytest.mark.parametrize("odd", [7, 1.5, 2**70, None, True, "7", [], [1, "a"], {"b": 1, "a": 2}, {"a": None}])
+@pytest.mark.parametrize("usual", [1, "eins", ["a"], {"a": 1, "b": 2}])
+def test_a_value_of_another_type_stays_as_it_is_wherever_a_block_ends(usual, odd, monkeypatch):
+    monkeypatch.setattr("truegain.core.reading.formats.json_files.BLOCK_BYTES", 60)
+    written = [{"text": f"Satz {n}", "x": odd if n == 5 else usual} for n in range(9)]
+    content = [json.dumps(record, separators=(",", ":")) for record in written]
+    path = Path(saved("a.jsonl", "\n".join(content) + "\n"))
+    assert [row.to_json() for row in iter_rows(path)] == content
+    assert read_frame(path, Options())[0][LINE].to_list() == list(range(1, 10))

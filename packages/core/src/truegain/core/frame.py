@@ -106,12 +106,17 @@ def json_lines(frame: pl.DataFrame) -> Iterator[pl.Series]:
         yield pl.select(pl.concat_str(pl.lit("{"), joined, pl.lit("}"))).to_series()
 
 
+def json_encode(column: pl.Series) -> pl.Series:
+    """Each cell as the JSON text that polars writes for it."""
+    wrapped = column.alias("").to_frame().to_struct().struct.json_encode()
+    return wrapped.str.strip_prefix('{"":').str.strip_suffix("}").alias(column.name)
+
+
 def _json_texts(column: pl.Series) -> pl.Series:
     if column.dtype == JSON and not column.cast(pl.String).str.contains("NaN|Infinity").any():
         return column.cast(pl.String)
     if column.dtype in (pl.String, pl.Int64, pl.Float64, FIELDS["labels"]):
-        wrapped = column.alias("").to_frame().to_struct().struct.json_encode()
-        texts = wrapped.str.strip_prefix('{"":').str.strip_suffix("}")
+        texts = json_encode(column)
     else:
         # Python reads and writes NaN, which is not JSON.
         texts = pl.Series([to_json(value, inf_nan_mode="null").decode() for value in to_values(column)])

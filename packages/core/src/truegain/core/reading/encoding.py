@@ -12,6 +12,8 @@ from pathlib import Path
 from truegain.core.errors import TruegainError
 
 MAX_LINE_LENGTH = 20_000_000
+# polars gets a file in parts of this size, so that a file can be read in little memory.
+BLOCK_BYTES = 1 << 22
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SAMPLE_BYTES = 1 << 20

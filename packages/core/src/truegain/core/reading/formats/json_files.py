@@ -1,6 +1,9 @@
 """JSON: a record a line, or one document."""
 
-from collections.abc import Callable, Iterable, Iterator
+import io
+from collections.abc import Callable, Generator, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -10,9 +13,16 @@ from pydantic_core import from_json
 
 from truegain.core.errors import TruegainError
 from truegain.core.file_options import Options
-from truegain.core.frame import LINE, from_records
+from truegain.core.frame import JSON, LINE, from_records, json_encode
 from truegain.core.reading import cells
-from truegain.core.reading.encoding import MAX_LINE_LENGTH, detect_encoding, open_text, read_lines
+from truegain.core.reading.encoding import (
+    BLOCK_BYTES,
+    MAX_LINE_LENGTH,
+    detect_encoding,
+    open_bytes,
+    open_text,
+    read_lines,
+)
 from truegain.core.reading.table import HEAD, Table, batched
 
 # The parser's own limit.
@@ -25,13 +35,18 @@ def read_json(path: Path, options: Options) -> dict[str, Table]:
     """The content decides, since Hugging Face writes lines to .json and people save lists as .jsonl."""
     encoding = options.encoding or detect_encoding(path)
 
-    def lines() -> Iterator[tuple[int, Any]]:
-        for number, line in enumerate(read_lines(path, encoding), 1):
+    def lines(skipped: int = 0) -> Iterator[tuple[int, Any]]:
+        for number, line in islice(enumerate(read_lines(path, encoding), 1), skipped, None):
             try:
                 yield number, from_json(line, cache_strings="keys")
             except ValueError as error:
                 if line.strip():
                     raise _not_json(f"{path}, line {number}", error, "line 1 ") from None
+
+    def batches() -> Iterator[pl.DataFrame]:
+        read = (yield from _uniform_blocks(path)) if encoding == "utf_8" else 0
+        if read is not None:
+            yield from json_table(path, "line", partial(lines, read)).batches()
 
     with open_text(path, encoding) as file:
         start = file.read(MAX_LINE_LENGTH // 100).lstrip("\ufeff \t\r\n")
@@ -39,7 +54,7 @@ def read_json(path: Path, options: Options) -> dict[str, Table]:
         closed = first.rstrip().endswith("}") and rest.strip()
         by_name = ".json" not in map(str.lower, path.suffixes) and first.strip() != "{"
         if not start.startswith("[") and (closed or by_name or not start):
-            return {"": json_table(path, "line", lines)}
+            return {"": replace(json_table(path, "line", lines), batches=batches)}
     with open_text(path, encoding) as file:
         content = file.read().removeprefix("\ufeff")
     try:
@@ -48,6 +63,28 @@ def read_json(path: Path, options: Options) -> dict[str, Table]:
         raise _not_json(str(path), error) from None
     tables = _tables(document, join=options.sheet is None)
     return {name: _listed(path, rows) for name, rows in tables.items()}
+
+
+def _uniform_blocks(path: Path) -> Generator[pl.DataFrame, None, int | None]:
+    """Yield what polars can read without loss. Return how many lines that is, or None if it is all.
+
+    polars is quicker, but bends values to one type a column. So it must be able to write the same bytes back.
+    """
+    read = 0
+    with open_bytes(path) as file:
+        while block := file.read(BLOCK_BYTES) + file.readline(MAX_LINE_LENGTH):
+            try:
+                frame, written = pl.read_ndjson(block, infer_schema_length=1), io.BytesIO()
+                frame.write_ndjson(written)
+            except pl.exceptions.PolarsError:
+                return read
+            if written.getvalue() != block or any(c.has_nulls() for c in frame) or frame.width > MAX_KEYS:
+                return read
+            others = (column for column in frame if column.dtype not in (pl.String, pl.Int64, pl.Float64))
+            nested = (json_encode(column).cast(JSON) for column in others)
+            yield frame.with_columns(nested).with_row_index(LINE, read + 1)
+            read += len(frame)
+    return None
 
 
 def _not_json(place: str, error: ValueError, hidden: str = "") -> TruegainError:

@@ -12,10 +12,8 @@ import numpy as np
 import polars as pl
 
 from truegain.core.frame import LINE
-from truegain.core.reading.encoding import MAX_LINE_LENGTH, open_bytes
+from truegain.core.reading.encoding import BLOCK_BYTES, MAX_LINE_LENGTH, open_bytes
 from truegain.core.reading.formats.header import Header
-
-BLOCK_BYTES = 1 << 22
 
 
 def read_standard_csv(
