@@ -1,9 +1,9 @@
-from .comparison import Comparison as Comparison
 from .comparison import compare as compare
-from .corpus_profile import Profile as Profile
 from .corpus_profile import profile as profile
-from .models import ensure_model as ensure_model
-from .reference import Measure as Measure
-from .report import paper_blocks as paper_blocks
-from .report import write_report as write_report
-from .tree_distance import tree_edit_distance as tree_edit_distance
+from .measures.tree_distance import tree_edit_distance as tree_edit_distance
+from .parsing.models import ensure_model as ensure_model
+from .reference.ranges import Measure as Measure
+from .report.contents import paper_blocks as paper_blocks
+from .report.contents import write_report as write_report
+from .report.results import Comparison as Comparison
+from .report.results import Profile as Profile

@@ -9,13 +9,13 @@ import typer
 from truegain import lingmetrics
 from truegain.core.command import App, Seed, show
 from truegain.core.option_groups import Reporting, grouped
-from truegain.lingmetrics.catalogue import DEFAULT_PAIRS
+from truegain.lingmetrics.settings import DEFAULT_PAIRS
 
 app = App("Measure how synthetic text differs from human text.")
 
 
 @dataclass(frozen=True)
-class _Options(Reporting):
+class _LingOptions(Reporting):
     spacy_model: Annotated[
         str | None, typer.Option(help="A spaCy model's name or folder. German and English need none.")
     ] = None
@@ -30,12 +30,10 @@ def compare(
     pairs: Annotated[int, typer.Option(help="Random pairs for the tree edit distance.")] = DEFAULT_PAIRS,
     seed: Seed = 0,
     *,
-    options: _Options,
+    options: _LingOptions,
 ) -> None:
     """Say how two corpora differ, beside how two samples of human text differ."""
     from truegain.core.corpus import Corpus, load_label_set
-    from truegain.core.report.formats import write_blocks
-    from truegain.lingmetrics.report import comparison_files, comparison_summary
 
     options.protect(
         [original, synthetic],
@@ -51,34 +49,30 @@ def compare(
         cache=not options.no_cache,
         spacy_model=options.spacy_model,
     )
-    if options.report:
-        lingmetrics.write_report(comparison, options.report)
-    if options.out:
-        write_blocks(options.out, comparison_files(comparison))
-    show(comparison.to_dict(), *comparison_summary(comparison), as_json=options.as_json)
+    _deliver(comparison, options)
 
 
 @app.command()
 @grouped
 def profile(
-    corpus: Annotated[Path, typer.Argument(help="A human or synthetic corpus.")], options: _Options
+    corpus: Annotated[Path, typer.Argument(help="A human or synthetic corpus.")], options: _LingOptions
 ) -> None:
     """Describe one corpus: its vocabulary, structure and repetition."""
     from truegain.core.corpus import Corpus, load_label_set
-    from truegain.core.report.formats import write_blocks
-    from truegain.lingmetrics.findings import PATTERN_NAMES
-    from truegain.lingmetrics.report import profile_files, profile_summary
+    from truegain.lingmetrics.report.tables import COMMONEST, DUPLICATES
 
-    commonest = [f"The commonest {name}" for name in ("content words", *PATTERN_NAMES.values())]
-    options.protect(
-        [corpus],
-        tables=["The corpus", "By label", "The largest groups of duplicates and near-duplicates", *commonest],
-        figures=["POS bigrams", "POS trigrams"],
-    )
+    tables = ["The corpus", "By label", DUPLICATES, *COMMONEST.values()]
+    options.protect([corpus], tables=tables, figures=["POS bigrams", "POS trigrams"])
     rows = Corpus.load(corpus, label_set=load_label_set(options.labels))
-    described = lingmetrics.profile(rows, cache=not options.no_cache, spacy_model=options.spacy_model)
+    _deliver(lingmetrics.profile(rows, cache=not options.no_cache, spacy_model=options.spacy_model), options)
+
+
+def _deliver(result: "lingmetrics.Comparison | lingmetrics.Profile", options: Reporting) -> None:
+    from truegain.core.report.formats import write_blocks
+    from truegain.lingmetrics.report import contents
+
     if options.report:
-        lingmetrics.write_report(described, options.report)
+        contents.write_report(result, options.report)
     if options.out:
-        write_blocks(options.out, profile_files(described))
-    show(described.to_dict(), *profile_summary(described), as_json=options.as_json)
+        write_blocks(options.out, contents.files(result))
+    show(result.to_dict(), *contents.summary(result), as_json=options.as_json)

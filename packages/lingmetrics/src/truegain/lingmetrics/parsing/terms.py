@@ -1,28 +1,39 @@
 """A sequence of terms for each text (lemmas, tags or their n-grams), held as two flat arrays."""
 
-from collections.abc import Callable
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 Integers = NDArray[np.signedinteger[Any]]
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
+_Item = TypeVar("_Item")
+_Function = TypeVar("_Function")
 
 
-def offsets_of(lengths: Integers) -> Integers:
+def compiled(function: _Function) -> _Function:
+    """The function as machine code, which is cached on disk and lets other threads run."""
+    return cast(_Function, numba.njit(function, cache=True, nogil=True))
+
+
+def offsets_of(lengths: Integers | Mask) -> Integers:
     """Where each of several sequences starts when they are joined, and where the last one ends."""
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
 
 
-def tally(values: Integers, size: int) -> Integers:
-    """`np.bincount` for values below `size`, but quicker, and in parallel when threads call it."""
-    counts: Integers = _tally(values, size)
-    return counts
+def numbered(items: Iterable[_Item]) -> tuple[list[_Item], Integers]:
+    """The distinct items in order of appearance, and each item's place among them."""
+    places: dict[_Item, int] = defaultdict(itertools.count().__next__)
+    numbers = np.fromiter(map(places.__getitem__, items), dtype=np.int32)
+    return list(places), numbers
 
 
 @dataclass(frozen=True)
@@ -38,18 +49,18 @@ class Terms:
     def lengths(self) -> Integers:
         return np.diff(self.offsets)
 
-    def owners(self) -> Integers:
-        """The text that each value belongs to."""
-        return np.arange(len(self.lengths), dtype=np.int32).repeat(self.lengths)
-
     def take(self, texts: Integers) -> Integers:
         """The terms of these texts, joined in the order given."""
-        joined: Integers = _gather(self.values, self.offsets, texts)
-        return joined
+        return _gather(self.values, self.offsets, texts)
 
-    def counts(self, texts: Integers) -> Integers:
-        """How often each term stands in these texts."""
-        return tally(self.take(texts), self.size)
+    def totals(self, amounts: Integers | Mask) -> Integers:
+        """For each text, the sum of `amounts`, which has an entry for each value."""
+        return np.diff(offsets_of(amounts)[self.offsets])
+
+    def presence(self) -> sparse.csr_array:
+        """A row for each text, with a one for each term that it holds."""
+        ones, shape = np.ones(len(self.values), dtype=np.float32), (len(self.lengths), self.size)
+        return sparse.csr_array((ones, self.values, self.offsets), shape, copy=True).sign()
 
     def among(self, *names: str) -> Mask:
         """For each value, whether its term is one of `names`."""
@@ -61,7 +72,7 @@ class Terms:
 
     def where(self, keep: Mask) -> "Terms":
         """Without the values that `keep` does not mark."""
-        return Terms(self.values[keep], offsets_of(keep.view(np.int8))[self.offsets], self.size, self.name)
+        return Terms(self.values[keep], offsets_of(keep)[self.offsets], self.size, self.name)
 
     def ngrams(self, n: int, *, opening: bool = False) -> "Terms":
         """Every run of `n` terms within a text, or with `opening` only the first."""
@@ -90,7 +101,7 @@ def _renumber(codes: Integers, bound: int) -> tuple[Integers, Integers]:
     return np.flatnonzero(used), used.cumsum(dtype=np.int32)[codes] - 1
 
 
-@numba.njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@compiled
 def _gather(values: Integers, offsets: Integers, texts: Integers) -> Integers:
     total = 0
     for text in texts:
@@ -102,11 +113,3 @@ def _gather(values: Integers, offsets: Integers, texts: Integers) -> Integers:
             joined[end] = value
             end += 1
     return joined
-
-
-@numba.njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
-def _tally(values: Integers, size: int) -> Integers:
-    counts = np.zeros(size, np.int32)
-    for value in values:
-        counts[numba.uint32(value)] += 1
-    return counts

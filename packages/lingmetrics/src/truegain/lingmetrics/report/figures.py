@@ -1,24 +1,21 @@
 """The paper's four figures, and one that shows every measure against its human range."""
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from truegain.core.report.blocks import Figure
 from truegain.core.report.drawing import COLOURS, HATCHES, LINES, drawing
-from truegain.lingmetrics.catalogue import MEASURES
-from truegain.lingmetrics.comparison import Comparison
-from truegain.lingmetrics.reference import Measure
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from truegain.lingmetrics.measures.catalogue import MEASURES
+from truegain.lingmetrics.reference.ranges import Measure
+from truegain.lingmetrics.report.results import Comparison, Profile
 
 _SIDES = ("Human", "Synthetic")
 _FARTHEST = 6
 
 
-def ttr_figure(comparison: Comparison) -> Figure:
+def ttr(comparison: Comparison) -> Figure:
     whole, matched = comparison.whole, comparison.matched.measures.get("ttr")
     with drawing(height=3.4) as figure:
         left, right = figure.subplots(1, 2, sharey=True)
@@ -29,7 +26,7 @@ def ttr_figure(comparison: Comparison) -> Figure:
         right.set_title("At equal token counts")
         if matched:
             _two_bars(right, list(_SIDES), [matched.human, matched.synthetic])
-            right.axhspan(matched.low, matched.high, color=COLOURS[4], alpha=0.2, lw=0, label="Human range")
+            right.axhspan(*matched.interval, color=COLOURS[4], alpha=0.2, lw=0, label="Human range")
             figure.legend(loc="outside lower right")
         else:
             _blank(right)
@@ -38,51 +35,44 @@ def ttr_figure(comparison: Comparison) -> Figure:
     return Figure("Type-token ratio of human and synthetic text", figure, note)
 
 
-def _two_bars(axes: "Axes", names: list[str], values: list[float]) -> None:
+def _two_bars(axes: Axes, names: list[str], values: list[float]) -> None:
     bars = axes.bar(names, values, 0.6, color=COLOURS[:2], hatch=HATCHES[:2], edgecolor="white")
     axes.bar_label(bars, fmt="%.3f", label_type="center", bbox={"facecolor": "white", "linewidth": 0})
 
 
-def _blank(axes: "Axes") -> None:
+def _blank(axes: Axes) -> None:
     axes.text(0.5, 0.5, "Not measured on these rows", ha="center", transform=axes.transAxes)
     axes.set_axis_off()
 
 
-def _ngram_bars(name: str, shares: Mapping[str, Sequence[float]], sides: Sequence[str], note: str) -> Figure:
+def ngrams(result: Comparison | Profile, name: str) -> Figure:
+    shares, sides = result.pos_ngrams[name], _SIDES if isinstance(result, Comparison) else ["All rows"]
+    percentages = 100 * np.reshape([*shares.values()], (-1, len(sides)))
     with drawing(height=5) as figure:
         axes = figure.subplots()
         places, height = np.arange(len(shares)), 0.8 / len(sides)
         for number, side in enumerate(sides):
-            axes.barh(
-                places + height * (number + 0.5) - 0.4,
-                [100 * share[number] for share in shares.values()],
-                height,
-                color=COLOURS[number],
-                hatch=HATCHES[number],
-                edgecolor="white",
-                label=side,
-            )
+            style: Any = {"color": COLOURS[number], "hatch": HATCHES[number], "edgecolor": "white"}
+            centres = places + height * (number + 0.5) - 0.4
+            axes.barh(centres, percentages[:, number], height, label=side, **style)
         axes.set_yticks(places, list(shares))
         axes.set_xlabel(f"Share of all POS {name}s (%)")
         axes.invert_yaxis()
         if len(sides) > 1:
             axes.legend(loc="lower right")
+    note = _divergences(result, name) if isinstance(result, Comparison) else ""
     return Figure(f"The most frequent POS {name}s", figure, note)
 
 
-def profile_figure(name: str, shares: Mapping[str, float]) -> Figure:
-    return _ngram_bars(name, {ngram: [share] for ngram, share in shares.items()}, ["All rows"], "")
-
-
-def ngram_figure(comparison: Comparison, name: str) -> Figure:
+def _divergences(comparison: Comparison, name: str) -> str:
     whole, matched = comparison.whole.pos_jsd[name], comparison.matched.measures.get(f"pos_jsd_{name}")
     note = "" if whole is None else f"The Jensen-Shannon divergence of the whole files is {whole:.4f} bits."
     if matched:
         note += f" On matched samples it is {matched.synthetic:.4f}, and {matched.human:.4f} for human ones."
-    return _ngram_bars(name, comparison.pos_ngrams[name], _SIDES, note)
+    return note
 
 
-def ted_figure(comparison: Comparison) -> Figure:
+def tree_distances(comparison: Comparison) -> Figure:
     ted = comparison.whole.ted
     with drawing(height=3.4) as figure:
         axes = figure.subplots()
@@ -103,7 +93,7 @@ def ted_figure(comparison: Comparison) -> Figure:
     return Figure("Distribution of dependency tree edit distances", figure, note)
 
 
-def overview_figure(comparison: Comparison) -> Figure:
+def overview(comparison: Comparison) -> Figure:
     measures = comparison.matched.measures
     keys = [key for key in MEASURES if key in measures or key in comparison.not_measured]
     with drawing(height=1.2 + 0.25 * len(keys)) as figure:
@@ -112,8 +102,8 @@ def overview_figure(comparison: Comparison) -> Figure:
             if measure is None:
                 axes.text(0.2, place, "not measured", va="center", style="italic")
                 continue
-            left = -_FARTHEST if measure.low is None else -1
-            right = _FARTHEST if measure.high is None else 1
+            left = -_FARTHEST if measure.interval[0] is None else -1
+            right = _FARTHEST if measure.interval[1] is None else 1
             axes.barh(place, right - left, 1, left, color=COLOURS[0], alpha=0.15, lw=0)
             offset = _offset(measure)
             marker = "o" if abs(offset) <= _FARTHEST else "<>"[offset > 0]
@@ -131,6 +121,6 @@ def overview_figure(comparison: Comparison) -> Figure:
 def _offset(measure: Measure) -> float:
     """The difference as a multiple of the way from the human value to the bound on that side."""
     difference = measure.synthetic - measure.human
-    bounds = (measure.high, measure.low) if difference > 0 else (measure.low, measure.high)
+    bounds = measure.interval[::-1] if difference > 0 else measure.interval
     reach = next(abs(bound - measure.human) for bound in bounds if bound is not None)
     return difference / max(reach, 1e-9)

@@ -1,11 +1,11 @@
-"""Measures of vocabulary. Each takes terms as numbers, and gives NaN where it is not defined."""
+"""Measures of words and tags. Each takes terms as numbers, and gives NaN where it is not defined."""
 
 import math
 
-import numba
 import numpy as np
+from scipy.special import entr
 
-from truegain.lingmetrics.terms import Integers, tally
+from truegain.lingmetrics.parsing.terms import Integers, compiled
 
 MATTR_WINDOW = 100
 MTLD_THRESHOLD = 0.72
@@ -13,18 +13,32 @@ MTLD_THRESHOLD = 0.72
 
 def ttr(tokens: Integers) -> float:
     """Type-token ratio: distinct terms over all terms, from 0 to 1. It falls as a text grows."""
-    return (
-        int(np.count_nonzero(tally(tokens, int(tokens.max()) + 1))) / len(tokens) if len(tokens) else math.nan
-    )
+    return int(np.count_nonzero(*_counts(tokens))) / len(tokens) if len(tokens) else math.nan
 
 
 def jaccard(first: Integers, second: Integers) -> float:
     """Types in both texts over types in either, from 0 to 1 (Jaccard 1912)."""
-    if not len(first) + len(second):
+    a, b = (counts > 0 for counts in _counts(first, second))
+    return int(np.count_nonzero(a & b)) / either if (either := int(np.count_nonzero(a | b))) else math.nan
+
+
+def jsd(first: Integers, second: Integers) -> float:
+    """Jensen-Shannon divergence of two texts' terms in bits, from 0 to 1 (Lin 1991). Not its square root."""
+    if not (len(first) and len(second)):
         return math.nan
-    size = 1 + int(max(first.max(initial=0), second.max(initial=0)))
-    seen = [tally(tokens, size) > 0 for tokens in (first, second)]
-    return int(np.count_nonzero(seen[0] & seen[1])) / int(np.count_nonzero(seen[0] | seen[1]))
+    p, q = (counts / counts.sum() for counts in _counts(first, second))
+    mixed, of_p, of_q = (float(entr(shares).sum()) / math.log(2) for shares in ((p + q) / 2, p, q))
+    return max(0.0, mixed - (of_p + of_q) / 2)
+
+
+def share_in(first: Integers, second: Integers) -> float:
+    """The share of the second text's terms that stand in the first."""
+    return float(np.isin(second, first, kind="table").mean())
+
+
+def length_spread(lengths: Integers) -> float:
+    """The mean absolute deviation from the mean."""
+    return float(np.abs(lengths - lengths.mean()).mean())
 
 
 def mattr(tokens: Integers, window: int = MATTR_WINDOW) -> float:
@@ -43,7 +57,21 @@ def mtld(tokens: Integers) -> float:
     return sum(len(tokens) / (float(_factors(run)) or 1) for run in (tokens, tokens[::-1].copy())) / 2
 
 
-@numba.njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+def _counts(*texts: Integers) -> list[Integers]:
+    size = 1 + max(int(tokens.max(initial=0)) for tokens in texts)
+    return [_bincount(tokens, size) for tokens in texts]
+
+
+@compiled
+def _bincount(tokens: Integers, size: int) -> Integers:
+    """Three times as fast as numpy's, which first widens the tokens to 64 bits."""
+    counts = np.zeros(size, np.int32)
+    for token in tokens:
+        counts[np.uint32(token)] += 1
+    return counts
+
+
+@compiled
 def _types_in_windows(tokens: Integers, window: int) -> int:
     """Each token counts in the windows that hold it but not its previous occurrence."""
     previous = np.full(tokens.max() + 1, -1, np.int32)
@@ -55,7 +83,7 @@ def _types_in_windows(tokens: Integers, window: int) -> int:
     return total
 
 
-@numba.njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@compiled
 def _factors(tokens: Integers) -> float:
     last_seen_in = np.full(tokens.max() + 1, -1, np.int32)
     factors = types = length = 0

@@ -3,21 +3,18 @@
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import AnyStr
 
+import loky
 import numpy as np
 
 from truegain.core.console import progress
-from truegain.lingmetrics.cache import Cache
-from truegain.lingmetrics.models import Model
-from truegain.lingmetrics.spacy_worker import FIELDS, parse_texts
-from truegain.lingmetrics.terms import Integers, Mask, Terms, offsets_of
-
-OPENING_WORDS = 2
-TEMPLATE_TAGS = 5
+from truegain.lingmetrics.parsing.cache import TextCache
+from truegain.lingmetrics.parsing.models import SpacyModel
+from truegain.lingmetrics.parsing.spacy_worker import FIELDS, parse_texts
+from truegain.lingmetrics.parsing.terms import Integers, Mask, Terms, numbered, offsets_of
 
 _CHUNK_CHARACTERS = 40_000
 # Starting a worker takes as long as parsing about this many chunks.
@@ -35,6 +32,7 @@ class Parses:
     tag: Terms
     dep: Terms
     heads: Integers
+    model: SpacyModel
 
     @cached_property
     def is_word(self) -> Mask:
@@ -42,46 +40,30 @@ class Parses:
         return ~self.lemma.among("")
 
     @cached_property
-    def words(self) -> Terms:
-        """The lower-cased lemmas of the words."""
-        return self.lemma.where(self.is_word)
-
-    @cached_property
-    def openings(self) -> Terms:
-        return self.form.where(self.is_word).ngrams(OPENING_WORDS, opening=True)
-
-    @cached_property
-    def templates(self) -> Terms:
-        return self.pos.ngrams(TEMPLATE_TAGS)
-
-    @cached_property
-    def pos_ngrams(self) -> dict[str, Terms]:
-        return {"bigram": self.pos.ngrams(2), "trigram": self.pos.ngrams(3)}
+    def head_positions(self) -> Integers:
+        """For each token, its head's position among the tokens of all texts."""
+        return self.heads + self.dep.offsets[:-1].astype(np.int32).repeat(self.dep.lengths)
 
 
-def parse(texts: Sequence[str], model: Model, *, cache: bool) -> Parses:
+def parse(texts: Sequence[str], model: SpacyModel, *, cache: bool) -> Parses:
     """Parse the texts that the cache lacks, and keep each chunk as it arrives."""
-    store = Cache(f"parses-{model.fingerprint}", enabled=cache)
-    records = {text: record for text, record in zip(texts, store.get(texts), strict=True) if record}
+    store = TextCache(f"parses-{model.fingerprint}", enabled=cache)
+    records = store.get(texts)
     if missing := [text for text in dict.fromkeys(texts) if text not in records]:
         with progress("Parsing", len(missing)) as advance:
             for parsed in _parse_in_workers(missing, model):
                 store.put(parsed)
                 records |= parsed
                 advance(len(parsed))
-    return _assemble([records[text] for text in texts])
+    return _assemble([records[text] for text in texts], model)
 
 
-def _parse_in_workers(texts: list[str], model: Model) -> Iterator[dict[str, bytes]]:
-    import loky
-
+def _parse_in_workers(texts: list[str], model: SpacyModel) -> Iterator[dict[str, bytes]]:
     chunks = _chunks(texts)
     count = min(loky.cpu_count(), math.ceil(len(chunks) / _CHUNKS_PER_WORKER))
     workers = loky.ProcessPoolExecutor(count, env=_ONE_THREAD)
     try:
-        results = workers.map(partial(parse_texts, model.source, model.needs_torch), chunks)
-        for chunk, records in zip(chunks, results, strict=True):
-            yield dict(zip(chunk, records, strict=True))
+        yield from workers.map(partial(parse_texts, model.source, model.needs_torch), chunks)
     finally:
         workers.shutdown(kill_workers=True)
 
@@ -95,24 +77,17 @@ def _chunks(texts: list[str]) -> list[list[str]]:
     return list(chunks.values())
 
 
-def _assemble(records: list[bytes]) -> Parses:
+def _assemble(records: list[bytes], model: SpacyModel) -> Parses:
     lengths = [int.from_bytes(record[:4], "little") for record in records]
     sized = list(zip(records, lengths, strict=True))
     heads = np.frombuffer(b"".join(record[4 : 4 + 4 * n] for record, n in sized), dtype="<i4")
-    lines, tokens = _number(
+    lines, tokens = numbered(
         itertools.chain.from_iterable(record[4 + 4 * n :].split(b"\n")[:-1] for record, n in sized)
     )
     cells = b"\t".join(lines).decode().split("\t")
     offsets = offsets_of(np.array(lengths))
     columns = {}
     for position, field in enumerate(FIELDS):
-        names, numbers = _number(cells[position :: len(FIELDS)])
+        names, numbers = numbered(cells[position :: len(FIELDS)])
         columns[field] = Terms(numbers[tokens], offsets, len(names), names.__getitem__)
-    return Parses(**columns, heads=heads)
-
-
-def _number(items: Iterable[AnyStr]) -> tuple[list[AnyStr], Integers]:
-    """The distinct items in order of appearance, and each item's place among them."""
-    places: dict[AnyStr, int] = defaultdict(itertools.count().__next__)
-    numbers = np.fromiter(map(places.__getitem__, items), dtype=np.int32)
-    return list(places), numbers
+    return Parses(**columns, heads=heads, model=model)

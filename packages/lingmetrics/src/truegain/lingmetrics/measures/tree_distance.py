@@ -10,14 +10,13 @@ nodes that are mapped with equal labels, and 1 for each relabelled pair. Skippin
 
 from collections.abc import Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
 
 import loky
 import numba
 import numpy as np
 
-from truegain.lingmetrics.terms import Floats, Integers, offsets_of
+from truegain.lingmetrics.parsing.terms import Floats, Integers, compiled, offsets_of
 
 Tree = tuple[Hashable, Sequence["Tree"]]
 """A label and the children, from left to right."""
@@ -30,25 +29,16 @@ _VIRTUAL_ROOT = 0
 _PAIRS_PER_TASK = 1000
 
 
-@dataclass(frozen=True)
 class Forest:
-    """Many trees. `nodes[0]` holds them in postorder and `nodes[1]` their mirror images.
+    """Many trees, from each token's label and head. A text without exactly one root gets a virtual one.
 
-    `work[side, tree]` is the sum of the sizes of the subtrees that the algorithm must fill a table for.
+    `nodes[0]` holds them in postorder and `nodes[1]` their mirror images. `work[side, tree]` is the sum of
+    the sizes of the subtrees that the algorithm must fill a table for.
     """
 
-    nodes: Integers
-    offsets: Integers
-    work: Integers
-
-    @classmethod
-    def of(cls, labels: Integers, heads: Integers, offsets: Integers) -> "Forest":
-        """From each token's label and head. A text without exactly one root gets a virtual one."""
-        return cls(*_build(labels.astype(np.int32) + 1, heads.astype(np.int32), offsets))
-
-    @cached_property
-    def sizes(self) -> Integers:
-        return np.diff(self.offsets)
+    def __init__(self, labels: Integers, heads: Integers, offsets: Integers) -> None:
+        self.nodes, self.offsets, self.work = _build(labels + 1, heads, offsets)
+        self.sizes = np.diff(self.offsets)
 
     def traversals(self, trees: Integers, side: int) -> list[str]:
         """The labels of each tree in postorder, or of its mirror image, as one character each."""
@@ -57,19 +47,21 @@ class Forest:
         return [text[start:end] for start, end in zip(starts, ends, strict=True)]
 
     def distances(self, first: Integers, second: Integers) -> Integers:
-        """The edit distance of each tree in `first` to its counterpart in `second`, on one core."""
-        found: Integers = _distances(self.nodes, self.offsets, self.work, first, second)
-        return found
-
-    def distances_in_parallel(self, first: Integers, second: Integers) -> Integers:
-        tasks = 1 + len(first) // _PAIRS_PER_TASK
+        """The edit distance of each tree in `first` to its counterpart in `second`. Many use all cores."""
+        solve = partial(_distances, self.nodes, self.offsets, self.work)
+        if (tasks := 1 + len(first) // _PAIRS_PER_TASK) == 1:
+            return solve(first, second)
         with ThreadPoolExecutor(loky.cpu_count()) as threads:
-            parts = threads.map(self.distances, np.array_split(first, tasks), np.array_split(second, tasks))
+            parts = threads.map(solve, np.array_split(first, tasks), np.array_split(second, tasks))
             return np.concatenate(list(parts))
 
 
 def tree_edit_distance(first: Tree, second: Tree) -> int:
-    """The fewest insertions, deletions and relabellings of nodes that turn one tree into the other."""
+    """The fewest insertions, deletions and relabellings of nodes that turn one tree into the other.
+
+    Args:
+        first, second: Ordered trees, each written as `(label, [children])`.
+    """
     numbers: dict[Hashable, int] = {}
     labels, heads, sizes = [], [], []
     for tree in (first, second):
@@ -79,11 +71,11 @@ def tree_edit_distance(first: Tree, second: Tree) -> int:
             heads.append(head)
             queue += [(child, position) for child in children]
         sizes.append(len(queue))
-    forest = Forest.of(np.array(labels), np.array(heads), offsets_of(np.array(sizes)))
+    forest = Forest(np.array(labels, np.int32), np.array(heads, np.int32), offsets_of(np.array(sizes)))
     return int(forest.distances(np.array([0]), np.array([1]))[0])
 
 
-@numba.njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@compiled
 def _build(labels: Integers, heads: Integers, offsets: Integers) -> tuple[Integers, Integers, Integers]:
     trees = len(offsets) - 1
     nodes = np.empty((2, len(labels) + trees, 3), np.int32)
@@ -91,7 +83,9 @@ def _build(labels: Integers, heads: Integers, offsets: Integers) -> tuple[Intege
     work = np.zeros((2, trees), np.int64)
     for tree in range(trees):
         first, last = offsets[tree], offsets[tree + 1]
-        starts[tree + 1] = starts[tree] + _plant(labels[first:last], heads[first:last], nodes, starts[tree])
+        starts[tree + 1] = starts[tree] + _add_tree(
+            labels[first:last], heads[first:last], nodes, starts[tree]
+        )
         for side in range(2):
             for node in range(starts[tree], starts[tree + 1]):
                 if nodes[side, node, _KEY_ROOT] and nodes[side, node, _SIZE] > 1:
@@ -99,8 +93,8 @@ def _build(labels: Integers, heads: Integers, offsets: Integers) -> tuple[Intege
     return nodes[:, : starts[trees]].copy(), starts, work
 
 
-@numba.njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
-def _plant(labels: Integers, heads: Integers, nodes: Integers, start: int) -> int:
+@compiled
+def _add_tree(labels: Integers, heads: Integers, nodes: Integers, start: int) -> int:
     """Write one tree and its mirror image from `start` on, and return its size."""
     top = len(heads)
     parent, size, left, below = np.zeros((4, top + 1), np.int32)
@@ -147,7 +141,7 @@ def _distances(
         sides[pair] = work[1, s] * work[1, t] < work[0, s] * work[0, t]
         largest = max(largest, offsets[s + 1] - offsets[s], offsets[t + 1] - offsets[t])
         widest = max(widest, work[sides[pair], t])
-    # The last two columns stand for no node: one saves nothing, and one takes what nobody reads.
+    # The last two columns belong to no node: one stays zero, and one takes writes that are never read.
     subtrees = np.zeros((largest, largest + 2))
     forests = np.empty((largest + 1, widest + largest))
     columns = np.empty((widest + largest, 3), np.int32)

@@ -13,13 +13,14 @@ _UNUSED_COMPONENTS = ["ner", "senter"]
 _BATCH_CHARACTERS = 10_000
 
 
-def parse_texts(source: str, needs_torch: bool, texts: list[str]) -> list[bytes]:
+def parse_texts(source: str, needs_torch: bool, texts: list[str]) -> dict[str, bytes]:
     """For each text, the number of tokens, each token's head, and a line of `FIELDS` for each token.
 
     The texts have single spaces, so no token is white space. Punctuation has no lemma.
     """
     batch_size = max(1, _BATCH_CHARACTERS // (1 + max(map(len, texts))))
-    return [_record(doc) for doc in _pipeline(source, needs_torch).pipe(texts, batch_size=batch_size)]
+    docs = _pipeline(source, needs_torch).pipe(texts, batch_size=batch_size)
+    return dict(zip(texts, map(_record, docs), strict=True))
 
 
 @cache

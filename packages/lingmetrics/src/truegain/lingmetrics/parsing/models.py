@@ -1,11 +1,12 @@
 """Finding a spaCy model, and fetching it once if it is nowhere on the machine."""
 
+import asyncio
 import importlib.metadata
 import importlib.util
 import json
 import re
 import tempfile
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
 
@@ -17,39 +18,26 @@ from truegain.core.fingerprints import files_fingerprint
 DEFAULT_MODELS = {"de": "de_core_news_sm", "en": "en_core_web_sm"}
 
 
-@dataclass(frozen=True)
-class Model:
+class SpacyModel:
     """A spaCy pipeline on disk. `source` is what `spacy.load` takes: a package's name, or the folder.
 
     `relations` are the dependency labels that its parser can give, and `tags` those of its tagger.
     """
 
-    source: str
-    folder: Path
-    name: str
-    version: str
-    language: str
-    needs_torch: bool
-    relations: frozenset[str]
-    tags: frozenset[str]
-    lemmatises: bool
-
-    @classmethod
-    def at(cls, folder: Path, source: str | None = None) -> "Model":
+    def __init__(self, folder: Path, source: str | None = None) -> None:
+        self.folder, self.source = folder, source or str(folder)
         try:
             meta = json.loads((folder / "meta.json").read_bytes())
-            name, version = f"{meta['lang']}_{meta['name']}", meta["version"]
+            self.name, self.version = f"{meta['lang']}_{meta['name']}", meta["version"]
         except (OSError, ValueError, KeyError, TypeError):
             raise TruegainError(
                 f"{folder} is not a spaCy model. Name the folder that holds config.cfg and meta.json."
             ) from None
-        extended = bool(meta.get("requirements")) or "transformer" in str(meta.get("pipeline"))
-        labels = meta.get("labels") or {}
-        relations, tags = (frozenset(labels.get(component, ())) for component in ("parser", "tagger"))
-        lemmatises = "lemmatizer" in str(meta.get("pipeline"))
-        return cls(
-            source or str(folder), folder, name, version, meta["lang"], extended, relations, tags, lemmatises
-        )
+        self.language: str = meta["lang"]
+        components, labels = str(meta.get("pipeline")), meta.get("labels") or {}
+        self.needs_torch = bool(meta.get("requirements")) or "transformer" in components
+        self.lemmatises = "lemmatizer" in components
+        self.relations, self.tags = (frozenset[str](labels.get(part, ())) for part in ("parser", "tagger"))
 
     @cached_property
     def fingerprint(self) -> str:
@@ -58,10 +46,12 @@ class Model:
         return files_fingerprint(files, salt=importlib.metadata.version("spacy"))
 
 
-def ensure_model(language: str, spacy_model: str | None = None) -> Model:
-    """The model named by `spacy_model` (a name or a folder), else the default for the language.
+def ensure_model(language: str, spacy_model: str | None = None) -> SpacyModel:
+    """Find a spaCy model. One that is not on the machine is fetched from conda-forge, and verified.
 
-    A model that is neither installed nor cached is fetched from conda-forge, with its checksum verified.
+    Args:
+        language: An ISO 639-1 code. German and English have a default model.
+        spacy_model: A model's name or folder, in place of the default.
     """
     name = spacy_model or DEFAULT_MODELS.get(language)
     if name is None:
@@ -70,24 +60,21 @@ def ensure_model(language: str, spacy_model: str | None = None) -> Model:
             "spaCy model. Name one with --spacy-model, such as de_core_news_sm or fr_core_news_sm."
         )
     if spacy_model and Path(name).is_dir():
-        return Model.at(Path(name).resolve())
+        return SpacyModel(Path(name).resolve())
     if not re.fullmatch(r"[a-z]{2,3}(_[a-z0-9]+)+", name, re.IGNORECASE):
         raise TruegainError(
             f'"{name}" is neither a folder nor the name of a spaCy model, such as de_core_news_sm.'
         )
     if (package := importlib.util.find_spec(name)) and package.origin:
-        return Model.at(Path(package.origin).parent, name)
+        return SpacyModel(Path(package.origin).parent, name)
     series = ".".join(importlib.metadata.version("spacy").split(".")[:2])
     folder = cache_folder() / "models" / f"{name}-{series}"
     if not folder.exists():
         _fetch(name, series, folder)
-    return Model.at(folder)
+    return SpacyModel(folder)
 
 
 def _fetch(name: str, series: str, folder: Path) -> None:
-    import asyncio
-    from concurrent.futures import ThreadPoolExecutor
-
     notice(f"Fetching the spaCy model {name} from conda-forge, once.")
     folder.parent.mkdir(parents=True, exist_ok=True)
     # A notebook's own thread already runs an event loop.

@@ -7,11 +7,11 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import lsqr
 
-from truegain.lingmetrics.material import Material
-from truegain.lingmetrics.reference import MIN_SAMPLE, Estimate
-from truegain.lingmetrics.repetition import LISTED, examples, presence
-from truegain.lingmetrics.sampling import Draw
-from truegain.lingmetrics.terms import Floats, Integers, Terms
+from truegain.core.units import generation_unit
+from truegain.lingmetrics.measures.repetition import LISTED, examples
+from truegain.lingmetrics.parsing.corpora import ParsedCorpora
+from truegain.lingmetrics.parsing.terms import Floats, Integers
+from truegain.lingmetrics.reference.ranges import MIN_SAMPLE, MeanDifference
 
 MAX_SAMPLE = 3000
 FOLDS = 5
@@ -39,18 +39,18 @@ def auc(negatives: Floats, positives: Floats) -> float:
 class Detector:
     """Ridge regression on the TF-IDF of words, openings and POS n-grams, in two samples of equal size."""
 
-    def __init__(self, material: Material, first: Integers, second: Integers) -> None:
-        self._material, self._texts = material, np.concatenate([first, second])
+    def __init__(self, corpora: ParsedCorpora, first: Integers, second: Integers) -> None:
+        self._corpora, self._texts = corpora, np.concatenate([first, second])
         self._targets = np.repeat([-1.0, 1.0], len(first))
-        parses = material.parses
-        forms = parses.form.select(self._texts)
-        self._kinds: dict[str, Terms] = {
+        forms = corpora.parses.form.select(self._texts)
+        self._kinds = {
             "word": forms,
             "word pair": forms.ngrams(2),
-            "opening": parses.openings.select(self._texts),
-            **{f"POS {name}": terms.select(self._texts) for name, terms in parses.pos_ngrams.items()},
+            "opening": corpora.terms["openings"].select(self._texts),
+            "POS bigram": corpora.terms["bigram"].select(self._texts),
+            "POS trigram": corpora.terms["trigram"].select(self._texts),
         }
-        held = sparse.hstack([presence(terms) for terms in self._kinds.values()], format="csr")
+        held = sparse.hstack([terms.presence() for terms in self._kinds.values()], format="csr")
         holders = held.sum(axis=0)
         self._columns = np.flatnonzero(holders > 1)
         self._held = held[:, self._columns]
@@ -60,8 +60,8 @@ class Detector:
 
     def scores(self, random: np.random.Generator) -> Floats:
         """Each sentence's score from a model that saw neither it nor its relatives, a row for each sample."""
-        families, family = np.unique(self._material.family_of[self._texts], return_inverse=True)
-        # One request for all rows would leave nothing to learn from.
+        families, family = np.unique(self._corpora.once(_families)[self._texts], return_inverse=True)
+        # With too few requests to fill the folds, each row is a family of its own.
         if len(np.unique(family[self._targets > 0])) < 2 * FOLDS:
             families = family = np.arange(len(self._texts))
         folds = random.permutation(len(families))[family] % FOLDS
@@ -93,27 +93,39 @@ class Detector:
                 break
             term -= terms.size
         human, synthetic = self._held[:, [column]].toarray().reshape(2, -1).mean(axis=1).tolist()
-        found = examples(self._material, terms, term, self._texts)
+        found = examples(self._corpora, terms, term, self._texts)
         example = found[0 if points_to == "human" else -1]
         return Giveaway(kind, terms.name(term), points_to, synthetic, human, example)
 
 
 def detect(
-    material: Material, draw: Draw, labels: Integers, random: np.random.Generator
-) -> tuple[Estimate, dict[int, Estimate], list[Giveaway]]:
+    corpora: ParsedCorpora, draw: Integers, labels: Integers, random: np.random.Generator
+) -> tuple[MeanDifference, dict[int, MeanDifference], list[Giveaway]]:
     """The cross-validated AUC overall and by label number, beside that for two human samples."""
-    draw, labels = draw.at(slice(MAX_SAMPLE)), labels[:MAX_SAMPLE]
-    detector = Detector(material, draw.anchor, draw.synthetic)
-    synthetic, human = detector.scores(random), Detector(material, draw.anchor, draw.human).scores(random)
+    (anchor, other, generated), labels = draw[:, :MAX_SAMPLE], labels[:MAX_SAMPLE]
+    detector = Detector(corpora, anchor, generated)
+    synthetic, human = detector.scores(random), Detector(corpora, anchor, other).scores(random)
     by_label = {
-        label: _estimate(synthetic[:, labels == label], human[:, labels == label])
+        label: _difference(synthetic[:, labels == label], human[:, labels == label])
         for label in np.flatnonzero(np.bincount(labels) >= MIN_SAMPLE).tolist()
     }
-    return _estimate(synthetic, human), by_label, detector.giveaways()
+    return _difference(synthetic, human), by_label, detector.giveaways()
 
 
-def _estimate(synthetic: Floats, human: Floats) -> Estimate:
+def _families(corpora: ParsedCorpora) -> Integers:
+    """For each text, a number that it shares with its source and with the rest of its request."""
+    synthetic, families = corpora.sides[1], corpora.sentence_of.copy()
+    requests: dict[str, int] = {}
+    for row, text, source in zip(synthetic.rows, synthetic.text, corpora.sources, strict=True):
+        if source >= 0:
+            families[text] = corpora.sentence_of[source]
+        elif request := generation_unit(row):
+            families[text] = requests.setdefault(request, len(families) + len(requests))
+    return families
+
+
+def _difference(synthetic: Floats, human: Floats) -> MeanDifference:
     size = synthetic.shape[1]
     # Mann and Whitney's variance, doubled because the folds train on each other's sentences.
     error = math.sqrt(2 * (2 * size + 1) / (12 * size**2))
-    return Estimate(auc(*synthetic), auc(*human), error, 2 * size, centre=0.5)
+    return MeanDifference(auc(*synthetic), auc(*human), error, 2 * size, centre=0.5)

@@ -1,0 +1,1 @@
+"""From corpora to parsed texts, held as flat arrays."""

@@ -1,0 +1,1 @@
+"""Results, and how they are shown: as sentences, JSON, tables, figures and a page."""
