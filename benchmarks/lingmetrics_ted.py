@@ -16,8 +16,8 @@ import numpy as np
 import polars as pl
 
 from truegain.lingmetrics import ensure_model, tree_edit_distance
-from truegain.lingmetrics.parsing import Parses, parse
-from truegain.lingmetrics.tree_distance import Forest, Tree
+from truegain.lingmetrics.measures.tree_distance import Forest, Tree
+from truegain.lingmetrics.parsing.parses import Parses, parse
 
 SENTENCES, PAIRS, ROUNDS = 4_000, 20_000, 5
 
@@ -69,7 +69,7 @@ def speed(path: Path) -> None:
     # x-ted gets its trees ready-made; ours are built inside the measurement.
     contenders: dict[str, Callable[[], list[int]]] = {
         "lingmetrics": lambda: (
-            Forest.of(parses.dep.values, parses.heads, parses.dep.offsets).distances(first, second).tolist()
+            Forest(parses.dep.values, parses.heads, parses.dep.offsets).distances(first, second).tolist()
         ),
         "x-ted": lambda: xted.x_ted_batch_compute(pairs),
         "x-ted's kernel, without its checks": lambda: [kernel(b, a, d, c, 1) for a, b, c, d in pairs],

@@ -13,7 +13,7 @@ from truegain.core.contract import Provenance, Row
 from truegain.core.corpus import Corpus
 from truegain.core.text import Spelling
 from truegain.lingmetrics import compare, ensure_model
-from truegain.lingmetrics.spelling import respelled
+from truegain.lingmetrics.parsing.spelling import respelled
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ import pytest
 from truegain.core.corpus import Corpus
 from truegain.core.text import Spelling
 from truegain.lingmetrics import compare
-from truegain.lingmetrics.spelling import respelled, tidy
+from truegain.lingmetrics.parsing.spelling import respelled, tidy
 
 
 def rewritten(corpus, change):

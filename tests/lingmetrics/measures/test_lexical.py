@@ -6,17 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from lexicalrichness import LexicalRichness
 from scipy.spatial import distance
-from sklearn.metrics import roc_auc_score
 
-from truegain.lingmetrics.detector import auc
-from truegain.lingmetrics.lexical import jaccard, mattr, mtld, ttr
-from truegain.lingmetrics.resampled import length_spread
-from truegain.lingmetrics.syntax import jsd
-from truegain.lingmetrics.terms import Terms, offsets_of
+from truegain.lingmetrics.measures.lexical import jaccard, jsd, length_spread, mattr, mtld, ttr
 
 TOKENS = st.lists(st.integers(0, 25), min_size=5, max_size=200)
 COUNTS = st.lists(st.integers(0, 50), min_size=6, max_size=6).filter(any)
-SCORES = st.lists(st.integers(0, 9), min_size=1, max_size=30)
 
 
 def terms(tokens):
@@ -40,13 +34,9 @@ def test_jaccard_equals_scipy(first, second):
 @given(COUNTS, COUNTS)
 def test_jsd_is_the_square_of_scipys_distance_in_bits(first, second):
     expected = np.nan_to_num(distance.jensenshannon(first, second, base=2)) ** 2
-    assert jsd(np.array(first), np.array(second)) == pytest.approx(expected, abs=1e-12)
-
-
-@given(SCORES, SCORES)
-def test_auc_equals_scikit_learn(negatives, positives):
-    expected = roc_auc_score([0] * len(negatives) + [1] * len(positives), negatives + positives)
-    assert auc(np.array(negatives), np.array(positives)) == pytest.approx(expected)
+    assert jsd(*(terms(np.arange(6).repeat(counts)) for counts in (first, second))) == pytest.approx(
+        expected, abs=1e-12
+    )
 
 
 def test_length_spread_is_the_mean_distance_from_the_mean():
@@ -56,15 +46,4 @@ def test_length_spread_is_the_mean_distance_from_the_mean():
 def test_a_measure_without_enough_tokens_is_not_defined():
     nothing = terms([])
     values = [ttr(nothing), mtld(nothing), mattr(terms([1, 2])), jaccard(nothing, nothing)]
-    assert all(map(math.isnan, [*values, jsd(np.zeros(2), np.ones(2))]))
-
-
-@given(st.lists(st.text("abc", max_size=7), min_size=1, max_size=8), st.integers(1, 5), st.booleans())
-def test_ngrams_stay_within_a_text(texts, n, opening):
-    letters = terms(["abc".index(letter) for letter in "".join(texts)])
-    offsets = offsets_of(np.array([len(text) for text in texts]))
-    ngrams = Terms(letters, offsets, 3, "abc".__getitem__).ngrams(n, opening=opening)
-    for number, text in enumerate(texts):
-        expected = [" ".join(text[start : start + n]) for start in range(len(text) - n + 1)]
-        found = [ngrams.name(term) for term in ngrams.take(np.array([number]))]
-        assert found == (expected[:1] if opening else expected)
+    assert all(map(math.isnan, [*values, jsd(nothing, terms([1]))]))

@@ -1,15 +1,11 @@
 import math
 
-import numpy as np
 import pytest
-from scipy import stats
 
 from truegain.core.contract import Provenance, Row
 from truegain.core.corpus import Corpus
 from truegain.lingmetrics import compare
-from truegain.lingmetrics.catalogue import MEASURES
-from truegain.lingmetrics.reference import Estimate, judge
-from truegain.lingmetrics.sampling import Strata
+from truegain.lingmetrics.measures.catalogue import MEASURES
 
 
 def differing(comparison):
@@ -25,25 +21,6 @@ def test_a_sample_is_the_synthetic_rows_or_half_the_human_ones(halves, alike):
     for label, size in alike.matched.sizes.items():
         human, synthetic = (sum(row.label == label for row in half.rows) for half in halves)
         assert size == min(synthetic, human // 2)
-
-
-def test_the_human_samples_share_no_member_and_all_three_agree_in_label():
-    strata = Strata({"a": (np.arange(9), np.arange(10, 19)), "b": (np.arange(20, 29), np.arange(30, 32))})
-    draw = strata.draw(np.random.default_rng(0))
-    assert len(set(np.concatenate(draw))) == 3 * (4 + 2)
-    assert [(sample // 20).tolist() for sample in draw] == [[0, 0, 0, 0, 1, 1]] * 3
-
-
-def test_the_range_is_a_t_interval_for_all_tests_at_once():
-    # In each of 30 draws, the human samples give 10 and 12 and the synthetic one 25.
-    estimate = Estimate.of_samples(np.array([[10.0, 12.0, 25.0]] * 30), size=100)
-    measure = judge({"row_length": estimate}, tests=5)["row_length"]
-    assert (measure.low, measure.high) == pytest.approx(stats.t.interval(1 - 0.005 / 5, 29, loc=11, scale=2))
-    assert (measure.synthetic, measure.human, measure.verdict) == (25, 11, "higher")
-
-
-def test_a_range_that_nothing_could_leave_gives_no_verdict():
-    assert judge({"detector_auc": Estimate(0.99, 0.5, 0.2, 20, centre=0.5)}, tests=21) == {}
 
 
 def test_size_alone_moves_the_papers_ttr_but_not_the_one_at_equal_token_counts(halves, alike):

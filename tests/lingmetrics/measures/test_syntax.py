@@ -1,15 +1,14 @@
-from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
-from truegain.lingmetrics import ensure_model
-from truegain.lingmetrics.material import Material, model_for
-from truegain.lingmetrics.parsing import Parses
-from truegain.lingmetrics.syntax import structure
-from truegain.lingmetrics.terms import Terms
+from truegain.lingmetrics.measures.syntax import passives, subordination
+from truegain.lingmetrics.parsing.corpora import ParsedCorpora, model_for
+from truegain.lingmetrics.parsing.parses import Parses
+from truegain.lingmetrics.parsing.terms import Terms
 
 # A sentence, its subordinate clauses and its passives.
 GERMAN = [
@@ -41,10 +40,10 @@ def test_clauses_and_passives_are_counted_in_each_languages_own_labels(cases, mo
     # The user's own cache keeps the English model between runs.
     monkeypatch.undo()
     corpora = [Corpus.of(Row(text=case[0]) for case in cases)]
-    material = Material.of(corpora, model_for(corpora, None, cache=False), cache=False)
-    rates = [material.structure[key] for key in ("subordination", "passives")]
+    parsed = ParsedCorpora(corpora, model_for(corpora, None, cache=False), cache=False)
+    rates = [subordination(parsed), passives(parsed)]
     found = [(case[0], *(rate.over(np.array([n])) for rate in rates)) for n, case in enumerate(cases)]
-    assert material.model.name == model
+    assert parsed.parses.model.name == model
     assert found == cases
 
 
@@ -52,10 +51,9 @@ def rates_of(tokens, relations):
     """Subordinate clauses and passives in one sentence whose first token heads all the others."""
     names = ["ROOT", *tokens]
     terms = Terms(np.arange(len(names)), np.array([0, len(names)]), len(names), names.__getitem__)
-    parses = Parses(terms, terms, terms, terms, terms, np.zeros(len(names), dtype=int))
-    model = replace(ensure_model("de"), relations=frozenset(relations.split()), tags=frozenset())
-    rates = structure(parses, model)
-    return tuple(rates[key] and rates[key].over(np.array([0])) for key in ("subordination", "passives"))
+    model = Mock(relations=frozenset(relations.split()), tags=frozenset())
+    corpora = Mock(parses=Parses(terms, terms, terms, terms, terms, np.zeros(len(names), dtype=int), model))
+    return tuple(rate and rate.over(np.array([0])) for rate in (subordination(corpora), passives(corpora)))
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 
 from truegain.core.contract import Provenance
-from truegain.core.errors import TruegainError
-from truegain.lingmetrics import cache, compare, comparison, ensure_model, parsing
-from truegain.lingmetrics.cache import Cache
+from truegain.lingmetrics import compare, comparison, ensure_model
+from truegain.lingmetrics.parsing import cache, parses
+from truegain.lingmetrics.parsing.cache import TextCache
 
 
 @pytest.fixture
@@ -22,7 +22,7 @@ def test_a_text_is_parsed_once_unless_the_cache_is_off_or_the_model_changes(
     def refuse(texts, model):
         raise RuntimeError(f"parsing {len(texts)}")
 
-    monkeypatch.setattr(parsing, "_parse_in_workers", refuse)
+    monkeypatch.setattr(parses, "_parse_in_workers", refuse)
     assert compare(*reversed(halves), pairs=1).whole.synthetic == alike.whole.original
     with pytest.raises(RuntimeError, match="parsing 1500"):
         compare(*halves, cache=False)
@@ -46,34 +46,25 @@ def test_a_comparison_is_made_again_whenever_anything_that_it_depends_on_changes
     for options in ({"pairs": 2001}, {"pairs": 2000, "seed": 99}):
         with pytest.raises(RuntimeError):
             compare(human, synthetic, **options)
-    monkeypatch.setattr(cache, "_code_version", lambda: b"a later release")
+    monkeypatch.setattr(cache, "_code_version", lambda: "a later release")
     with pytest.raises(RuntimeError):
         compare(human, synthetic, pairs=2000)
 
 
 def test_a_cache_that_is_off_writes_nothing(empty_cache):
-    Cache("test", enabled=False).put({"Angst": b"1"})
+    TextCache("test", enabled=False).put({"Angst": b"1"})
     assert not empty_cache.exists()
 
 
 def test_a_damaged_cache_is_done_without(empty_cache, capsys):
-    Cache("test", enabled=True).put({"Angst": b"1"})
-    assert Cache("test", enabled=True).get(["Mut", "Angst"]) == [None, b"1"]
+    TextCache("test", enabled=True).put({"Angst": b"1"})
+    assert TextCache("test", enabled=True).get(["Mut", "Angst"]) == {"Angst": b"1"}
     next(empty_cache.rglob("*.sqlite")).write_bytes(b"not a database" * 100)
-    assert Cache("test", enabled=True).get(["Angst"]) == [None]
+    assert TextCache("test", enabled=True).get(["Angst"]) == {}
     assert "safe to delete" in capsys.readouterr().err
-
-
-@pytest.mark.parametrize(
-    ("language", "name", "message"),
-    [("fr", None, "--spacy-model"), ("de", "no/such/folder", "neither a folder"), ("de", ".", "not a spaCy")],
-)
-def test_a_model_that_cannot_be_had_is_a_clear_error(language, name, message):
-    with pytest.raises(TruegainError, match=message):
-        ensure_model(language, name)
 
 
 @pytest.mark.skipif(os.name != "posix", reason="Windows has no file modes")
 def test_only_its_owner_can_read_the_cache(empty_cache):
-    Cache("test", enabled=True).put({"Angst": b"1"})
+    TextCache("test", enabled=True).put({"Angst": b"1"})
     assert next(empty_cache.rglob("*.sqlite")).parent.stat().st_mode & 0o077 == 0

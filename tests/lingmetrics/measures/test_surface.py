@@ -1,4 +1,5 @@
 import math
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -7,11 +8,13 @@ from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.text import Spelling
 from truegain.lingmetrics import compare, profile
-from truegain.lingmetrics.surface import surface
+from truegain.lingmetrics.measures.catalogue import MEASURES
 
 
 def shares(texts, spelling):
-    return {key: rate.over(np.arange(len(texts))) for key, rate in surface(texts, spelling).items()}
+    corpora = Mock(written=texts, human_spelling=spelling, once=lambda compute: compute(corpora))
+    marks = {key: each.rate(corpora) for key, each in MEASURES.items() if each.group == "marks"}
+    return {key: rate.over(np.arange(len(texts))) for key, rate in marks.items()}
 
 
 def test_each_share_is_that_of_the_rows_with_such_a_mark():

@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from truegain.lingmetrics import tree_edit_distance
-from truegain.lingmetrics.terms import offsets_of
-from truegain.lingmetrics.tree_distance import Forest
-from truegain.lingmetrics.trees import nearest
+from truegain.lingmetrics.measures.tree_distance import Forest
+from truegain.lingmetrics.measures.trees import nearest
+from truegain.lingmetrics.parsing.terms import offsets_of
 
 LABELS = st.sampled_from("abc")
 TREES = st.recursive(
@@ -34,7 +34,7 @@ def random_parses(count, random):
 
 def forest_of(parses):
     labels, heads = zip(*parses, strict=True)
-    return Forest.of(np.concatenate(labels), np.concatenate(heads), offsets_of(np.array([*map(len, heads)])))
+    return Forest(np.concatenate(labels), np.concatenate(heads), offsets_of(np.array([*map(len, heads)])))
 
 
 def parse_for_apted(labels, heads):
@@ -62,7 +62,7 @@ def test_a_parse_gets_a_virtual_root_only_without_exactly_one_of_its_own():
     parses = random_parses(400, np.random.default_rng(0))
     trees = [parse_for_apted(*parse) for parse in parses]
     expected = [APTED(a, b).compute_edit_distance() for a, b in zip(trees[:200], trees[200:], strict=True)]
-    assert forest_of(parses).distances_in_parallel(np.arange(200), np.arange(200, 400)).tolist() == expected
+    assert forest_of(parses).distances(np.arange(200), np.arange(200, 400)).tolist() == expected
 
 
 def test_the_nearest_tree_is_that_of_a_full_search_and_never_kin():
