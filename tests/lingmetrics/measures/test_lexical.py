@@ -34,9 +34,8 @@ def test_jaccard_equals_scipy(first, second):
 @given(COUNTS, COUNTS)
 def test_jsd_is_the_square_of_scipys_distance_in_bits(first, second):
     expected = np.nan_to_num(distance.jensenshannon(first, second, base=2)) ** 2
-    assert jsd(*(terms(np.arange(6).repeat(counts)) for counts in (first, second))) == pytest.approx(
-        expected, abs=1e-12
-    )
+    texts = [terms(np.arange(6).repeat(counts)) for counts in (first, second)]
+    assert jsd(*texts) == pytest.approx(expected, abs=1e-12)
 
 
 def test_length_spread_is_the_mean_distance_from_the_mean():

@@ -59,7 +59,7 @@ class Detector:
         self._features = sparse.diags_array(1 / lengths) @ weighted
 
     def scores(self, random: np.random.Generator) -> Floats:
-        """Each sentence's score from a model that saw neither it nor its relatives, a row for each sample."""
+        """Each sentence's score from a model that saw no row of its family. Each sample is one row."""
         families, family = np.unique(self._corpora.once(_families)[self._texts], return_inverse=True)
         # With too few requests to fill the folds, each row is a family of its own.
         if len(np.unique(family[self._targets > 0])) < 2 * FOLDS:

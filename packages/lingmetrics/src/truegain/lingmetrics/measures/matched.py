@@ -18,7 +18,7 @@ DRAWS = 40
 
 
 @dataclass(frozen=True)
-class Matched:
+class MatchedSamples:
     """What samples of equal size and label mix show. Too few sentences leave most of it empty.
 
     `size` is the number of sentences in each sample, and `sizes` that of each label. `available` has each
@@ -35,7 +35,7 @@ class Matched:
     nearest: trees.ListedDistances = field(default_factory=trees.ListedDistances)
 
 
-def measure_matched(corpora: ParsedCorpora, pairs: int, random: np.random.Generator) -> Matched:
+def measure_matched(corpora: ParsedCorpora, pairs: int, random: np.random.Generator) -> MatchedSamples:
     """Take all measures, with `pairs` random pairs for the tree edit distance."""
     sentences = sentence_strata(corpora, random)
     available = {label: (len(h), len(s)) for label, (h, s) in sentences.groups.items()}
@@ -43,7 +43,7 @@ def measure_matched(corpora: ParsedCorpora, pairs: int, random: np.random.Genera
     of_rows = [key for key, each in MEASURES.items() if each.terms == "sentences"]
     found = _resample(corpora, of_rows, row_strata(corpora, pool_votes=True), random)
     if sentences.size < MIN_SAMPLE:
-        return Matched(sentences.size, sentences.sizes, available, _judge(found))
+        return MatchedSamples(sentences.size, sentences.sizes, available, _judge(found))
     # The costly measures take a single draw.
     order = random.permutation(sentences.size)
     draw = sentences.draw(random)[:, order]
@@ -61,7 +61,7 @@ def measure_matched(corpora: ParsedCorpora, pairs: int, random: np.random.Genera
         if label != ALL_ROWS and size >= MIN_SAMPLE
     }
     measures, label_tests = _judge(found), max(len(MEASURES), sum(map(len, by_label.values())))
-    return Matched(
+    return MatchedSamples(
         sentences.size,
         sentences.sizes,
         available,

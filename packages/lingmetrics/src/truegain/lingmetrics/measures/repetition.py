@@ -121,7 +121,7 @@ def commonest(corpora: ParsedCorpora, kind: str) -> list[Pattern]:
 
 
 def overused(corpora: ParsedCorpora, kind: str, sentences: Strata) -> list[Pattern]:
-    """The terms that more synthetic sentences hold than human ones of the same labels, surest first.
+    """Terms in more synthetic sentences than human ones of the same labels, smallest p-value first.
 
     If both were alike, a term's sentences would fall to the two sides at random within each label. A
     binomial tail bounds the chance of the excess, and it must be small enough for all terms at once.

@@ -48,7 +48,7 @@ class Forest:
 
     def distances(self, first: Integers, second: Integers) -> Integers:
         """The edit distance of each tree in `first` to its counterpart in `second`. Many use all cores."""
-        solve = partial(_distances, self.nodes, self.offsets, self.work)
+        solve: partial[Integers] = partial(_distances, self.nodes, self.offsets, self.work)
         if (tasks := 1 + len(first) // _PAIRS_PER_TASK) == 1:
             return solve(first, second)
         with ThreadPoolExecutor(loky.cpu_count()) as threads:

@@ -71,7 +71,7 @@ def random_pairs(corpora: ParsedCorpora, pairs: int, random: np.random.Generator
     forest = corpora.once(dependency_trees)
     groups = _without_large(row_strata(corpora), forest).groups
     sizes = np.array([len(synthetic) for _, synthetic in groups.values()])
-    counts = random.multinomial(pairs, sizes / sizes.sum()) if groups else []
+    counts = random.multinomial(pairs, sizes / sizes.sum()) if groups else sizes
     return {
         label: forest.distances(*(random.choice(members, count) for members in group)).tolist()
         for (label, group), count in zip(groups.items(), counts, strict=True)

@@ -11,7 +11,8 @@ from pydantic_core import to_json
 
 from truegain import core
 from truegain.core.console import notice
-from truegain.core.files import cache_folder, content_digest
+from truegain.core.files import cache_folder
+from truegain.core.fingerprints import files_fingerprint, fingerprint
 
 FORMAT_VERSION = 1
 
@@ -50,7 +51,7 @@ class TextCache:
 def remembered(inputs: object, compute: Callable[[], bytes], *, enabled: bool) -> bytes:
     """What `compute` gave for these inputs before, unless truegain's code has changed since."""
     store = TextCache("results", enabled=enabled)
-    key = _code_version() + hashlib.sha256(to_json(inputs, fallback=repr)).hexdigest()
+    key = fingerprint(_code_version(), to_json(inputs, fallback=repr).decode())
     if not (found := store.get([key])):
         found = {key: compute()}
         store.put(found)
@@ -60,7 +61,7 @@ def remembered(inputs: object, compute: Callable[[], bytes], *, enabled: bool) -
 @cache
 def _code_version() -> str:
     folders = (Path(core.__file__).parent, Path(__file__).parents[1])
-    return content_digest(path for folder in folders for path in sorted(folder.rglob("*.py")))
+    return files_fingerprint(path for folder in folders for path in sorted(folder.rglob("*.py")))
 
 
 def _key(text: str) -> bytes:

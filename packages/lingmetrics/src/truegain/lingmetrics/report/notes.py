@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from truegain.core.project import SAMPLE_NOTE, from_sample
 from truegain.core.text import Spelling
 from truegain.lingmetrics.measures.catalogue import not_measured
-from truegain.lingmetrics.measures.matched import Matched
+from truegain.lingmetrics.measures.matched import MatchedSamples
 from truegain.lingmetrics.measures.trees import MAX_NODES, dependency_trees
 from truegain.lingmetrics.parsing.corpora import ParsedCorpora
 from truegain.lingmetrics.reference.ranges import MIN_SAMPLE
@@ -21,7 +21,9 @@ def profile_notes(corpora: ParsedCorpora) -> Iterator[str]:
     yield from not_measured_note(not_measured(corpora), corpora.parses.model.name)
 
 
-def comparison_notes(corpora: ParsedCorpora, matched: Matched, copies: int, left_out: int) -> Iterator[str]:
+def comparison_notes(
+    corpora: ParsedCorpora, matched: MatchedSamples, copies: int, left_out: int
+) -> Iterator[str]:
     """`copies` counts the synthetic rows that copy human ones, and `left_out` those in the human file."""
     if corpora.spelling != Spelling():
         yield (

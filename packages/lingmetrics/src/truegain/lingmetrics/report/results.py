@@ -8,7 +8,7 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from truegain.lingmetrics.measures.catalogue import MEASURES
-from truegain.lingmetrics.measures.matched import Matched
+from truegain.lingmetrics.measures.matched import MatchedSamples
 from truegain.lingmetrics.measures.repetition import PATTERN_NAMES, Copies, Duplicates, Pattern
 from truegain.lingmetrics.measures.trees import ListedDistances
 from truegain.lingmetrics.measures.whole_file import Description, SideBySide
@@ -57,7 +57,7 @@ class Comparison:
     whole: SideBySide
     labels: dict[str, SideBySide]
     pos_ngrams: dict[str, dict[str, list[float]]]
-    matched: Matched
+    matched: MatchedSamples
     duplicates: Duplicates
     copies: Copies
     rewrites: ListedDistances
