@@ -28,9 +28,8 @@ def main() -> None:
     labels, said = random.integers(CLASSES, size=(2, ROWS))
     gold, chosen = GoldMatrix(np.eye(CLASSES)[labels], np.ones(ROWS)), np.eye(CLASSES)[said]
     columns = list(zip(gold.positive.T, random.random((CLASSES, ROWS)), strict=True))
-    print(
-        f"Importing sklearn.metrics: {milliseconds(lambda: importlib.import_module('sklearn.metrics'), 1):.0f} ms"
-    )
+    importing = milliseconds(lambda: importlib.import_module("sklearn.metrics"), repeats=1)
+    print(f"Importing sklearn.metrics: {importing:.0f} ms")
     from sklearn import metrics
 
     pairs = {
