@@ -20,8 +20,8 @@ from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.near_copies import NEAR
 from truegain.core.text import match_key
-from truegain.synthgen.filters import Filter
-from truegain.synthgen.material import Material
+from truegain.synthgen.filters.checks import Filter
+from truegain.synthgen.filters.sources import SourceRows
 
 CHECKED, CORPUS = 25_766, 120_000
 COPIES = ("copy", "near copy")
@@ -29,7 +29,7 @@ COPIES = ("copy", "near copy")
 
 def judge(corpus: list[str], texts: list[str]) -> list[str | None]:
     """Each text's verdict, as a run would give it, and everything that a run prepares for that."""
-    checker = Filter(Material(Corpus.of(Row(text=text, label="any") for text in corpus)))
+    checker = Filter(SourceRows(Corpus.of(Row(text=text, label="any") for text in corpus)))
     verdicts: list[str | None] = []
     for text in texts:
         verdicts.append(checker.check(Row(text=text)))

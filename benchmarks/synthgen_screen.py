@@ -10,7 +10,7 @@ from pathlib import Path
 
 import polars as pl
 
-from truegain.synthgen.screen import Screen
+from truegain.synthgen.filters.screen import Screen
 
 
 def corpora(data: Path) -> dict[str, list[str]]:

@@ -11,7 +11,7 @@ from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.variants import balance
 from truegain.study.mixed_test import allocate
-from truegain.synthgen.material import Material
+from truegain.synthgen.filters.sources import SourceRows
 from truegain.trainer.selection import select
 from truegain.trainer.settings import Settings
 
@@ -61,7 +61,7 @@ def test_all_commands_agree_on_which_rows_leak(seed):
     assert set(select(corpus, synthetic, Settings()).texts) == clean
     assert {row.text for row in balance(corpus, "2a", synthetic=synthetic.rows).train} == clean
     assert {row.text for row in allocate(corpus, synthetic.rows).usable} == made - leaking
-    sources = Material(corpus).sources
+    sources = SourceRows(corpus).of
     assert {row.text for row in sources("other") + sources("fear")} == human - leaking
     counts = {finding.code: finding.count for finding in check(corpus, synthetic=synthetic.rows)}
     assert counts["training_leak"] == len(leaking & human)

@@ -22,7 +22,7 @@ from tests.manual.stand_ins import ENCODERS, FILES, answer_in_english, write_enc
 from tests.synthgen.loopback import Loopback
 from truegain import trainer
 from truegain.lingmetrics import ensure_model
-from truegain.synthgen import replacement
+from truegain.synthgen.replacement import rewriting
 
 STEPS = 20
 _BLOCK = re.compile(r"(?:<!-- (not run|file): (.+) -->\n)?^```(\w*)\n((?s:.*?))^```", re.MULTILINE)
@@ -128,8 +128,8 @@ def reader(request, encoder, cache, monkeypatch):
         trainer.Settings, "plan", lambda s, *n, **k: plan(replace(s, steps=STEPS, epochs=1), *n, **k)
     )
     # The encoder has not learned to fill gaps, so any word must do.
-    monkeypatch.setattr(replacement, "_STANDARDS", (-50.0,))
-    monkeypatch.setattr(replacement, "_LOWEST_WITHOUT_CUE", -50.0)
+    monkeypatch.setattr(rewriting, "_THRESHOLDS", (-50.0,))
+    monkeypatch.setattr(rewriting, "_LOWEST_WITHOUT_CUE", -50.0)
     # Training collects garbage, which is slow among all that pytest has imported.
     gc.freeze()
     with Loopback(answer_in_english) as server:

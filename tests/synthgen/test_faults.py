@@ -13,9 +13,10 @@ from rapidfuzz.distance import Indel
 
 from tests.synthgen.loopback import Response, listing
 from truegain.core.text import match_key
-from truegain.synthgen import Settings, generate, pacing
+from truegain.synthgen import Settings, generate
 from truegain.synthgen.cli import app
-from truegain.synthgen.journal import Journal, journal_path
+from truegain.synthgen.llm import rate_limits
+from truegain.synthgen.llm.journal import Journal, Request
 
 ENGLISH = "I am deeply afraid that the government will not protect our pensions this winter."
 REFUSAL = "Es tut mir leid, aber ich kann bei dieser Anfrage nicht helfen."
@@ -66,7 +67,7 @@ def texts_of(path):
 
 
 def test_a_misbehaving_server_yields_exactly_the_rows_asked_for(sample, server, out, command, monkeypatch):
-    monkeypatch.setattr(pacing, "_MIN_PATIENCE", 0.5)
+    monkeypatch.setattr(rate_limits, "_MIN_STALL_SECONDS", 0.5)
     held_out = [row.text for row in sample.split().rows if row.split != "train"]
     server.respond = faults = Faults(held_out)
     arguments = ("--emotion", "fear", "--n", 4595, "--base-url", server.url, "--out", out, "--json")
@@ -112,7 +113,7 @@ def test_twenty_kills_cost_only_the_requests_in_flight(corpus, server, out, tmp_
     result = generate(corpus, {"fear": 1000}, out, settings=settings)
 
     assert len(set(texts_of(out))) == len(result.rows) == 1000
-    journal = Journal(journal_path(out))
+    journal = Journal(out, Request)
     assert 0 < len(server.requests) - len(journal.replies) <= len(journal.open) <= 20 * 4
     # Every reply that arrived was used: 200 hold the rows, and a few more stand in for chance repeats.
     assert len(journal.replies) <= 200 + 4

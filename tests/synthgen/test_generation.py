@@ -11,7 +11,7 @@ from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.files import exclusive
 from truegain.synthgen import Settings, copy_templates, estimate, generate
-from truegain.synthgen.journal import journal_path
+from truegain.synthgen.llm.journal import journal_path
 
 
 def test_the_papers_recipe_is_one_sentence_from_ten_fresh_training_examples(run, server, corpus):
@@ -196,10 +196,13 @@ def test_classes_that_are_no_emotions_are_named_as_classes(server, out):
     assert 'over these classes:\n- "no complaint"\n' in diverse
 
 
-def test_a_class_of_form_letters_is_refused_for_resembling_its_test_rows(server, out):
-    letters = Corpus.of(Row(text=f"Die Lieferung Nummer {n} kam zu spät.", label="Rüge") for n in range(20))
-    with pytest.raises(TruegainError, match=r"14 rows .* nearly the same as a validation or test row"):
-        generate(letters, {"Rüge": 5}, out, settings=Settings(base_url=server.url))
+def test_a_class_whose_training_rows_all_resemble_a_test_row_is_refused(corpus, server, out):
+    letters = [
+        Row(text=f"Die Lieferung Nummer {n} kam zu spät.", label="Rüge", split=split)
+        for n, split in enumerate(["train", "train", "test"])
+    ]
+    with pytest.raises(TruegainError, match=r"2 rows .* nearly the same as a validation or test row"):
+        generate(Corpus.of(corpus.rows + letters), {"Rüge": 5}, out, settings=Settings(base_url=server.url))
 
 
 def test_it_works_inside_a_running_event_loop(run):

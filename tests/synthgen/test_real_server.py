@@ -11,7 +11,7 @@ from huggingface_hub import snapshot_download
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.synthgen import Settings, generate
-from truegain.synthgen.journal import Journal, journal_path
+from truegain.synthgen.llm.journal import Journal, Request
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 FEARS = [
@@ -55,13 +55,14 @@ def listening(port):
 
 def test_a_small_model_that_ignores_the_schema_still_yields_rows(served, out, tmp_path):
     # The built-in prompt is more than a model of this size can follow.
-    prompt = "Write one short sentence about your {{ label }} of the dark."
+    # The server decodes greedily, so the prompt must vary. It takes the last word of its first example.
+    prompt = "Write one short sentence about your {{ label }} of the {{ examples[0].split()[-1][:-2] }}."
     (tmp_path / "diverse.j2").write_text(prompt)
     settings = Settings(**served, templates=tmp_path, per_request=2, concurrency=1)
     corpus = Corpus.of(Row(text=text, label="fear") for text in FEARS)
     result = generate(corpus, {"fear": 2}, out, settings=settings)
     assert result.counts == {"fear": 2}, result
-    replies = Journal(journal_path(out)).replies
+    replies = Journal(out, Request).replies
     for row in result.rows:
         assert row.text not in FEARS
         assert max(row.text.split(), key=len).strip("\"'.,") in replies[row.provenance.request].body

@@ -12,7 +12,7 @@ from transformers import BertConfig, BertForMaskedLM
 from tests.trainer.corpora import easy, easy_rows
 from truegain import trainer
 from truegain.classifier import Classifier
-from truegain.synthgen.masked_words import MaskedWords
+from truegain.synthgen.replacement.masked_lm import MaskedWords
 from truegain.trainer import pretrained
 
 WORDS = sorted({word for row in easy_rows() for word in row.text.rstrip(".").split()})

@@ -28,7 +28,7 @@ def output_of(program, **variables):
     [
         "from truegain.trainer import train",
         "import truegain.trainer.hardware",
-        "import truegain.synthgen.cli, truegain.synthgen.masked_words",
+        "import truegain.synthgen.cli, truegain.synthgen.replacement.masked_lm",
     ],
 )
 def test_the_policy_is_passive_when_torch_is_loaded(statement):

@@ -22,7 +22,7 @@ class Duration:
     models: int
     steps: int
     seconds_each: float
-    generation: synthgen.Estimate | None = None
+    generation: synthgen.CostEstimate | None = None
     """What the LLM's rows that are still lacking would take."""
 
     @property
@@ -60,7 +60,7 @@ def _models(corpus: Corpus, given: Sequence[Source], settings: Settings) -> int:
     return once + (settings.seeds - 1) * again
 
 
-def _bought(generation: synthgen.Estimate) -> str:
+def _bought(generation: synthgen.CostEstimate) -> str:
     cost = "an unknown price" if generation.cost is None else f"about {usd(generation.cost)}"
     return (
         f" The LLM is to write {sum(generation.rows.values()):,} more rows, for {cost}."

@@ -101,7 +101,7 @@ class Purchase:
         self._elsewhere = sum(map(self._spent, files - {self._path})) + self._unjournalled
         self._generator = replace(generator, max_cost=max(0.0, generator.max_cost - self._elsewhere))
 
-    def estimate(self, *, key_needed: bool) -> synthgen.Estimate:
+    def estimate(self, *, key_needed: bool) -> synthgen.CostEstimate:
         """What the rows that are lacking would take. Raises what generating them would."""
         wanted, settings = _less(rows_to_generate(self._corpus), self._beside), self._generator
         if self._elsewhere:

@@ -1,15 +1,17 @@
 """The `synthgen` command."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Option
 
 from truegain.core.command import App, AsJson, Labels, Seed, show
 from truegain.core.errors import TruegainError
+from truegain.core.option_groups import grouped
 from truegain.synthgen.settings import Method, Recipe, Settings
-from truegain.synthgen.wording import counted
+from truegain.synthgen.text.plurals import counted
 
 app = App("Generate labelled sentences for the rare classes of a corpus.")
 
@@ -17,20 +19,11 @@ _OUT = Path("synthetic.jsonl")
 
 Data = Annotated[Path | None, Option(help="The corpus. Default: truegain.toml's, else the bundled sample.")]
 Out = Annotated[Path, Option(help="The JSONL file to write or top up.")]
-MethodName = Annotated[
-    Method | None, Option(help="Default: few-shot with a key or an endpoint, else replace.")
-]
-RecipeName = Annotated[Recipe, Option(help="diverse: many sentences a request. paper: one.")]
-Models = Annotated[
-    list[str] | None, Option("--model", metavar="NAME", help="Repeat it to mix models. Default: gpt-4o.")
-]
 BaseUrl = Annotated[str | None, Option(help="An OpenAI-compatible server, such as http://localhost:8000/v1.")]
 ApiKeyEnv = Annotated[
     str | None, Option(metavar="NAME", help="The environment variable that holds the key for --base-url.")
 ]
-MaxCost = Annotated[float | None, Option(help="The cap in USD, over all runs that write --out. Default: 20.")]
 Prices = Annotated[tuple[float, float] | None, Option(help="USD for a million input and output tokens.")]
-DryRun = Annotated[bool, Option("--dry-run", help="Show a prompt and an estimate, and send nothing.")]
 ListRows = Annotated[bool, Option("--list-rows", help="A dry run that lists every row that may be sent.")]
 BarRows = Annotated[
     list[str] | None, Option("--bar-row", metavar="ID", help="Never send this row. Repeat it for several.")
@@ -39,21 +32,53 @@ BarWords = Annotated[
     list[str] | None,
     Option("--bar-word", metavar="WORD", help="Neither send nor accept a text with this word. Repeat it."),
 ]
-Batch = Annotated[bool, Option("--batch", help="Use the Batch API, at half price. Run again to collect.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Show a prompt and an estimate, and send nothing.")]
 Export = Annotated[Path | None, Option(help="Write the requests to this file, and send nothing.")]
 Import = Annotated[Path | None, Option("--import", help="Read the replies to exported requests.")]
-Templates = Annotated[Path | None, Option(help="A folder of prompt templates; see `synthgen templates`.")]
-Temperature = Annotated[float | None, Option(help="Default: 0.6 for the paper's recipe, else 1.")]
-PerRequest = Annotated[int | None, Option(help="Sentences a request. Default: 20 to 40; 3 for rewrites.")]
-Pivots = Annotated[
-    list[str] | None, Option("--pivot", metavar="CODE", help="For back-translation. Default: en, fr, es, pl.")
-]
-MaskModel = Annotated[str, Option(help="The masked language model of --method replace.")]
-Concurrency = Annotated[int | None, Option(help="The most requests in flight. Default: 64; 256 small ones.")]
-Timeout = Annotated[float, Option(help="Seconds after which a request counts as lost.")]
 
 
-def _run(
+@dataclass(frozen=True, kw_only=True)
+class RequestOptions:
+    """The options of any command that asks a language model. Each is the field of `Settings` of its name."""
+
+    models: Annotated[
+        list[str] | None, Option("--model", metavar="NAME", help="Repeat it to mix models. Default: gpt-4o.")
+    ] = None
+    base_url: BaseUrl = None
+    api_key_env: ApiKeyEnv = None
+    max_cost: Annotated[
+        float | None, Option(help="The cap in USD, over all runs that write --out. Default: 20.")
+    ] = None
+    price: Prices = None
+    barred_rows: BarRows = None
+    barred_words: BarWords = None
+    batch: Annotated[
+        bool, Option("--batch", help="Use the Batch API, at half price. Run again to collect.")
+    ] = False
+    templates: Annotated[
+        Path | None, Option(help="A folder of prompt templates; see `synthgen templates`.")
+    ] = None
+    temperature: Annotated[float | None, Option(help="Default: 0.6 for the paper's recipe, else 1.")] = None
+    per_request: Annotated[
+        int | None, Option(help="Sentences a request. Default: 20 to 40; 3 for rewrites.")
+    ] = None
+    concurrency: Annotated[
+        int | None, Option(help="The most requests in flight. Default: 64; 256 small ones.")
+    ] = None
+    timeout: Annotated[float, Option(help="Seconds after which a request counts as lost.")] = Settings.timeout
+    seed: Seed = 0
+
+    def settings(self, **further: Any) -> Settings:
+        """These options and a command's `further` ones, over those of truegain.toml."""
+        given = (vars(self) | further).items()
+        return Settings.from_project(
+            **{name: tuple(v) or None if isinstance(v, list) else v for name, v in given}
+        )
+
+
+@grouped
+def _generate(
+    *,
     context: typer.Context,
     label: Annotated[
         list[str] | None,
@@ -63,29 +88,25 @@ def _run(
     data: Data = None,
     out: Out = _OUT,
     labels: Labels = None,
-    method: MethodName = None,
-    recipe: RecipeName = Settings.recipe,
-    models: Models = None,
-    base_url: BaseUrl = None,
-    api_key_env: ApiKeyEnv = None,
-    max_cost: MaxCost = None,
-    price: Prices = None,
+    method: Annotated[
+        Method | None, Option(help="Default: few-shot with a key or an endpoint, else replace.")
+    ] = None,
+    recipe: Annotated[
+        Recipe, Option(help="diverse: many sentences a request. paper: one.")
+    ] = Settings.recipe,
+    pivots: Annotated[
+        list[str] | None,
+        Option("--pivot", metavar="CODE", help="For back-translation. Default: en, fr, es, pl."),
+    ] = None,
+    mask_model: Annotated[
+        str, Option(help="The masked language model of --method replace.")
+    ] = Settings.mask_model,
     dry_run: DryRun = False,
     list_rows: ListRows = False,
-    barred_rows: BarRows = None,
-    barred_words: BarWords = None,
-    batch: Batch = False,
     export: Export = None,
     replies: Import = None,
-    templates: Templates = None,
-    temperature: Temperature = None,
-    per_request: PerRequest = None,
-    pivots: Pivots = None,
-    mask_model: MaskModel = Settings.mask_model,
-    concurrency: Concurrency = None,
-    timeout: Timeout = Settings.timeout,
-    seed: Seed = 0,
     as_json: AsJson = False,
+    options: RequestOptions,
 ) -> None:
     """Both `generate` and `fill`, which differ only in where the wanted numbers come from."""
     from truegain import synthgen
@@ -93,7 +114,7 @@ def _run(
     from truegain.core.files import protect_inputs
     from truegain.core.project import corpus_path
     from truegain.synthgen import summaries
-    from truegain.synthgen.output import rejects_path
+    from truegain.synthgen.output.files import rejects_path
 
     dry_run = dry_run or list_rows
     filling = context.info_name == "fill"
@@ -101,30 +122,11 @@ def _run(
         raise TruegainError("`fill` works out the classes and their numbers itself. Use `generate` for one.")
     if not filling and (not label or n is None):
         raise TruegainError("Give a class and a number: synthgen generate --label CLASS --n 100")
-    if sum(map(bool, (batch, export, replies))) > 1 or (dry_run and replies):
+    if sum(map(bool, (options.batch, export, replies))) > 1 or (dry_run and replies):
         raise TruegainError(
             "Give only one of --batch, --export and --import, and no --dry-run with --import."
         )
-    settings = Settings.from_project(
-        method=method,
-        recipe=recipe,
-        models=tuple(models) if models else None,
-        base_url=base_url,
-        api_key_env=api_key_env,
-        max_cost=max_cost,
-        price=price,
-        batch=batch,
-        templates=templates,
-        temperature=temperature,
-        per_request=per_request,
-        pivots=tuple(pivots) if pivots else None,
-        barred_rows=tuple(barred_rows or ()),
-        barred_words=tuple(barred_words or ()),
-        mask_model=mask_model,
-        concurrency=concurrency,
-        timeout=timeout,
-        seed=seed,
-    )
+    settings = options.settings(method=method, recipe=recipe, pivots=pivots, mask_model=mask_model)
     data = corpus_path(data)
     for written in (out, rejects_path(out)):
         protect_inputs(written, data, replies)
@@ -148,8 +150,10 @@ def _run(
         raise TruegainError(summaries.shortfall(result))
 
 
-app.command("generate", help="Bring a file up to N accepted rows of a class. The same command resumes.")(_run)
-app.command("fill", help="Bring every small class up to the paper's target size.")(_run)
+app.command("generate", help="Bring a file up to N accepted rows of a class. The same command resumes.")(
+    _generate
+)
+app.command("fill", help="Bring every small class up to the paper's target size.")(_generate)
 
 
 @app.command()

@@ -1,66 +1,82 @@
-"""Bringing a file up to the wanted number of rows of each label."""
+"""`generate` and `fill`: bringing a file up to the wanted number of rows of each label."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from truegain.core.console import notice, progress
+from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.files import exclusive
 from truegain.core.variants import class_sizes, fills
-from truegain.synthgen import batches, exchange
-from truegain.synthgen.endpoint import Endpoint
-from truegain.synthgen.harvest import Harvest
-from truegain.synthgen.journal import Failure, Journal, Route, journal_path
-from truegain.synthgen.live import Dispatcher
-from truegain.synthgen.material import Material
-from truegain.synthgen.method_choice import refuse_mixing, with_method
-from truegain.synthgen.money import usd
-from truegain.synthgen.output import Output, rejects_path, require_writable
-from truegain.synthgen.planning import Planner
-from truegain.synthgen.replacement import replace_words
-from truegain.synthgen.results import Generation, result_of
-from truegain.synthgen.settings import Settings
-from truegain.synthgen.wording import counted
+from truegain.synthgen.llm.batch_files import withdraw_exported
+from truegain.synthgen.llm.cost import Spending, usd
+from truegain.synthgen.llm.delivery import deliver, route_of
+from truegain.synthgen.llm.journal import Route
+from truegain.synthgen.output.preflight import open_output
+from truegain.synthgen.output.rows import Output
+from truegain.synthgen.prompts.task import SentenceTask
+from truegain.synthgen.replacement.rewriting import replace_words
+from truegain.synthgen.settings import DEFAULTS, Settings
+from truegain.synthgen.text.plurals import counted
 
-MAX_ROWS = 1_000_000
 _FEWEST_TO_FILL = 5
-_DEFAULTS = Settings()
+
+
+@dataclass(frozen=True)
+class Generation:
+    """An output file after a run."""
+
+    out: Path
+    rows: list[Row] = field(repr=False)
+    """All rows of the file."""
+    wanted: dict[str, int]
+    counts: dict[str, int]
+    added: dict[str, int]
+    made_by: dict[str, int]
+    """The file's rows, by method and model."""
+    rejected: dict[str, int]
+    """This run's rejects, by reason."""
+    short: dict[str, int]
+    """Rows that could not be made."""
+    reasons: dict[str, str]
+    """For each label that is short, why."""
+    pending: dict[str, int]
+    """Rows that open batches and exported requests are to bring."""
+    spent: Spending
+    """By this run."""
+    total: Spending
+    """By all runs that wrote the file."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(replace(self, rows=[])) | {"out": str(self.out), "rows": len(self.rows)}
 
 
 def generate(
-    corpus: Corpus, wanted: Mapping[str, int], out: Path, *, settings: Settings = _DEFAULTS
+    corpus: Corpus, wanted: Mapping[str, int], out: Path, *, settings: Settings = DEFAULTS
 ) -> Generation:
-    """Bring `out` up to `wanted[label]` accepted rows of each label. Rows that are there are never changed.
+    """Bring a file up to the wanted rows. A run that ends short returns normally, with `short` filled in.
 
-    When nothing is lacking, it loads no model and needs no key. A run that the cap, the filters or the
-    sources leave short returns normally, with `short` and `reasons` filled in.
+    Args:
+        corpus: The labelled rows whose training split gives the examples and sources.
+        wanted: How many accepted rows of each label the file is to hold.
+        out: The JSONL file. Its rows are never changed, and if it lacks none, no key or model is needed.
+        settings: The method, the model, the cap and the rest.
     """
-
-    def supply(harvest: Harvest) -> None:
-        chosen = with_method(settings, harvest.journal, prompted=settings.batch)
-        if chosen.method == "replace":
-            replace_words(harvest, chosen)
-            return
-        planner = resume(harvest, chosen, "batch" if chosen.batch else "live")
-        planner.rehearse()
-        batches.collect(planner)
-        if chosen.batch:
-            batches.submit(planner)
-        else:
-            Dispatcher(planner).run()
-
-    return _run(corpus, wanted, out, settings, supply, prompted=settings.batch)
+    return _run(corpus, wanted, Path(out), settings)
 
 
-def fill(corpus: Corpus, out: Path, *, settings: Settings = _DEFAULTS) -> Generation:
-    """Generate for each small class as many rows as bring it to the paper's target size."""
+def fill(corpus: Corpus, out: Path, *, settings: Settings = DEFAULTS) -> Generation:
+    """`generate`, for as many rows as bring each small class of `corpus` to the paper's target size."""
     return generate(corpus, fill_sizes(corpus), out, settings=settings)
 
 
 def fill_sizes(corpus: Corpus) -> dict[str, int]:
-    """The rows that `fill` makes of each label. A tiny class may be a typing slip, and gets none."""
+    """The rows that `fill` makes of each label of `corpus`. A tiny class may be a typo, and gets none."""
     if corpus.kind in ("multi", "unlabelled"):
         raise TruegainError(
             f"The paper's target size needs one label a row, or votes, and {corpus.name} has neither. "
@@ -77,95 +93,17 @@ def fill_sizes(corpus: Corpus) -> dict[str, int]:
 
 
 def export_requests(
-    corpus: Corpus, wanted: Mapping[str, int], out: Path, requests: Path, *, settings: Settings = _DEFAULTS
+    corpus: Corpus, wanted: Mapping[str, int], out: Path, requests: Path, *, settings: Settings = DEFAULTS
 ) -> Generation:
-    """Write the requests that `out` needs to a file in the Batch API's format, and send nothing."""
-    out, requests = Path(out), Path(requests)
-    require_exportable(out, requests, settings)
-
-    def supply(harvest: Harvest) -> None:
-        _withdraw_screened(harvest)
-        planner = resume(harvest, settings, "file")
-        planner.rehearse()
-        exchange.write_requests(planner, requests)
-
-    return _run(corpus, wanted, out, settings, supply, prompted=True)
+    """Write what `generate` would send to the new file `requests`, as Batch API input, and send nothing."""
+    return _run(corpus, wanted, Path(out), settings, export=Path(requests))
 
 
 def import_replies(
-    corpus: Corpus, wanted: Mapping[str, int], out: Path, replies: Path, *, settings: Settings = _DEFAULTS
+    corpus: Corpus, wanted: Mapping[str, int], out: Path, replies: Path, *, settings: Settings = DEFAULTS
 ) -> Generation:
-    """Make rows of the replies to exported requests, and send nothing."""
-
-    def supply(harvest: Harvest) -> None:
-        exchange.read_replies(resume(harvest, settings, "file"), Path(replies))
-        for label in harvest.output.lacking:
-            harvest.give_up(label, "the replies did not hold enough. Export further requests with --export")
-
-    return _run(corpus, wanted, out, settings, supply, prompted=True, even_if_full=True)
-
-
-def cancel(out: Path, *, settings: Settings = _DEFAULTS) -> int:
-    """Cancel the open batches of `out` and give up its exported requests. Return how many requests."""
-    out = Path(out)
-    if not journal_path(out).exists():
-        raise TruegainError(f"Nothing was ordered for {out}. Give the --out of the run to cancel.")
-    with exclusive(out):
-        return batches.cancel_open(Endpoint.of(settings), Journal(journal_path(out)))
-
-
-def resolve(corpus: Corpus, wanted: Mapping[str, int]) -> dict[str, int]:
-    """`wanted` under the label set's own names."""
-    if corpus.kind == "unlabelled":
-        raise TruegainError(f"{corpus.name} has no labels, so it has no examples of any class.")
-    for name, count in wanted.items():
-        if not 0 <= count <= MAX_ROWS:
-            raise TruegainError(f'{count:,} rows of "{name}" are asked for. Give 0 to {MAX_ROWS:,}.')
-    return {corpus.label_set.resolve(name, place="--label").name: int(n) for name, n in wanted.items()}
-
-
-def require_exportable(out: Path, requests: Path, settings: Settings) -> None:
-    if requests.exists() or requests.resolve() in map(Path.resolve, _files(out)):
-        raise TruegainError(f"{requests} is taken. Give --export a new file name.")
-    if len(settings.chat_models) > 1:
-        raise TruegainError("A file of requests is for one model. Give one --model.")
-    require_writable(requests)
-
-
-def open_output(
-    corpus: Corpus, wanted: Mapping[str, int], out: Path, settings: Settings, *, prompted: bool
-) -> tuple[Output, Journal]:
-    """An output and its journal, unless this run must not or cannot add to them."""
-    output, journal = Output(out, corpus, wanted), Journal(journal_path(out))
-    refuse_mixing(output, journal, settings, prompted=prompted)
-    if output.lacking:
-        require_writable(*_files(out))
-    return output, journal
-
-
-def _files(out: Path) -> tuple[Path, ...]:
-    return out, journal_path(out), rejects_path(out)
-
-
-def _withdraw_screened(harvest: Harvest) -> None:
-    """Keep earlier requests that show a text which is now held back from being exported again."""
-    exported = (order for order in harvest.journal.awaited() if order.route == "file")
-    unfit = [order for order in exported if not harvest.material.may_resend(order.prompt, order.provenance)]
-    if unfit:
-        harvest.journal.record(*(Failure(id=order.id) for order in unfit))
-        notice(f"Withdrew {counted(len(unfit), 'request')} exported before, for a barred or screened text.")
-
-
-def resume(harvest: Harvest, settings: Settings, route: Route) -> Planner:
-    """A planner for what is still lacking once the replies in the journal are used."""
-    settings = with_method(settings, harvest.journal, prompted=True)
-    if settings.method == "replace":
-        raise TruegainError("Word replacement sends no requests. Choose another --method.")
-    planner = Planner(harvest, settings, route)
-    harvest.replay(planner.suits)
-    if restored := harvest.output.added.total():
-        notice(f"Found {counted(restored, 'row')} in replies already paid for, in {harvest.journal.path}.")
-    return planner
+    """`generate` from the file `replies`, the Batch API's output for exported requests. It sends nothing."""
+    return _run(corpus, wanted, Path(out), settings, replies=Path(replies))
 
 
 def _run(
@@ -173,35 +111,59 @@ def _run(
     wanted: Mapping[str, int],
     out: Path,
     settings: Settings,
-    supply: Callable[[Harvest], None],
-    *,
-    prompted: bool,
-    even_if_full: bool = False,
+    export: Path | None = None,
+    replies: Path | None = None,
 ) -> Generation:
-    wanted, out = resolve(corpus, wanted), Path(out)
+    route = route_of(settings, export or replies)
     with exclusive(out):
-        output, journal = open_output(corpus, wanted, out, settings, prompted=prompted)
-        before, stopped = replace(journal.spending), {}
-        if output.lacking or even_if_full:
-            material = Material(corpus, settings)
-            material.require(output.lacking)
-            with progress("Generating", sum(output.lacking.values())) as advance:
-                harvest = Harvest(material, output, journal, advance)
-                _supply(harvest, supply)
-            stopped = harvest.stopped
-        return result_of(output, journal, before, stopped)
+        output = open_output(corpus, wanted, out, settings, route, export)
+        before = replace(total := output.journal.spending)
+        if output.lacking or replies:
+            with progress("Generating", output.lacking.total()) as output.advance, closing(output.journal):
+                try:
+                    _make_rows(output, route, export, replies)
+                except (TruegainError, OSError, KeyboardInterrupt):
+                    if total.requests:
+                        rows, reserved = counted(len(output.rows), "row"), usd(total.reserved)
+                        notice(f"Stopped at {rows}. Spent so far: {total.brief()}; reserved: {reserved}.")
+                    raise
+                finally:
+                    output.save()
+        return _result(output, before)
 
 
-def _supply(harvest: Harvest, supply: Callable[[Harvest], None]) -> None:
-    try:
-        supply(harvest)
-    except (TruegainError, OSError, KeyboardInterrupt):
-        if (spending := harvest.journal.spending).requests:
-            rows, reserved = counted(len(harvest.output.rows), "row"), usd(spending.reserved)
-            notice(f"Stopped at {rows}. Spent so far: {spending.brief()}; reserved: {reserved}.")
-        raise
-    finally:
-        try:
-            harvest.save()
-        finally:
-            harvest.journal.close()
+def _make_rows(output: Output, route: Route, export: Path | None, replies: Path | None) -> None:
+    if output.settings.method == "replace":
+        replace_words(output)
+        return
+    if export and (barred := withdraw_exported(output.journal, output.is_held_back)):
+        notice(f"Withdrew {counted(barred, 'request')} exported before, for a barred or screened text.")
+    task = SentenceTask(output, route)
+    if not replies:
+        task.check_prompts()
+    deliver(task.session, export=export, replies=replies)
+    task.finish()
+    if replies:
+        why = "the replies did not hold enough. Export further requests with --export"
+        output.stopped = dict.fromkeys(output.lacking, why) | output.stopped
+
+
+def _result(output: Output, before: Spending) -> Generation:
+    lacking, ordered, stopped = output.lacking, output.on_order, output.stopped
+    # What waits for room in the queue, or for a trial batch to end, is ordered by a later run.
+    later = Counter({label: lack for label, lack in lacking.items() if ordered and label not in stopped})
+    pending = (lacking & ordered) | later
+    return Generation(
+        out=output.path,
+        rows=output.rows,
+        wanted=dict(output.wanted),
+        counts={label: output.counts[label] for label in output.wanted},
+        added={label: output.added[label] for label in output.wanted},
+        made_by=dict(Counter(f"{p.method} ({p.model})" for row in output.rows if (p := row.provenance))),
+        rejected=dict(output.rejected.most_common()),
+        short=dict(lacking - pending),
+        reasons={name: stopped.get(name, "the run ended early. Run it again") for name in lacking - pending},
+        pending=dict(pending),
+        spent=output.journal.spending.since(before),
+        total=output.journal.spending,
+    )

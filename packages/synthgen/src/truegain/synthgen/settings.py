@@ -111,3 +111,6 @@ def _limit(name: str, value: float, low: float, high: float) -> None:
     if not (low <= value <= high and math.isfinite(value)):
         allowed = f"from {low:g} to {high:g}" if math.isfinite(high) else f"of at least {low:g}"
         raise TruegainError(f"--{name.replace('_', '-')} is {value}. Give a number {allowed}.")
+
+
+DEFAULTS = Settings()

@@ -1,12 +1,12 @@
 """Results as the command prints them."""
 
 from truegain.core.report.blocks import Table
-from truegain.synthgen.estimates import Estimate
-from truegain.synthgen.money import Spending, usd
-from truegain.synthgen.output import rejects_path
-from truegain.synthgen.prompts import quoted
-from truegain.synthgen.results import Generation
-from truegain.synthgen.wording import counted
+from truegain.synthgen.estimation import CostEstimate
+from truegain.synthgen.generation import Generation
+from truegain.synthgen.llm.cost import Spending, usd
+from truegain.synthgen.output.files import rejects_path
+from truegain.synthgen.prompts.rendering import quoted
+from truegain.synthgen.text.plurals import counted
 
 
 def of_generation(result: Generation) -> list[Table | str]:
@@ -43,7 +43,7 @@ def shortfall(result: Generation) -> str:
     )
 
 
-def of_estimate(estimate: Estimate, *, list_rows: bool = False) -> list[Table | str]:
+def of_estimate(estimate: CostEstimate, *, list_rows: bool = False) -> list[Table | str]:
     minutes = estimate.seconds / 60
     figures = [
         ["Rows to make", f"{sum(estimate.rows.values()):,}"],

@@ -1,0 +1,101 @@
+"""The part of a corpus that may be shown to a model or rewritten: its human training rows."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+
+from truegain.core.console import notice
+from truegain.core.contract import Provenance, Row
+from truegain.core.corpus import Corpus
+from truegain.core.errors import TruegainError
+from truegain.core.leaks import HeldOut
+from truegain.core.splits import seeded_rank
+from truegain.core.text import canonical
+from truegain.core.votes import pool
+from truegain.synthgen.filters.screen import Objection, Screen
+from truegain.synthgen.settings import DEFAULTS, Settings
+from truegain.synthgen.text.plurals import counted
+
+MAX_SOURCE_LENGTH = 2_000
+_ENOUGH_TO_VARY = 20
+
+
+class SourceRows:
+    """The training rows of `corpus` for each label, less those that `settings` bar."""
+
+    def __init__(self, corpus: Corpus, settings: Settings = DEFAULTS) -> None:
+        # Decomposed umlauts would reach the prompts, and count towards lengths and costs.
+        rows = [
+            row if (text := canonical(row.text)) == row.text else row.replace(text=text)
+            for row in corpus.rows
+        ]
+        self.corpus = corpus = replace(corpus, rows=rows).split(need_validation=True)
+        self.rows = {row.id: row for row in corpus.rows}
+        self.guard = HeldOut(corpus.rows)
+        if unknown := [id_ for id_ in settings.barred_rows if id_ not in self.rows]:
+            raise TruegainError(
+                f'{corpus.name} has no row with id "{unknown[0]}", barred by --bar-row or truegain.toml. '
+                "Correct or remove that id. --list-rows shows the ids."
+            )
+        self.screen = Screen(settings.barred_words, (self.rows[id_].text for id_ in settings.barred_rows))
+        self.training: dict[str, list[Row]] = defaultdict(list)
+        """For each label, one row of each training sentence that has it. Ties are left out."""
+        self._sources: dict[str, list[Row]] = {}
+        self._held_back: dict[str, int] = {}
+        sentences = pool(row for row in corpus.human if row.split == "train")
+        for sentence in sorted(sentences, key=lambda sentence: seeded_rank(sentence.key, 0)):
+            if sentence.key not in self.guard.keys:
+                for label in sentence.labels if corpus.kind == "multi" else filter(None, [sentence.label]):
+                    self.training[label].append(sentence.row)
+
+    def of(self, label: str) -> list[Row]:
+        """A label's training rows, but none that is very long, leaks a held-out row or fails the screen."""
+        if label not in self._sources:
+            training = self.training.get(label, [])
+            passed = [row for row in training if not self.screen.objection(row.text, subject=label)]
+            self._held_back[label] = len(training) - len(passed)
+            rows = [row for row in passed if 0 < len(row.text.strip()) <= MAX_SOURCE_LENGTH]
+            leaks = self.guard.leaks(rows)
+            self._sources[label] = [row for row, leak in zip(rows, leaks, strict=True) if not leak]
+        return self._sources[label]
+
+    def require(self, labels: Iterable[str]) -> None:
+        """Refuse a class that fails the screen or has no training row, and warn of one with few."""
+        for label in labels:
+            description = self.corpus.label_set.resolve(label, place=self.corpus.name).description
+            if self.screen.sexualises_minors(f"{label}: {description}"):
+                raise TruegainError(
+                    f'The name or description of "{label}" speaks of both minors and sexual content, and no '
+                    "such text is generated. If the class means something else, reword it in the label set."
+                )
+            found, held_back = len(self.of(label)), self._held_back[label]
+            if held_back:
+                notice(
+                    f'Held back {counted(held_back, "training row")} of "{label}": barred, or with words for '
+                    "both minors and sexual content."
+                )
+            unfit = len(self.training.get(label, [])) - found - held_back
+            left_out = bool(unfit) * (
+                f" Left out: {counted(unfit, 'row')} with no text or over {MAX_SOURCE_LENGTH:,} characters, "
+                "or nearly the same as a validation or test row."
+            )
+            if not found:
+                raise TruegainError(
+                    f'{self.corpus.name} has no human training row of "{label}" to serve as an example.'
+                    f"{left_out} Add a few that are worded in their own way."
+                )
+            if found < _ENOUGH_TO_VARY:
+                few = counted(found, "training row")
+                notice(f'Warning: "{label}" has only {few} to vary examples with.{left_out}')
+
+    def source_of(self, provenance: Provenance) -> Row | None:
+        return self.rows.get(provenance.source or "")
+
+    def objection_to_source(self, provenance: Provenance) -> Objection | None:
+        """A rewrite says what its source says, in words that the screen may not know."""
+        source = self.source_of(provenance)
+        return self.screen.objection(source.text) if source else None
+
+    def has_parents(self, provenance: Provenance) -> bool:
+        """Whether a request was made from this corpus, and not from one that the output served earlier."""
+        return any(parent in self.rows for parent in [provenance.source, *provenance.examples])

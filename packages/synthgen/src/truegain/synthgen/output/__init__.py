@@ -1,0 +1,1 @@
+"""The rows that a run writes, whichever generator makes them."""

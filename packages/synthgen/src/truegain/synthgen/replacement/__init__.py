@@ -1,0 +1,1 @@
+"""Contextual word replacement: the generator that needs no key."""

@@ -1,0 +1,1 @@
+"""Facts about text that several folders need."""
