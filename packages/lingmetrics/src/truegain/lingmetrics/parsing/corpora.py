@@ -57,6 +57,8 @@ class ParsedCorpus:
         self.by_label: dict[str, Integers] = {label: np.array(own) for label, own in texts_of.items()}
 
     def _pool(self, rows: list[Row], multi_label: bool) -> Labels:
+        if len(rows) == 1 and rows[0].label:
+            return (self.label_names[rows[0].label],)
         votes: dict[str, float] = defaultdict(float)
         for label, count in mean_votes(rows).items():
             votes[self.label_names[label]] += count

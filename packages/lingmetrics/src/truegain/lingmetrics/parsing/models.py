@@ -1,6 +1,5 @@
 """Finding a spaCy model, and fetching it once if it is nowhere on the machine."""
 
-import asyncio
 import importlib.metadata
 import importlib.util
 import json
@@ -75,6 +74,8 @@ def ensure_model(language: str, spacy_model: str | None = None) -> SpacyModel:
 
 
 def _fetch(name: str, series: str, folder: Path) -> None:
+    import asyncio
+
     notice(f"Fetching the spaCy model {name} from conda-forge, once.")
     folder.parent.mkdir(parents=True, exist_ok=True)
     # A notebook's own thread already runs an event loop.
