@@ -100,7 +100,7 @@ class Detector:
 
 def detect(
     corpora: ParsedCorpora, draw: Integers, labels: Integers, random: np.random.Generator
-) -> tuple[MeanDifference, dict[int, MeanDifference], list[Giveaway]]:
+) -> tuple[MeanDifference, dict[int, MeanDifference], Detector]:
     """The cross-validated AUC overall and by label number, beside that for two human samples."""
     (anchor, other, generated), labels = draw[:, :MAX_SAMPLE], labels[:MAX_SAMPLE]
     detector = Detector(corpora, anchor, generated)
@@ -109,7 +109,7 @@ def detect(
         label: _difference(synthetic[:, labels == label], human[:, labels == label])
         for label in np.flatnonzero(np.bincount(labels) >= MIN_SAMPLE).tolist()
     }
-    return _difference(synthetic, human), by_label, detector.giveaways()
+    return _difference(synthetic, human), by_label, detector
 
 
 def _families(corpora: ParsedCorpora) -> Integers:

@@ -50,7 +50,7 @@ def measure_matched(corpora: ParsedCorpora, pairs: int, random: np.random.Genera
     found |= _resample(corpora, [key for key in MEASURES if key not in of_rows], sentences, random)
     found["near_duplicates"] = repetition.near_duplicate_shares(corpora, draw)
     found["nearest_ted"], nearest = trees.nearest_human_trees(corpora, draw)
-    found["detector_auc"], aucs, giveaways = detect(corpora, draw, sentences.members[order], random)
+    found["detector_auc"], aucs, detector = detect(corpora, draw, sentences.members[order], random)
     found["ted"], teds = trees.matched_pairs(corpora, sentences, pairs, random)
     of_labels = [key for key, each in MEASURES.items() if each.by_label]
     by_label = {
@@ -68,7 +68,7 @@ def measure_matched(corpora: ParsedCorpora, pairs: int, random: np.random.Genera
         measures,
         {label: _judge(own, label_tests) for label, own in by_label.items()},
         {kind: repetition.overused(corpora, kind, sentences) for kind in repetition.PATTERN_NAMES},
-        giveaways if "detector_auc" in measures and measures["detector_auc"].differs else [],
+        detector.giveaways() if "detector_auc" in measures and measures["detector_auc"].differs else [],
         nearest,
     )
 
