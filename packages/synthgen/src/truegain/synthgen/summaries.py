@@ -44,6 +44,7 @@ def shortfall(result: Generation) -> str:
 
 
 def of_estimate(estimate: CostEstimate, *, list_rows: bool = False) -> list[Table | str]:
+    """The figures of `estimate`, after its prompt, or with `list_rows` after the rows that may be sent."""
     minutes = estimate.seconds / 60
     figures = [
         ["Rows to make", f"{sum(estimate.rows.values()):,}"],

@@ -152,4 +152,5 @@ def reply_limit(body: dict[str, Any]) -> int:
 
 
 def usd(amount: float) -> str:
+    """An `amount` of dollars for a message, with four decimals if it is small."""
     return f"{amount:,.{4 if 0 < amount < 0.1 else 2}f} USD"

@@ -137,7 +137,7 @@ class Pacer:
             self._failing_since = now - self.failing_for
             longest = max(_FIRST_LIMITED_BACKOFF, _LIMITED_BACKOFF_SHARE * self.failing_for)
             backoff = min(longest if limited else _MAX_BACKOFF, _FIRST_BACKOFF * 2 ** min(self._rounds, 16))
-            # What is in flight when a limit is met is about what the server allows.
+            # The number in flight at a 429 estimates how many the server allows.
             allowed = min(self._window, in_flight + 1) * _CUT_FOR_LIMIT
             self._window, self._cut_at = max(1.0, allowed if limited else self._window * _CUT_FOR_ERRORS), now
             self.error_rounds, self._rounds = self.error_rounds + (not limited), self._rounds + 1

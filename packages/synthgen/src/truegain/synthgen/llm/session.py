@@ -24,7 +24,10 @@ class Task(Protocol[R]):
         """Whether no further reply is of use."""
 
     def next(self, max_count: int | None) -> R | None:
-        """What to send next, for at most `max_count` items. It changes nothing, since it may not be sent."""
+        """What to send next, made by one of the session's `models`, or None if nothing is to be sent now.
+
+        It must ask for at most `max_count` items. It must change nothing, since it may not be sent.
+        """
 
     def sent(self, request: R) -> None:
         """Count on `request`, the last that `next` gave."""
