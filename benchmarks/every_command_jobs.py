@@ -102,13 +102,11 @@ JOBS = [
         "sentences",
         lambda _, result: 16 * result["steps"],
     ),
-    Job(
-        "trainer export", "trainer export {model} --out {export}", ("trainer.deploy.exporting:export",), (0,)
-    ),
+    Job("trainer export", "trainer export {model} --out {export}", ("trainer.exporting:export",), (0,)),
     Job(
         "trainer predict",
         "trainer predict {exported} {i.speeches} --out out.jsonl",
-        ("trainer.deploy.predicting:predict",),
+        ("trainer.predicting:predict",),
         (0.05, 0.5),
         "sentences",
         _sentences,
@@ -117,7 +115,7 @@ JOBS = [
         "trainer distill",
         "trainer distill {exported} --data {i.widmann} --unlabelled {i.speeches} --steps {i.steps} "
         "--out model",
-        ("trainer.deploy.distilling:distill",),
+        ("trainer.distilling:distill",),
         # A student starts from nothing, and collapses in fewer steps.
         (0.25, 0.5),
         "unlabelled sentences",

@@ -22,11 +22,11 @@ from transformers import get_linear_schedule_with_warmup
 from truegain import trainer
 from truegain.core.corpus import Corpus
 from truegain.core.votes import Sentence, pool
-from truegain.trainer import pretrained
-from truegain.trainer.batches import shuffled_batches
-from truegain.trainer.hardware import Hardware, has_bf16
-from truegain.trainer.rule import fit_rule
-from truegain.trainer.selection import select
+from truegain.trainer.data.batches import shuffled_batches
+from truegain.trainer.data.selection import select
+from truegain.trainer.model import pretrained
+from truegain.trainer.model.hardware import Hardware, has_bf16
+from truegain.trainer.model.rule import fit_rule
 
 MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 SPLITS = ("validation", "test")

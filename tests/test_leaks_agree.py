@@ -12,7 +12,7 @@ from truegain.core.corpus import Corpus
 from truegain.core.variants import balance
 from truegain.study.mixed_test import allocate
 from truegain.synthgen.filters.sources import SourceRows
-from truegain.trainer.selection import select
+from truegain.trainer.data.selection import select
 from truegain.trainer.settings import Settings
 
 SPLITS = ["train"] * 5 + ["validation", "test"]

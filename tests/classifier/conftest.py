@@ -1,3 +1,3 @@
-from tests.trainer.deploy.models import exported, multi_label, trained
+from tests.trainer.models import exported, multi_label, trained
 
 __all__ = ["exported", "multi_label", "trained"]

@@ -12,7 +12,7 @@ import pytest
 from tests.installs import main_jobs
 from tests.installs.environments import OURS, ROOT, UV, Environment, Release, empty_index, requirements, run
 from tests.study.conftest import counted_encoder, human, words, written
-from tests.trainer.deploy.models import exported, trained
+from tests.trainer.models import exported, trained
 
 __all__ = ["counted_encoder", "exported", "human", "trained", "words", "written"]
 

@@ -1,7 +1,10 @@
 import pytest
 
 from tests.trainer.corpora import write_encoder
+from tests.trainer.models import exported, multi_label, trained
 from truegain.trainer import Settings
+
+__all__ = ["exported", "multi_label", "trained"]
 
 
 @pytest.fixture(scope="session")
@@ -14,4 +17,4 @@ def quick(tmp_path_factory):
 @pytest.fixture
 def float32(monkeypatch):
     """Train as on a processor without bfloat16, where results can be compared closely."""
-    monkeypatch.setattr("truegain.trainer.hardware.has_bf16", lambda device: False)
+    monkeypatch.setattr("truegain.trainer.model.hardware.has_bf16", lambda device: False)

@@ -12,18 +12,16 @@ from hypothesis import strategies as st
 from sklearn.utils.class_weight import compute_sample_weight
 
 from tests.trainer.corpora import PEOPLE, TIMES, WORDS, easy, easy_rows
-from truegain.classifier import Manifest
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.jsonl import write_rows
 from truegain.trainer import METHODS, Settings, predict_with_weights, train
-from truegain.trainer.adversary import Adversary
-from truegain.trainer.batches import staged_batches
 from truegain.trainer.cli import app
-from truegain.trainer.loop import Loop
-from truegain.trainer.selection import select
-from truegain.trainer.teacher import with_verdicts
+from truegain.trainer.data.batches import staged_batches
+from truegain.trainer.data.selection import select
+from truegain.trainer.loop.steps import Loop
+from truegain.trainer.model.adversary import Adversary
 
 TEXTS = [f"Wir haben heute {word}." for word in WORDS.values()]
 
@@ -56,7 +54,7 @@ def test_every_method_learns_and_its_card_names_it(quick, teacher, method):
         export=False,
     )
     assert answers(run.model) == list(WORDS)
-    assert f"| Method | {method} |" in run.card()
+    assert f"| Method | {method} |" in Path("m/README.md").read_text(encoding="utf-8")
 
 
 @given(st.integers(2, 40), st.integers(1, 9), st.integers(0, 12), st.integers(0, 20))
@@ -77,8 +75,8 @@ def test_by_default_synthetic_rows_end_halfway_unless_their_class_has_no_other(q
     corpus, met, step = easy(labels=[*WORDS, "ruhe"]), [], Loop.step
 
     def watch(self, batch, rate):
-        made = batch[self._examples.synthetic[batch]]
-        met.append(set(self._examples.targets[made].indices))
+        made = batch[self.examples.synthetic[batch]]
+        met.append(set(self.examples.targets[made].indices))
         step(self, batch, rate)
 
     monkeypatch.setattr(Loop, "step", watch)
@@ -114,20 +112,6 @@ def test_class_weights_are_scikit_learns_balanced_ones():
     weights = select(easy(rows), None, Settings(class_weights=True)).weights
     expected = compute_sample_weight("balanced", [row.label for row in rows if row.split == "train"])
     assert weights == pytest.approx(expected / expected.max())
-
-
-def test_a_teacher_relabels_or_drops_the_right_rows_wherever_they_stand():
-    inside = Row(text="Vorn.", label="zorn", origin="synthetic", split="train")
-    data = select(easy([inside, *easy_rows()]), generated(Row(text="Hinten.", label="mut")), Settings())
-    logits = np.log([[0.1, 0.8, 0.1], [0.2, 0.2, 0.6]])
-    manifest = Manifest(data.labels, False, [0.0] * 3, 64)
-
-    relabelled = with_verdicts(data, logits, manifest, METHODS["relabelled"]).targets.toarray()
-    # Four tenths of its own label, and six of the teacher's answer.
-    assert relabelled[[0, -1]] == pytest.approx(np.array([[0.46, 0.48, 0.06], [0.12, 0.12, 0.76]]))
-    assert (relabelled[1:-1] == data.targets.toarray()[1:-1]).all()
-    filtered = with_verdicts(data, logits, manifest, METHODS["filtered"])
-    assert (filtered.texts, filtered.dropped) == (data.texts[1:], {"doubted": 1})
 
 
 def test_the_command_trains_a_teacher_that_filters_out_wrong_labels(command, quick):
@@ -172,7 +156,7 @@ def test_a_method_without_synthetic_rows_is_refused(quick):
 
 def test_the_adversary_learns_to_guess_while_the_features_learn_the_opposite():
     torch.manual_seed(0)
-    head, features = Adversary(4, 2), torch.randn(6, 4, requires_grad=True)
+    head, features = Adversary(torch.nn.Linear(4, 2)), torch.randn(6, 4, requires_grad=True)
     torch.nn.init.normal_(head.weight)
     classes, origins = torch.tensor([0, 0, 0, 1, 1, 1]), torch.tensor([0.0, 1, 0, 1, 1, 0])
     guesses = (features * head.weight[classes]).sum(dim=1)

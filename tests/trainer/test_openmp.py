@@ -27,7 +27,7 @@ def output_of(program, **variables):
     "statement",
     [
         "from truegain.trainer import train",
-        "import truegain.trainer.hardware",
+        "import truegain.trainer.model.hardware",
         "import truegain.synthgen.cli, truegain.synthgen.replacement.masked_lm",
     ],
 )

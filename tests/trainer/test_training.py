@@ -120,8 +120,8 @@ def test_the_reported_score_is_that_of_the_saved_model(quick, recipe, float32):
 
 
 def test_the_card_of_a_model_from_the_sample_says_who_wrote_it(quick):
-    run = train(replace(easy(), name=str(SAMPLE)), Path("m"), settings=quick, export=False)
-    assert "model-written and model-labelled" in run.card()
+    train(replace(easy(), name=str(SAMPLE)), Path("m"), settings=quick, export=False)
+    assert "model-written and model-labelled" in Path("m/README.md").read_text(encoding="utf-8")
 
 
 def test_the_command_trains_and_writes_a_card(command, quick):

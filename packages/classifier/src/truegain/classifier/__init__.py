@@ -1,6 +1,6 @@
 """Run a truegain model with onnxruntime, without torch."""
 
-from truegain.classifier.manifest import Manifest, ModelError
-from truegain.classifier.model import Classifier, Prediction
+from truegain.classifier.manifest import Manifest, ModelError, Prediction
+from truegain.classifier.model import Classifier
 
 __all__ = ["Classifier", "Manifest", "ModelError", "Prediction"]

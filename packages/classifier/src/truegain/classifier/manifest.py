@@ -31,6 +31,18 @@ def reading(path: Path) -> Iterator[None]:
         raise ModelError(f"{path} cannot be read ({cause:.200}). {REMEDY}") from error
 
 
+@dataclass(frozen=True, slots=True)
+class Prediction:
+    """The answer for one text."""
+
+    label: str | None
+    """The chosen label. Of a multi-label model, the most probable of `labels`, or None if there is none."""
+    labels: list[str]
+    """Every label that applies, in the model's order. Of a single-label model, just `label`."""
+    probabilities: dict[str, float]
+    """Calibrated. The decision rule favours rare classes, so `label` need not have the highest."""
+
+
 @dataclass(frozen=True)
 class Manifest:
     """A model's labels and decision rule.
@@ -83,3 +95,14 @@ class Manifest:
             return logits > 0
         chosen: NDArray[np.bool_] = np.arange(len(self.labels)) == logits.argmax(axis=1)[:, None]
         return chosen
+
+    def interpret(self, logits: NDArray[np.floating]) -> list[Prediction]:
+        """The answers that decision scores stand for."""
+        answers = []
+        rows = zip(self.probabilities(logits), self.decide(logits), strict=True)
+        for values, decisions in rows:
+            probabilities = dict(zip(self.labels, values.tolist(), strict=True))
+            labels = [self.labels[index] for index in decisions.nonzero()[0]]
+            label = max(labels, key=probabilities.__getitem__, default=None)
+            answers.append(Prediction(label, labels, probabilities))
+        return answers

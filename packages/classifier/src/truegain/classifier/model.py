@@ -1,16 +1,15 @@
 """The classifier that applications load, and its answers."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Protocol, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from truegain.classifier.manifest import MANIFEST, REMEDY, Manifest, ModelError
-from truegain.classifier.network import GRAPH, Network
+from truegain.classifier.manifest import MANIFEST, REMEDY, Manifest, ModelError, Prediction
+from truegain.classifier.session import GRAPH, Session
 from truegain.classifier.windows import TOKENIZER, Windows, pool_windows
 
 # Texts are tokenised this many at a time, which bounds memory and still finds many of each length.
@@ -20,46 +19,45 @@ CHUNK_CHARACTERS = 1_000_000
 Item = TypeVar("Item")
 
 
-@dataclass(frozen=True, slots=True)
-class Prediction:
-    """The answer for one text."""
+class Runtime(Protocol):
+    """What computes logits: an ONNX session or, in the trainer, PyTorch."""
 
-    label: str | None
-    """The chosen label. Of a multi-label model, the most probable of `labels`, or None if there is none."""
-    labels: list[str]
-    """Every label that applies, in the model's order. Of a single-label model, just `label`."""
-    probabilities: dict[str, float]
-    """Calibrated. The decision rule favours rare classes, so `label` need not have the highest."""
+    def logits(self, windows: Sequence[list[int]]) -> NDArray[np.float32]: ...
 
 
 class Classifier:
     """An exported model. One instance may serve many threads at once."""
 
-    def __init__(self, manifest: Manifest, windows: Windows, network: Network) -> None:
+    def __init__(self, manifest: Manifest, windows: Windows, runtime: Runtime) -> None:
         self.manifest = manifest
         self._windows = windows
-        self._network = network
+        self._runtime = runtime
 
     @classmethod
     def load(cls, folder: Path | str, *, threads: int | None = None) -> Self:
-        """Open a model folder. A call to `predict` uses up to `threads` cores, by default all."""
+        """Open a model, or raise `ModelError`.
+
+        Args:
+            folder: A folder that `trainer train`, `export` or `distill` wrote.
+            threads: The most cores that one call to `predict` uses. Default: all.
+        """
         folder = Path(folder)
         manifest = Manifest.read(folder)
         if not (folder / GRAPH).is_file():
             raise ModelError(f"{folder} has no {GRAPH.as_posix()}. Write it with `trainer export {folder}`.")
         if threads is not None and threads < 1:
             raise ValueError(f"threads is {threads}. Give at least 1, or None for all cores.")
-        network = Network(folder / GRAPH, threads=threads)
+        session = Session(folder / GRAPH, threads=threads)
         windows = Windows.load(folder, manifest.max_length)
         # A graph of the first release records nothing.
         recorded = graph_metadata(manifest, windows).items()
-        fits = all(network.metadata.get(key, value) == value for key, value in recorded)
-        if network.width != len(manifest.labels) or not fits:
+        fits = all(session.metadata.get(key, value) == value for key, value in recorded)
+        if session.width != len(manifest.labels) or not fits:
             raise ModelError(
                 f"{folder} mixes the files of two models: {MANIFEST} or {TOKENIZER} does not belong to "
                 f"{GRAPH.as_posix()}. {REMEDY}"
             )
-        return cls(manifest, windows, network)
+        return cls(manifest, windows, session)
 
     @property
     def labels(self) -> list[str]:
@@ -67,7 +65,7 @@ class Classifier:
 
     def predict(self, texts: Iterable[str]) -> list[Prediction]:
         """An answer for each text, in order. It is the same whichever other texts come with it."""
-        return self.interpret(self.logits(texts))
+        return self.manifest.interpret(self.logits(texts))
 
     def logits(self, texts: Iterable[str]) -> NDArray[np.floating]:
         """Decision scores, a row a text and a column a label."""
@@ -76,21 +74,10 @@ class Classifier:
             # A text that is repeated is computed once.
             places = {text: place for place, text in enumerate(dict.fromkeys(chunk))}
             split = self._windows.split(list(places))
-            logits = self._network.logits([window for windows in split for window in windows])
+            logits = self._runtime.logits([window for windows in split for window in windows])
             pooled = pool_windows(logits, list(map(len, split)), multi_label=self.manifest.multi_label)
             parts.append(pooled[[places[text] for text in chunk]])
         return np.concatenate(parts)
-
-    def interpret(self, logits: NDArray[np.floating]) -> list[Prediction]:
-        """The answers that decision scores stand for."""
-        answers = []
-        rows = zip(self.manifest.probabilities(logits), self.manifest.decide(logits), strict=True)
-        for values, decisions in rows:
-            probabilities = dict(zip(self.labels, values.tolist(), strict=True))
-            labels = [self.labels[index] for index in decisions.nonzero()[0]]
-            label = max(labels, key=probabilities.__getitem__, default=None)
-            answers.append(Prediction(label, labels, probabilities))
-        return answers
 
 
 def graph_metadata(manifest: Manifest, windows: Windows) -> dict[str, str]:

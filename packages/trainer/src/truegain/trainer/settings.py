@@ -5,18 +5,58 @@ from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 from truegain.core.errors import TruegainError
-from truegain.trainer.methods import DEFAULT_METHOD, METHODS, Method, MethodName
 
 Recipe = Literal["default", "paper"]
+MethodName = Literal[
+    "mixed",
+    "down-weighted",
+    "two-stage",
+    "soft-two-stage",
+    "relabelled",
+    "relabelled-two-stage",
+    "filtered",
+    "adversarial",
+]
 
+
+@dataclass(frozen=True)
+class Method:
+    description: str
+    weight: float = 1.0
+    """Of a synthetic row's loss, against a human row's."""
+    staged: bool = False
+    """Whether the second half of the steps sees human rows alone."""
+    soft: bool = False
+    """Whether a row is taught the votes that coders gave, on average, to human sentences of its label."""
+    teacher: Literal["relabels", "filters"] | None = None
+    """What a model that was trained on human rows does to the synthetic ones."""
+    adversary: bool = False
+    """Whether the encoder is also taught to hide a row's origin."""
+
+
+METHODS: dict[MethodName, Method] = {
+    "mixed": Method("mixed in"),
+    "down-weighted": Method("mixed in at a lower weight", weight=0.3),
+    "two-stage": Method("used in the first half of training", staged=True),
+    "soft-two-stage": Method("used in the first half of training, with soft labels", staged=True, soft=True),
+    "relabelled": Method("relabelled by a teacher and mixed in", teacher="relabels"),
+    "relabelled-two-stage": Method(
+        "relabelled by a teacher and used in the first half of training", staged=True, teacher="relabels"
+    ),
+    "filtered": Method("mixed in where a teacher agrees with their label", teacher="filters"),
+    "adversarial": Method("mixed in, against a head that guesses each row's origin", adversary=True),
+}
+DEFAULT_METHOD: MethodName = "soft-two-stage"
 DEFAULT_ENCODER = "FacebookAI/xlm-roberta-base"
-ROUNDS = 4
+# How many unlabelled sentences a student is taught by default.
+MAX_UNLABELLED = 100_000
+_ROUNDS = 4
 _EPOCHS = 3
-# A small corpus gets up to twice the epochs to come near these steps, and never fewer than the least.
+# A small corpus gets up to twice the epochs to reach `_ENOUGH_STEPS`, and always `_LEAST_STEPS`.
 _ENOUGH_STEPS = 600
 _LEAST_STEPS = 200
 _BASE_BATCH = 16
-# The examples from which a batch doubles. With 32 a batch, XLM-R can stall on a corpus of 5,000.
+# The corpus sizes at which the batch doubles. With 32 a batch, XLM-R can stall on a corpus of 5,000.
 _NARROW_BATCH_DOUBLES_AT = (4_000, 32_000)
 _WIDE_BATCH_DOUBLES_AT = (32_000, 32_000)
 _BASE_WIDTH = 768
@@ -83,7 +123,7 @@ class Settings:
         return replace(method, weight=self.synthetic_weight or method.weight)
 
     def frozen(self, layers: int, width: int) -> int:
-        """How many layers stay as they are. Who chooses a narrow encoder wants speed."""
+        """How many layers are not trained: by default up to half of a narrow encoder's, for speed."""
         if self.frozen_layers is None:
             return 0 if width >= _BASE_WIDTH else max(0, min(layers // 2, layers - _TRAINED_LAYERS))
         if self.frozen_layers >= layers:
@@ -99,7 +139,7 @@ class Settings:
         usual = max(_EPOCHS * epoch, min(2 * _EPOCHS * epoch, _ENOUGH_STEPS), _LEAST_STEPS)
         steps = self.steps or (self.epochs * epoch if self.epochs else usual)
         second_stage = steps // 2 if self.use.staged and synthetic else 0
-        return Plan(batch, steps, min(steps, self.epochs or ROUNDS), second_stage)
+        return Plan(batch, steps, min(steps, self.epochs or _ROUNDS), second_stage)
 
     def peak_rate(self, width: int, batch_size: int) -> float:
         """By default 3e-5 for XLM-R base and 8.5e-5 for MiniLM, and up to twice that for a larger batch."""

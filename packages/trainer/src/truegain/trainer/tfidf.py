@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,14 +9,13 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_union
 
-from truegain.classifier import Manifest
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.scores import Floats
-from truegain.trainer.inference import answered
-from truegain.trainer.selection import select
+from truegain.trainer.data.selection import select
+from truegain.trainer.loop.validation import Validator
+from truegain.trainer.predictions.answers import with_answers
 from truegain.trainer.settings import Settings
-from truegain.trainer.validation import Judge
 
 # scikit-learn's C. The validation rows choose among these.
 _INVERSE_PENALTIES = (1.0, 4.0, 16.0)
@@ -44,8 +42,7 @@ def fit_tfidf(corpus: Corpus) -> Callable[[Sequence[Row]], list[Row]]:
     features = vectoriser.fit_transform(data.texts).tocsr()[targets.row]
     weights = targets.data * data.weights[targets.row] / data.weights.mean()
     validation = vectoriser.transform(data.validation_texts)
-    manifest = Manifest(data.labels, False, [0.0] * len(data.labels), 1)
-    judge = Judge(data.gold, manifest, data.prior, fits_rule=True)
+    validator = Validator(data)
 
     def logits(model: LogisticRegression, matrix: Any) -> Floats:
         every = np.full((matrix.shape[0], len(data.labels)), _NEVER)
@@ -58,13 +55,11 @@ def fit_tfidf(corpus: Corpus) -> Callable[[Sequence[Row]], list[Row]]:
             LogisticRegression(C=c, solver="newton-cg").fit(features, targets.col, weights)
             for c in _INVERSE_PENALTIES
         ]
-    judged = [(judge(logits(model, validation), step=0, loss=0), model) for model in models]
+    judged = [(validator(logits(model, validation), step=0, loss=0), model) for model in models]
     best, model = max(judged, key=lambda pair: pair[0].merit)
 
-    def decision_scores(texts: Sequence[str]) -> Floats:
-        return best.rule.scores(logits(model, vectoriser.transform(texts)))
-
     def predict(rows: Sequence[Row]) -> list[Row]:
-        return answered(rows, decision_scores, replace(manifest, offsets=best.offsets))
+        scores = best.rule.scores(logits(model, vectoriser.transform([row.text for row in rows])))
+        return with_answers(rows, data.manifest(offsets=best.offsets), scores)
 
     return predict

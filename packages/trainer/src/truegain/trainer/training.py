@@ -1,24 +1,39 @@
-"""From a corpus to a model folder."""
+"""`trainer train`: from a corpus to a model folder."""
 
 import gc
-from contextlib import nullcontext
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
+import torch
+
+from truegain.classifier import Manifest
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.files import protect_inputs
 from truegain.core.labels import LabelSet
 from truegain.core.openmp import passive_waiting
-from truegain.trainer import folder
-from truegain.trainer.hardware import out_of_memory, training_hardware
-from truegain.trainer.record import Training
-from truegain.trainer.run import Run
+from truegain.trainer.data.model_labels import as_rows, with_model_labels, without_doubted
+from truegain.trainer.data.selection import TrainingData, select
+from truegain.trainer.folder.files import VALIDATION, WEIGHTS, model_errors
+from truegain.trainer.folder.record import Training
+from truegain.trainer.folder.seen import Seen
+from truegain.trainer.folder.writing import claim, workspace
+from truegain.trainer.loop.fitting import FineTuning
+from truegain.trainer.model.hardware import Hardware, out_of_memory, training_hardware
+from truegain.trainer.model.teacher import require_teacher, teacher_logits
+from truegain.trainer.predictions.answers import with_answers
 from truegain.trainer.settings import Settings
 
 _DEFAULTS = Settings()
+# The share of a relabelled row's target that stays its own label, since teachers are weak on rare classes.
+_OWN_LABEL = 0.4
 
 
+@model_errors()
 @passive_waiting()
 def train(
     corpus: Corpus | Path | str,
@@ -30,43 +45,93 @@ def train(
     export: bool = True,
     label_set: LabelSet | None = None,
 ) -> Training:
-    """Train a classifier on the corpus's training rows and `synthetic`, and save it in the folder `out`.
+    """Train a classifier. Raises `Collapsed` if no attempt gives a usable model.
 
-    Either may be a file, which is read with `label_set` and whose rows are freed once they are tokenised.
-    A method that needs a teacher trains one on the human rows first, unless `teacher` is such a model.
     Called again with the same data and settings, it goes on from its last checkpoint, or keeps the finished
-    model. Under `torchrun` every process calls it, and the first writes the folder. Raises `Collapsed` if no
-    attempt gives a usable model.
+    model. Under `torchrun` every process calls it, and the first writes the folder.
+
+    Args:
+        corpus: The rows, or their file. Only its training rows are taught.
+        out: The folder for the model.
+        synthetic: Generated rows, or their file.
+        settings: How to train.
+        teacher: A model of the human rows, for a method that needs one. Default: train one first.
+        export: Whether to end by writing the ONNX graph.
+        label_set: The labels that a corpus's file is read with. Default: those that it uses.
     """
-    out = Path(out)
+    out, started = Path(out), time.monotonic()
     teacher = Path(teacher) if teacher else None
-    protect_inputs(out, Path(settings.encoder), *filter(None, [teacher]))
+    protect_inputs(out, Path(settings.encoder), teacher)
     if teacher and not settings.use.teacher:
         raise TruegainError(f'The method "{settings.method_name}" needs no teacher. Leave it out.')
-    with training_hardware() as hardware, folder.claim(out) if hardware.leads else nullcontext():
-        try:
-            run = Run(*_read(corpus, synthetic, label_set), out, settings, hardware, teacher).finish()
-        except RuntimeError as error:
-            if not out_of_memory(error):
-                raise
-            raise TruegainError(
-                f"There is not enough memory on the {hardware.device.type} to train {settings.encoder}. "
-                "Free some, or choose a smaller encoder."
-            ) from None
-        # A model is full of reference cycles, and the next step needs its memory.
-        gc.collect()
-    if export and hardware.leads:
-        from truegain.trainer.deploy import exporting
+
+    def prepare(hardware: Hardware) -> TrainingData:
+        # A function of its own, so that rows from a file are freed before training begins.
+        rows = corpus if isinstance(corpus, Corpus) else Corpus.load(corpus, label_set=label_set)
+        protect_inputs(out / VALIDATION, Path(rows.name))
+        made = synthetic
+        if isinstance(made, Path | str):
+            made = Corpus.load(made, label_set=rows.label_set, synthetic=True)
+        data = select(rows, made, settings)
+        if settings.method not in (None, "mixed") and not data.synthetic.any():
+            raise TruegainError(f'The method "{settings.method}" needs synthetic rows, and none is usable.')
+        if not settings.use.teacher:
+            return data
+        return _with_teacher(data, rows.split(need_validation=True), teacher, out, settings, hardware)
+
+    with training_into(out) as hardware:
+        run = FineTuning(prepare(hardware), settings, hardware).run(out, started)
+    if export and hardware.is_main:
+        from truegain.trainer import exporting
 
         run = replace(run, export=exporting.export(out))
     return run
 
 
-def _read(
-    corpus: Corpus | Path | str, synthetic: Corpus | Path | str | None, label_set: LabelSet | None
-) -> tuple[Corpus, Corpus | None]:
-    if not isinstance(corpus, Corpus):
-        corpus = Corpus.load(corpus, label_set=label_set)
-    if isinstance(synthetic, Path | str):
-        synthetic = Corpus.load(synthetic, label_set=corpus.label_set, synthetic=True)
-    return corpus, synthetic
+@contextmanager
+def training_into(out: Path) -> Iterator[Hardware]:
+    """Hold the folder and the hardware for one run, and free the run's memory afterwards."""
+    with training_hardware() as hardware, claim(out) if hardware.is_main else nullcontext():
+        try:
+            yield hardware
+        except RuntimeError as error:
+            if not out_of_memory(error):
+                raise
+            raise TruegainError(
+                f"There is not enough memory on the {hardware.device.type} to train this encoder. "
+                "Free some, or choose a smaller one."
+            ) from None
+    # A model is full of reference cycles.
+    gc.collect()
+
+
+def _with_teacher(
+    data: TrainingData,
+    corpus: Corpus,
+    teacher: Path | None,
+    out: Path,
+    settings: Settings,
+    hardware: Hardware,
+) -> TrainingData:
+    """The data with its synthetic sentences relabelled or filtered. The main process asks the teacher."""
+    if teacher is None:
+        hardware.notice("Training a teacher on the human rows first.")
+        teacher, plain = workspace(out) / "teacher", replace(settings, method=None)
+        human = select(replace(corpus, rows=corpus.human), None, plain)
+        FineTuning(human, plain, hardware).run(teacher, time.monotonic())
+        gc.collect()
+    rows = list(compress(as_rows(data), data.synthetic))
+    logits = torch.zeros(len(rows), len(data.labels), device=hardware.device)
+    offsets = logits.new_zeros(len(data.labels))
+    if hardware.is_main:
+        require_teacher(teacher, corpus, multi_label=data.multi_label)
+        if (seen := Seen.read(teacher)) is None or not (teacher / WEIGHTS).is_file():
+            raise TruegainError(f"{teacher} has no record of its training. Give a folder of `trainer train`.")
+        data, texts = replace(data, seen=data.seen.after(seen)), [row.text for row in rows]
+        logits.copy_(torch.from_numpy(teacher_logits(teacher, texts, workspace(out), exported=False)))
+        offsets.copy_(torch.tensor(Manifest.read(teacher).offsets))
+    manifest = data.manifest(offsets=hardware.broadcast(offsets).tolist())
+    answers = hardware.broadcast(logits).cpu().numpy()
+    if settings.use.teacher == "filters":
+        return without_doubted(data, manifest.decide(answers))
+    return with_model_labels(data, with_answers(rows, manifest, answers), corpus, own_share=_OWN_LABEL)

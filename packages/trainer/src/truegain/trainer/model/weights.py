@@ -1,0 +1,55 @@
+"""Predicting with a model's PyTorch weights, before any quantisation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from truegain.classifier import Classifier, Manifest
+from truegain.core.contract import Row
+from truegain.core.openmp import passive_waiting
+from truegain.trainer.data.tokens import Tokens
+from truegain.trainer.folder.files import model_errors
+from truegain.trainer.folder.record import Training
+from truegain.trainer.folder.seen import Seen
+from truegain.trainer.model.hardware import Hardware, best_device
+from truegain.trainer.model.network import Network
+from truegain.trainer.model.pretrained import load_trained
+from truegain.trainer.predictions.answers import with_answers
+
+
+@model_errors()
+@passive_waiting()
+def predict_with_weights(model: Path, rows: Sequence[Row]) -> list[Row]:
+    """The rows with the fields that `predict` adds, computed in float32.
+
+    Args:
+        model: A folder that `train` wrote. It needs no export.
+        rows: The rows to label.
+    """
+    model = Path(model)
+    classifier, seen, run = torch_classifier(model), Seen.read(model), Training.read(model)
+    rows = with_answers(rows, classifier.manifest, classifier.logits(row.text for row in rows))
+    # The paper's protocol turns the guards off in order to show what a leaky split scores.
+    if seen is None or (run and run.settings.unguarded):
+        return rows
+    return [
+        row.replace(model_split=split, synthetic_check=seen.synthetic_check)
+        for row, split in zip(rows, seen.splits(rows), strict=True)
+    ]
+
+
+def torch_classifier(model: Path) -> Classifier:
+    """A `Classifier` that runs the folder's PyTorch weights in place of its export."""
+    weights, windows = load_trained(model)
+    return Classifier(Manifest.read(model), windows, _TorchRuntime(Network(weights, Hardware(best_device()))))
+
+
+@dataclass(frozen=True)
+class _TorchRuntime:
+    network: Network
+
+    def logits(self, windows: Sequence[list[int]]) -> NDArray[np.float32]:
+        return self.network.logits(Tokens.of_windows([[window] for window in windows]))

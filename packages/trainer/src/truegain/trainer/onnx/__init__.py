@@ -1,0 +1,1 @@
+"""The ONNX graph: building it, quantising it, and checking it against PyTorch."""

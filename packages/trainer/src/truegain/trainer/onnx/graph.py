@@ -1,0 +1,85 @@
+"""An ONNX graph under construction. Weights stay arrays until it is saved, so it may be of any size."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import ArrayLike, NDArray
+from onnx import TensorProto, helper, numpy_helper
+from onnx.external_data_helper import save_external_data, set_external_data
+
+from truegain.classifier import Manifest
+from truegain.classifier.session import weights_file
+
+OPSET = 21
+INPUTS = ("input_ids", "attention_mask")
+OUTPUT = "logits"
+PROBABILITIES = "probabilities"
+# The weight that lies between the two outputs, with a value a label.
+OFFSETS = "offsets"
+# The domain of onnxruntime's fused operators, which all of its builds have: Python, Node, web, Java, C#.
+FUSED = "com.microsoft"
+# A protobuf holds 2 GiB. Beyond this many bytes, weights go into a file beside it.
+INLINE_LIMIT = 2_000_000_000
+_SMALL = 4096
+_IR_VERSION = 10
+
+
+@dataclass
+class Graph:
+    """Nodes in the order of execution, from `INPUTS` to `OUTPUT`. Values are referred to by name."""
+
+    prefix: str
+    """Begins the name of each new value, which keeps it apart from those of a graph that is rewritten."""
+    nodes: list[onnx.NodeProto] = field(default_factory=list)
+    weights: dict[str, NDArray[Any]] = field(default_factory=dict)
+
+    def add(self, operator: str, *inputs: ArrayLike, output: str = "", **attributes: Any) -> str:
+        """Append a node, and return its output's name. An input that is not a name becomes a weight."""
+        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
+        output = output or f"{self.prefix}{len(self.nodes)}_{operator}"
+        self.nodes.append(helper.make_node(operator, names, [output], name=output, **attributes))
+        return output
+
+    def add_probabilities(self, manifest: Manifest) -> None:
+        """Append the second output, which computes `Manifest.probabilities` for other runtimes."""
+        self.weights[OFFSETS] = np.array(manifest.offsets, dtype=np.float32)
+        scores = self.add("Sub", OUTPUT, OFFSETS)
+        self.add("Sigmoid" if manifest.multi_label else "Softmax", scores, output=PROBABILITIES)
+
+    def _constant(self, value: ArrayLike) -> str:
+        array = np.asarray(value)
+        name = f"{self.prefix}w{len(self.weights)}"
+        self.weights[name] = array.astype(np.float32) if array.dtype == np.float64 else array
+        return name
+
+    def save(self, path: Path, *, probes: Sequence[str] = (), metadata: dict[str, str] | None = None) -> None:
+        """Write the graph, without unused weights. With `probes`, it gives those inner values instead."""
+        inputs = [helper.make_tensor_value_info(n, TensorProto.INT64, ["batch", "tokens"]) for n in INPUTS]
+        outputs = dict.fromkeys(probes) or dict.fromkeys(
+            (OUTPUT, PROBABILITIES), ("batch", len(self.weights[OFFSETS]))
+        )
+        results = [helper.make_tensor_value_info(n, TensorProto.FLOAT, shape) for n, shape in outputs.items()]
+        model = helper.make_model(
+            helper.make_graph(self.nodes, "classifier", inputs, results),
+            opset_imports=[helper.make_opsetid("", OPSET), helper.make_opsetid(FUSED, 1)],
+            ir_version=_IR_VERSION,
+            producer_name="truegain",
+        )
+        helper.set_model_props(model, metadata or {})
+        used = {name for node in self.nodes for name in node.input}
+        weights = {name: array for name, array in self.weights.items() if name in used}
+        apart = bool(probes) or sum(array.nbytes for array in weights.values()) > INLINE_LIMIT
+        data = weights_file(path)
+        data.unlink(missing_ok=True)
+        for name, array in weights.items():
+            tensor = numpy_helper.from_array(array, name)
+            if apart and array.nbytes > _SMALL:
+                set_external_data(tensor, data.name)
+                save_external_data(tensor, str(data.parent))
+                tensor.ClearField("raw_data")
+            model.graph.initializer.append(tensor)
+        path.write_bytes(model.SerializeToString())

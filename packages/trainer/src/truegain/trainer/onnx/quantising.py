@@ -1,0 +1,185 @@
+"""Rewriting a float graph to compute in int8, so that a row's result depends on nothing but that row.
+
+The usual dynamic quantisation takes one scale from the whole batch. Here each token has its own.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from onnx import NodeProto, TensorProto
+
+from truegain.classifier.session import Session, batches
+from truegain.trainer.onnx.graph import FUSED, INPUTS, Graph
+from truegain.trainer.onnx.rounding import TINY, Floats, round_weights
+
+_TABLE_BLOCK = 8192
+# The head reads the first token alone, whose errors do not average out as the others' do.
+_FIRST_TOKEN_WEIGHT = 10.0
+_GELU_FLOOR = -0.17
+# Less than half, since a weight's error is the same for every token, and does not average out.
+_MIGRATION = 0.42
+
+
+@dataclass(frozen=True)
+class Activations:
+    """A value of the graph over some texts, a row a token, and how much each token matters."""
+
+    tokens: Floats
+    shares: Floats
+
+    @property
+    def mean(self) -> Floats:
+        return self.shares @ self.tokens
+
+    def deviations(self) -> Floats:
+        """The centred tokens, scaled so that a column's sum of squares is its variance."""
+        deviations: Floats = (self.tokens - self.mean) * np.sqrt(self.shares)[:, None]
+        return deviations
+
+
+def forms(graph: Graph, observed: list[list[int]], scratch: Path) -> Iterator[tuple[str, Graph]]:
+    """The graph in each form, the fastest first. A form is built only if it is asked for."""
+    small = quantise_tables(graph)
+    activations = observe(small, observed, scratch)
+    yield "int8", quantise_products(small, activations)
+    for name in sensitive(small):
+        activations.pop(name, None)
+    yield "mostly int8", shrink_weights(quantise_products(small, activations))
+    yield "float16 weights", shrink_weights(small)
+    yield "float32", graph
+
+
+def quantise_tables(graph: Graph) -> Graph:
+    """The graph with its word embeddings in int8, with a scale for each word."""
+    result = Graph("table", weights=dict(graph.weights))
+    for node in graph.nodes:
+        if node.op_type != "Gather" or node.input[0] not in graph.weights or node.input[1] != INPUTS[0]:
+            result.nodes.append(node)
+            continue
+        table = graph.weights[node.input[0]]
+        scales = np.maximum(table.max(axis=1), -table.min(axis=1))[:, None] / 127 + TINY
+        codes = np.empty(table.shape, dtype=np.int8)
+        for start in range(0, len(table), _TABLE_BLOCK):
+            block = slice(start, start + _TABLE_BLOCK)
+            codes[block] = np.rint(table[block] / scales[block])
+        rows = result.add("Cast", result.add("Gather", codes, INPUTS[0]), to=TensorProto.FLOAT)
+        result.add("Mul", rows, result.add("Gather", scales, INPUTS[0]), output=node.output[0])
+    return result
+
+
+def observe(graph: Graph, windows: Sequence[list[int]], scratch: Path) -> dict[str, Activations]:
+    """Run the graph, and keep each value that is multiplied by a matrix of weights."""
+    names = tuple(dict.fromkeys(node.input[0] for node in graph.nodes if _is_product(node, graph)))
+    graph.save(scratch, probes=names)
+    session = Session(scratch)
+    runs = [session.run([windows[index] for index in group]) for group in batches(windows)]
+    return {name: _stacked([outputs.pop(0) for outputs in runs]) for name in names}
+
+
+def _stacked(values: list[Floats]) -> Activations:
+    weights = [np.ones(value.shape[:-1], dtype=np.float32) for value in values]
+    for weight in weights:
+        weight[..., 0] = _FIRST_TOKEN_WEIGHT
+    shares = np.concatenate(weights, axis=None)
+    return Activations(np.concatenate([v.reshape(-1, v.shape[-1]) for v in values]), shares / shares.sum())
+
+
+def quantise_products(graph: Graph, activations: dict[str, Activations]) -> Graph:
+    """The graph with each product of a value in `activations` and a matrix computed in int8."""
+    result = Graph("int8_", weights=dict(graph.weights))
+    producers = {name: node.op_type for node in graph.nodes for name in node.output}
+    readers: dict[str, list[NodeProto]] = defaultdict(list)
+    for node in graph.nodes:
+        for name in node.input:
+            readers[name].append(node)
+    absorbed: set[str] = set()
+    for node in graph.nodes:
+        if _is_product(node, graph) and node.input[0] in activations:
+            value, weight = node.input[0], graph.weights[node.input[1]]
+            bias, output = _bias(node, readers[node.output[0]], graph)
+            absorbed.add(output)
+            product, correction = _product(
+                result, value, weight, activations[value], producers[value] == "Gelu"
+            )
+            result.add("Add", product, bias + correction, output=output)
+        elif absorbed.isdisjoint(node.output):
+            result.nodes.append(node)
+    return result
+
+
+def sensitive(graph: Graph) -> set[str]:
+    """The values whose rounding does most harm: GELU's outputs in the first half of the layers."""
+    values = [node.output[0] for node in graph.nodes if node.op_type == "Gelu"]
+    return set(values[: (len(values) + 1) // 2])
+
+
+def shrink_weights(graph: Graph) -> Graph:
+    """The graph with its matrices stored in float16. They are widened to float32 on loading."""
+    result = Graph("stored", weights=dict(graph.weights))
+    for node in graph.nodes:
+        if not _is_product(node, graph):
+            result.nodes.append(node)
+            continue
+        stored = graph.weights[node.input[1]].astype(np.float16)
+        weight = result.add("Cast", stored, to=TensorProto.FLOAT)
+        result.add("MatMul", node.input[0], weight, output=node.output[0])
+    return result
+
+
+def _is_product(node: NodeProto, graph: Graph) -> bool:
+    if node.op_type != "MatMul" or node.input[0] in graph.weights:
+        return False
+    return node.input[1] in graph.weights and graph.weights[node.input[1]].ndim == 2
+
+
+def _bias(product: NodeProto, readers: list[NodeProto], graph: Graph) -> tuple[Floats | float, str]:
+    """The bias that is added to a product, and the name of their sum."""
+    if len(readers) == 1 and readers[0].op_type == "Add":
+        for name in readers[0].input:
+            if name in graph.weights:
+                return graph.weights[name], readers[0].output[0]
+    return 0.0, product.output[0]
+
+
+def _product(
+    graph: Graph, value: str, weight: Floats, activations: Activations, after_gelu: bool
+) -> tuple[str, Floats]:
+    """Append `value @ weight` in int8. Returns it, and what must be added to it to be right on average."""
+    mean, deviations = activations.mean, activations.deviations()
+    # A few channels are far larger than the rest. Moving part of their spread into the weights
+    # (SmoothQuant, Xiao et al. 2023) leaves the others more steps.
+    spread, size = np.linalg.norm(deviations, axis=0), np.linalg.norm(weight, axis=1)
+    smoothing: Floats = _floored(spread) ** _MIGRATION / _floored(size) ** (1 - _MIGRATION)
+    if after_gelu:
+        # It is never far below zero, and stays so if channels only shrink. So most of the 256 steps can go
+        # to positive values.
+        smoothing = np.maximum(1, smoothing / np.median(smoothing))
+        zero, centre = _zero_point((activations.tokens / smoothing).max(axis=1)), np.zeros_like(mean)
+        value = graph.add("Mul", value, 1 / smoothing)
+        peak = graph.add("Max", graph.add("ReduceMax", value, [-1]), -_GELU_FLOOR * (255 - zero) / zero)
+    else:
+        zero, centre = 128, mean
+        value = graph.add("Mul", graph.add("Sub", value, centre), 1 / smoothing)
+        peak = graph.add("Max", graph.add("ReduceMax", graph.add("Abs", value), [-1]), TINY)
+    codes, scales = round_weights(weight * smoothing[:, None], deviations / smoothing)
+    step = graph.add("Mul", peak, 1 / (255 - zero))
+    zeros = graph.add("Expand", np.uint8(zero), graph.add("Shape", step))
+    steps = graph.add("QuantizeLinear", value, step, zeros, axis=-1, block_size=len(weight))
+    product = graph.add("MatMulIntegerToFloat", steps, codes, 1.0, scales, np.uint8(zero), domain=FUSED)
+    return graph.add("Mul", product, step), mean @ weight - ((mean - centre) / smoothing @ codes) * scales
+
+
+def _zero_point(peaks: Floats) -> int:
+    """How many steps to spend below zero, for the finest steps on tokens with these highest values."""
+    zeros = np.arange(4, 128)
+    steps = np.maximum(peaks[:, None] / (255 - zeros), -_GELU_FLOOR / zeros)
+    return int(zeros[np.log(steps).mean(axis=0).argmin()])
+
+
+def _floored(sizes: Floats) -> Floats:
+    """Sizes raised to a quarter of their mean: a channel that was quiet on a few texts may not stay so."""
+    floored: Floats = np.maximum(sizes, sizes.mean() / 4 + TINY)
+    return floored

@@ -1,0 +1,182 @@
+"""Labelling a file of any size, a chunk at a time, so that an interrupted run can go on."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from itertools import chain
+from pathlib import Path
+from typing import Any, BinaryIO
+from zlib import crc32
+
+from truegain.classifier import Classifier
+from truegain.classifier.model import chunked
+from truegain.core.console import notice, progress
+from truegain.core.contract import Row
+from truegain.core.errors import TruegainError
+from truegain.core.files import exclusive
+from truegain.core.jobs import check_scheduler, run_jobs
+from truegain.core.outputs import protect_output, record_output
+from truegain.core.reading import Options
+from truegain.trainer.folder.files import SEEN, model_errors, model_fingerprint
+from truegain.trainer.folder.seen import Seen
+from truegain.trainer.predictions.answers import answer_fields
+from truegain.trainer.predictions.columns import Answering, InputFile, adds_only_answers
+from truegain.trainer.predictions.spreadsheet import TABLES, require_room, write_jsonl, write_table
+
+_OTHER_FORMATS = {".tsv", ".xls", ".ods", ".parquet", ".rds", ".rdata", ".dta", ".sav", ".gz", ".zip"}
+_KIND = "output of `trainer predict`"
+
+
+@dataclass
+class Predicted:
+    """What a run wrote."""
+
+    out: Path
+    counts: Counter[str]
+    """How many rows got each label."""
+    rows: int = 0
+    resumed: int = 0
+    """How many of the rows an interrupted run had already labelled."""
+    blank: int = 0
+    """How many rows had no text. They keep their place, with no answer unless JSONL gives the text "". """
+    answered: int = 0
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"out": str(self.out), "counts": dict(self.counts)}
+
+
+@model_errors()
+def predict(
+    model: Path | str,
+    source: Path | str,
+    out: Path | str,
+    *,
+    text_column: str | None = None,
+    threads: int | None = None,
+    scheduler: str | None = None,
+) -> Predicted:
+    """Write the rows of `source` to `out` as they are, each with its `prediction` and `probabilities`.
+
+    Answers collect in a hidden file beside `out`, and a later call with the same model goes on from there.
+
+    Args:
+        model: An exported model's folder.
+        source: The file to label.
+        out: JSONL, or a table if it ends in .csv or .xlsx.
+        text_column: The column to label. Default: found by its name.
+        threads: The most cores to use, here or on each worker. Default: all.
+        scheduler: The address of a Dask scheduler whose workers label the chunks.
+    """
+    model, path, out = Path(model), Path(source), Path(out)
+    options = Options(text_column=text_column)
+    classifier = Classifier.load(model, threads=threads)
+    if out.suffix.lower() in _OTHER_FORMATS:
+        raise TruegainError(
+            f"{out.suffix} files are not written. Give --out a name in .jsonl, .csv or .xlsx."
+        )
+    protect_output(out, _KIND, inputs=[path], ours=lambda _: adds_only_answers(out, path, options))
+    check_scheduler(scheduler)
+
+    # Reading is quick beside predicting. A first pass finds a bad row at once, and gives progress its total.
+    given = InputFile.survey(path, options, seen := Seen.read(model))
+    if seen is None:
+        notice(
+            f"{model} has no {SEEN.as_posix()}, so the rows that it learned cannot be marked. Before you "
+            "score it on its own corpus, export it again from the folder that `trainer train` wrote."
+        )
+    require_room(out, len(given))
+    fingerprint = model_fingerprint(model)
+    on_worker = partial(_label_on_worker, model.resolve(), fingerprint, threads)
+    work = on_worker if scheduler else partial(_label, classifier)
+    result = Predicted(out, Counter(dict.fromkeys(classifier.labels, 0)), rows=len(given))
+    hidden = out.with_name(f".{out.name}.{fingerprint}.partial")
+    with exclusive(out):
+        hidden.touch(mode=0o600)
+        with hidden.open("ab+") as file, progress("Predicting", len(given)) as advance:
+            result.resumed, remaining = _resume(file, given.texts())
+            advance(result.resumed)
+            for lines in run_jobs(work, chunked(remaining, len), scheduler=scheduler):
+                file.writelines(lines)
+                file.flush()
+                advance(len(lines))
+            os.fsync(file.fileno())
+        with hidden.open("rb") as file:
+            if out.suffix.lower() in TABLES:
+                write_table(out, given.table(_counted(file, path, result), classifier.labels))
+            else:
+                write_jsonl(out, given.records(_counted(file, path, result)))
+        record_output(out, _KIND)
+        hidden.unlink()
+    return result
+
+
+def _checksum(text: str) -> int:
+    return crc32(text.encode(errors="surrogatepass"))
+
+
+def _answers(line: bytes, text: str) -> bool:
+    """Whether a line of the hidden file is whole, and was written for this text."""
+    try:
+        return line.endswith(b"\n") and json.loads(line)[0] == _checksum(text)
+    except (ValueError, LookupError, TypeError):
+        return False
+
+
+def _resume(file: BinaryIO, texts: Iterator[str]) -> tuple[int, Iterable[str]]:
+    """Keep the lines of `file` that answer the first texts. Returns their number, and the other texts."""
+    file.seek(0)
+    kept, size, pending = 0, 0, []
+    for line, text in zip(file, texts, strict=False):
+        if not _answers(line, text):
+            pending.append(text)
+            break
+        kept, size = kept + 1, size + len(line)
+    file.truncate(size)
+    if kept:
+        notice(f"Going on after the {kept:,} rows that an earlier run labelled.")
+    return kept, chain(pending, texts)
+
+
+def _counted(lines: Iterator[bytes], source: Path, result: Predicted) -> Answering:
+    """Gives each row in turn its answer from the hidden file, and counts it in `result`."""
+
+    def answer(row: Row | None) -> dict[str, Any]:
+        line, text = next(lines, b""), row.text if row else ""
+        if not _answers(line, text):
+            raise TruegainError(f"{source} changed while it was labelled. Run the command again.")
+        if not text.strip():
+            result.blank += 1
+            # In JSONL, "" is a text like any other, and programs that read it expect an answer.
+            if row is None or result.out.suffix.lower() in TABLES:
+                return {}
+        result.answered += 1
+        fields: dict[str, Any] = json.loads(line)[1]
+        labels = fields["prediction"]
+        result.counts.update([labels] if isinstance(labels, str) else labels)
+        return fields
+
+    return answer
+
+
+def _label(classifier: Classifier, texts: list[str]) -> list[bytes]:
+    """A line of the hidden file for each text."""
+    answers = zip(texts, answer_fields(classifier.manifest, classifier.logits(texts)), strict=True)
+    return [json.dumps([_checksum(text), fields]).encode() + b"\n" for text, fields in answers]
+
+
+def _label_on_worker(model: Path, fingerprint: str, threads: int | None, texts: list[str]) -> list[bytes]:
+    return _label(_worker_classifier(model, fingerprint, threads), texts)
+
+
+@lru_cache(maxsize=1)
+def _worker_classifier(model: Path, fingerprint: str, threads: int | None) -> Classifier:
+    remedy = "Keep the model, unchanged, on a file system that all workers share."
+    if not model.is_dir():
+        raise TruegainError(f"A Dask worker finds no {model}. {remedy}")
+    classifier = Classifier.load(model, threads=threads)
+    if model_fingerprint(model) != fingerprint:
+        raise TruegainError(f"A Dask worker finds another model in {model}. {remedy}")
+    return classifier

@@ -1,3 +1,0 @@
-from tests.trainer.deploy.models import exported, multi_label, trained
-
-__all__ = ["exported", "multi_label", "trained"]
