@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truegain.classifier.manifest import MANIFEST, REMEDY, Manifest, ModelError, Prediction
-from truegain.classifier.session import GRAPH, Session
+from truegain.classifier.session import GRAPH, OnnxSession
 from truegain.classifier.windows import TOKENIZER, Windows, pool_windows
 
 # Texts are tokenised this many at a time, which bounds memory and still finds many of each length.
@@ -47,7 +47,7 @@ class Classifier:
             raise ModelError(f"{folder} has no {GRAPH.as_posix()}. Write it with `trainer export {folder}`.")
         if threads is not None and threads < 1:
             raise ValueError(f"threads is {threads}. Give at least 1, or None for all cores.")
-        session = Session(folder / GRAPH, threads=threads)
+        session = OnnxSession(folder / GRAPH, threads=threads)
         windows = Windows.load(folder, manifest.max_length)
         # A graph of the first release records nothing.
         recorded = graph_metadata(manifest, windows).items()

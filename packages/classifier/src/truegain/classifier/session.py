@@ -21,7 +21,7 @@ BATCH_TOKENS = 256
 _ERRORS_ONLY = 3
 
 
-class Session:
+class OnnxSession:
     """A graph that runs on several cores, each working through batches of its own.
 
     That is faster than sharing each operator among the cores, and the result cannot depend on their number.

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from truegain.classifier.manifest import MANIFEST, REMEDY, Manifest, reading
 from truegain.classifier.model import graph_metadata
-from truegain.classifier.session import GRAPH, Session, batches, weights_file
+from truegain.classifier.session import GRAPH, OnnxSession, batches, weights_file
 from truegain.classifier.windows import TOKENIZER, Windows
 from truegain.core.console import notice, progress
 from truegain.core.errors import TruegainError
@@ -58,7 +58,7 @@ def export(model: Path | str, *, out: Path | str | None = None) -> Export:
         rejected: dict[str, Fidelity] = {}
         for form, candidate in forms(graph, observed, draft):
             candidate.save(draft, metadata=graph_metadata(manifest, tokenizer))
-            fidelity = Fidelity.of(manifest, Session(draft).logits(windows), reference)
+            fidelity = Fidelity.of(manifest, OnnxSession(draft).logits(windows), reference)
             if fidelity.acceptable:
                 return Export(out, form, fidelity, len(windows), _publish(draft, model, out), rejected)
             rejected[form] = fidelity

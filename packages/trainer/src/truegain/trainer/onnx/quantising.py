@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from onnx import NodeProto, TensorProto
 
-from truegain.classifier.session import Session, batches
+from truegain.classifier.session import OnnxSession, batches
 from truegain.trainer.onnx.graph import FUSED, INPUTS, Graph
 from truegain.trainer.onnx.rounding import TINY, Floats, round_weights
 
@@ -74,7 +74,7 @@ def observe(graph: Graph, windows: Sequence[list[int]], scratch: Path) -> dict[s
     """Run the graph, and keep each value that is multiplied by a matrix of weights."""
     names = tuple(dict.fromkeys(node.input[0] for node in graph.nodes if _is_product(node, graph)))
     graph.save(scratch, probes=names)
-    session = Session(scratch)
+    session = OnnxSession(scratch)
     runs = [session.run([windows[index] for index in group]) for group in batches(windows)]
     return {name: _stacked([outputs.pop(0) for outputs in runs]) for name in names}
 
