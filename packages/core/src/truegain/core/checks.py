@@ -1,29 +1,40 @@
 """What is wrong with a corpus that can be read: faults, which falsify scores, and warnings."""
 
 import difflib
-import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from truegain.core.contract import SPLITS, Row, derived_id, has_derived_id
+import polars as pl
+
+from truegain.core.columns import (
+    FAILED,
+    HELD_OUT,
+    HUMAN,
+    TARGET,
+    TRAINING,
+    Rows,
+    is_labelled,
+    keyed,
+    per_row,
+    stacked,
+)
+from truegain.core.contract import SPLITS, Row, has_derived_id
 from truegain.core.corpus import Corpus
+from truegain.core.frame import to_rows
 from truegain.core.labels import label_key, likely_missing
-from truegain.core.leaks import FAILURE, REMEDY, audit
-from truegain.core.memory import no_collection
-from truegain.core.provenance import parents
-from truegain.core.splits import lopsided
-from truegain.core.text import match_key
+from truegain.core.leaks import FAILURE, REMEDY
+from truegain.core.provenance import Ancestry
+from truegain.core.splits import lopsided, split_sizes
 from truegain.core.units import is_templated, units
-from truegain.core.votes import Sentence, pool
+from truegain.core.votes import class_counts, pooled_labels
 
 Severity = Literal["fault", "warning"]
 
 _EXAMPLES = 5
 _SHOWN_CHARACTERS = 50
 # UTF-8 that was once read as Windows-1252 ("Ã¤", "â€"), and the mark of a lost character.
-_GARBLED = re.compile("Ã[\xa0-\xbfŸ„–œ]|â€|\ufffd")
+_GARBLED = "Ã[\xa0-\xbfŸ„–œ]|â€|\ufffd"
 
 
 @dataclass(frozen=True)
@@ -37,27 +48,29 @@ class Finding:
     examples: list[str]
 
 
-@no_collection()
-def check(corpus: Corpus, *, synthetic: Sequence[Row] = ()) -> list[Finding]:
-    """The findings under the split that every command gives the corpus, faults first."""
-    rows = corpus.split().rows
-    human = [row for row in rows if row.origin == "original"]
-    made = [*(row for row in rows if row.origin == "synthetic"), *synthetic]
-    sentences = pool(human)
+def check(corpus: Corpus, *, synthetic: Rows = ()) -> list[Finding]:
+    """The findings under the split that every command gives the corpus, faults first.
+
+    `synthetic` are further training rows, as from a file of their own.
+    """
+    split, further = corpus.split(), keyed(synthetic)
+    human, made = split.keyed.filter(HUMAN), stacked(split.keyed.filter(~HUMAN), further)
     findings = [
-        *_of_splits(human, drawn=not any(row.split for row in corpus.human)),
-        *_of_leaks(rows, synthetic),
+        *_of_splits(human, drawn=not corpus.frame.filter(HUMAN)["split"].count()),
+        *_of_leaks(split, further),
         *_of_synthetic(human, made),
-        *_of_rows([*human, *made]),
-        *_of_labels(corpus, sentences),
+        *_of_rows(stacked(human, made)),
+        *_of_labels(corpus, pooled_labels(human)),
     ]
     return sorted((finding for finding in findings if finding.count), key=lambda f: f.severity)
 
 
-def _found(severity: Severity, code: str, message: str, cases: Iterable[Row | str]) -> Finding:
+def _found(severity: Severity, code: str, message: str, cases: pl.DataFrame | Iterable[str]) -> Finding:
+    if isinstance(cases, pl.DataFrame):
+        shown = to_rows(cases.head(_EXAMPLES).select("id", "text", "origin"))
+        return Finding(severity, code, len(cases), message, list(map(_name, shown)))
     listed = list(cases)
-    examples = [case if isinstance(case, str) else _name(case) for case in listed[:_EXAMPLES]]
-    return Finding(severity, code, len(listed), message, examples)
+    return Finding(severity, code, len(listed), message, listed[:_EXAMPLES])
 
 
 def _name(row: Row) -> str:
@@ -68,9 +81,9 @@ def _name(row: Row) -> str:
     return f"“{text[:_SHOWN_CHARACTERS]}{'…' * (len(text) > _SHOWN_CHARACTERS)}”"
 
 
-def _blank(rows: Sequence[Row]) -> Iterator[str]:
-    before = None
-    for row in rows:
+def _blank(frame: pl.DataFrame) -> Iterator[str]:
+    before, blank = None, pl.col("text").str.contains(r"^[\s\x1c-\x1f]*$")
+    for row in to_rows(frame.select("id", "text", "origin").filter(blank | blank.shift(-1))):
         if row.text.strip():
             before = row
         elif has_derived_id(row):
@@ -79,21 +92,14 @@ def _blank(rows: Sequence[Row]) -> Iterator[str]:
             yield row.id
 
 
-def _of_splits(human: Sequence[Row], *, drawn: bool) -> Iterator[Finding]:
-    first: dict[str, Row] = {}
-    names = units(human, [match_key(row.text) for row in human])
+def _of_splits(human: pl.DataFrame, *, drawn: bool) -> Iterator[Finding]:
     yield _found(
         "fault",
         "split_overlap",
         "Rows whose sentence or group is also in another split. Move them, or remove the split column.",
-        (
-            row
-            for row, unit in zip(human, names, strict=True)
-            if first.setdefault(unit, row).split != row.split
-        ),
+        human.filter(pl.col("split") != pl.col("split").first().over(units(human, near_copies=False))),
     )
-    if drawn and (message := lopsided(human)):
-        sizes = Counter(row.split for row in human)
+    if drawn and (message := lopsided(sizes := split_sizes(human))):
         yield Finding("warning", "lopsided_split", 1, message, [f"{sizes[s]:,} {s} rows" for s in SPLITS])
     if is_templated(human):
         yield _found(
@@ -105,98 +111,96 @@ def _of_splits(human: Sequence[Row], *, drawn: bool) -> Iterator[Finding]:
         )
 
 
-def _of_leaks(rows: Sequence[Row], synthetic: Sequence[Row]) -> Iterator[Finding]:
-    offered = [*(row for row in rows if row.split == "train"), *synthetic]
-    found = audit(offered, rows)
-    leaking = [row for row, leak in zip(offered, found.leaks, strict=True) if leak]
-    untraced = [row for row, lost in zip(offered, found.untraced, strict=True) if lost]
+def _of_leaks(corpus: Corpus, synthetic: pl.DataFrame) -> Iterator[Finding]:
+    offered = stacked(corpus.keyed.filter(TRAINING), synthetic)
+    found = corpus.guard.audit(offered) if len(synthetic) else corpus.audit
+    leaking = offered.filter(found.leaking)
     # Some rows of an independent file single out a held-out row by chance.
-    by_chance = {id(row) for row, route in zip(offered, found.routes, strict=True) if route == "close"}
+    by_chance = pl.Series([leak.route == "close" for leak in found.leaks if leak], dtype=pl.Boolean)
     yield _found(
         "fault",
         "synthetic_leak",
         "Synthetic rows that copy, nearly copy or quote a validation or test row, or were made from one. "
         "Training leaves them out.",
-        (row for row in leaking if row.origin == "synthetic" and id(row) not in by_chance),
+        leaking.filter(~HUMAN, ~by_chance),
     )
     yield _found(
         "warning",
         "synthetic_close",
         "Synthetic rows without provenance that lie close to one validation or test row. "
         "Training leaves them out.",
-        (row for row in leaking if id(row) in by_chance),
+        leaking.filter(by_chance),
     )
     yield _found(
         "warning",
         "training_leak",
         "Human training rows that copy, nearly copy or quote a validation or test row, or share its group. "
         "Training leaves them out.",
-        (row for row in leaking if row.origin == "original"),
+        leaking.filter(HUMAN),
     )
     if found.check == "failed":
-        failed = untraced or [row for row in offered if row.synthetic_check == "failed"]
+        failed = offered.filter(pl.Series(found.untraced) if any(found.untraced) else FAILED)
         yield _found("fault", "synthetic_dependent", f"{FAILURE} {REMEDY}", failed)
 
 
-def _of_synthetic(human: Sequence[Row], made: Sequence[Row]) -> Iterator[Finding]:
-    if not made:
-        return
+def _of_synthetic(human: pl.DataFrame, made: pl.DataFrame) -> Iterator[Finding]:
     yield _found(
         "warning",
         "synthetic_held_out",
         "Synthetic rows in validation or test. A score on them is apparent, not true.",
-        (row for row in made if row.split in ("validation", "test")),
+        made.filter(HELD_OUT),
     )
-    known = {row.id for row in (*human, *made)} | set(map(derived_id, {row.text for row in human}))
+    ancestry = Ancestry(made)
+    known = ancestry.names_of(human) | ancestry.named(made["id"])
     yield _found(
         "warning",
         "unknown_source",
         "Synthetic rows made from rows that are not in this corpus, so that a leak cannot be traced.",
-        (row for row in made if human and not known.issuperset(parents(row))),
+        made.filter(~ancestry.has(known.issuperset)) if len(human) else (),
     )
 
 
-def _of_rows(rows: Sequence[Row]) -> Iterator[Finding]:
+def _of_rows(rows: pl.DataFrame) -> Iterator[Finding]:
     yield _found("warning", "blank", "Rows with no text.", _blank(rows))
     yield _found(
         "warning",
         "garbled",
         'Texts with signs of a wrong encoding, such as "Ã¤" for "ä". Export them again.',
-        (row for row in rows if not row.text.isascii() and _GARBLED.search(row.text)),
+        rows.filter(pl.col("text").str.contains(_GARBLED)),
     )
     yield _found(
         "warning",
         "unlabelled",
         "Rows with no label. They are neither trained on nor scored.",
-        (row for row in rows if not row.labelled),
+        rows.filter(~is_labelled(rows)),
     )
     yield _found(
         "warning",
         "votes_exceed_coders",
         'Rows in which a label has more votes than there are "coders".',
-        (row for row in rows if row.coders and row.votes and max(row.votes.values()) > row.coders),
+        rows.filter(per_row(rows, TARGET, _exceeds_coders)),
     )
 
 
-def _of_labels(corpus: Corpus, sentences: Sequence[Sentence]) -> Iterator[Finding]:
-    multi = corpus.kind == "multi"
-    present: dict[str | None, Counter[str | None]] = defaultdict(Counter)
-    for sentence in sentences:
-        for label in sentence.labels if multi else [sentence.label]:
-            present[label][sentence.row.split] += 1
+def _exceeds_coders(row: Row) -> bool:
+    return bool(row.coders and row.votes and max(row.votes.values()) > row.coders)
+
+
+def _of_labels(corpus: Corpus, sentences: pl.DataFrame) -> Iterator[Finding]:
+    present = class_counts(sentences, multi_label=corpus.kind == "multi")
     names = corpus.label_set.names
-    used = {split for counts in present.values() for split in counts} | {"train"}
+    used = {split for _, split in present} | {"train"}
     yield _found(
         "warning",
         "small_class",
         "Classes with no human sentence in some split. They cannot be both learned and scored.",
-        (name for name in names if sentences and not all(present[name][s] for s in SPLITS if s in used)),
+        (name for name in names if len(sentences) and not all(present[name, s] for s in SPLITS if s in used)),
     )
     yield _found(
         "warning",
         "similar_labels",
         "Rare labels that are spelled nearly as a frequent one is. Mend them, or list them as aliases.",
-        _slips({name: present[name].total() for name in names}),
+        _slips({name: sum(present[name, split] for split in SPLITS) for name in names}),
     )
     yield _found(
         "warning",
@@ -208,7 +212,7 @@ def _of_labels(corpus: Corpus, sentences: Sequence[Sentence]) -> Iterator[Findin
         "warning",
         "conflicting_labels",
         "Sentences whose rows have different labels, with none in the lead. They count for no class.",
-        (s.row for s in sentences if corpus.kind == "single" and s.label is None),
+        sentences.filter(pl.col("label").is_null()) if corpus.kind == "single" else (),
     )
 
 

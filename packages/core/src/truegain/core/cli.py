@@ -1,9 +1,8 @@
 """The `corpus` command."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -42,21 +41,23 @@ def import_(
     importing: Options,
 ) -> None:
     """Write a file's rows as truegain's JSONL. Options are needed only where the file is ambiguous."""
+    from truegain.core.columns import is_labelled, label_counts
     from truegain.core.corpus import Corpus, load_label_set
-    from truegain.core.jsonl import write_rows
+    from truegain.core.frame import to_rows
+    from truegain.core.jsonl import write_frame
     from truegain.core.labels import likely_missing
 
     with _writing(out, file, importing.labels_from):
         corpus = Corpus.load(file, label_set=load_label_set(labels), options=importing)
-        with _replacing(out, "import", corpus.rows, file):
-            write_rows(out, corpus.rows)
+        with _replacing(out, "import", to_rows(corpus.frame), file):
+            write_frame(out, corpus.frame)
     for code in likely_missing(corpus.label_set.names):
         notice(
             f'{file}: the label "{code}" counts as a class. If it means "not coded", add --missing {code}.'
         )
-    used = Counter(label for row in corpus.rows for label in row.counts)
+    used = label_counts(corpus.frame)
     counts = {name: used[name] for name in corpus.label_set.names}
-    rows, bare = len(corpus.rows), sum(not row.labelled for row in corpus.rows)
+    rows, bare = len(corpus.frame), (~is_labelled(corpus.frame)).sum()
     title = "Rows with a vote for each label" if corpus.kind == "votes" else "Rows with each label"
     show(
         {"out": str(out), "rows": rows, "kind": corpus.kind, "unlabelled": bare, "labels": counts},
@@ -72,19 +73,20 @@ def split(
 ) -> None:
     """Give each row a split: 70/15/15, stratified, by sentence and group. A split that is there is kept."""
     from truegain.core.contract import SPLITS
-    from truegain.core.jsonl import write_rows
+    from truegain.core.frame import to_rows
+    from truegain.core.jsonl import write_frame
     from truegain.core.project import corpus_path
-    from truegain.core.splits import assign_splits
+    from truegain.core.splits import assign_splits, split_sizes
 
     file = corpus_path(file)
     with _writing(out, file):
         corpus = _load(file, labels)
-        with _replacing(out, "split", corpus.rows, file):
-            rows = assign_splits(corpus.rows, seed=seed)
-            write_rows(out, rows)
-    used = Counter(row.split for row in rows)
+        with _replacing(out, "split", to_rows(corpus.frame), file):
+            rows = assign_splits(corpus.frame, seed=seed)
+            write_frame(out, rows)
+    used = split_sizes(rows)
     sizes = {name: used[name] for name in SPLITS}
-    kept = sum(row.split is not None for row in corpus.rows)
+    kept = corpus.frame["split"].count()
     show(
         {"out": str(out), "rows": len(rows), "kept": kept, "splits": sizes},
         Table(
@@ -119,9 +121,9 @@ def balance(
     file = corpus_path(file)
     with _writing(out, file, synthetic):
         corpus = _load(file, labels)
-        made = _synthetic(synthetic, corpus)
+        made = _synthetic(synthetic, corpus).rows
+        corpus = corpus.split()
         with _replacing(out, "balance", [*corpus.rows, *made], file):
-            corpus = corpus.split()
             balanced = variants.balance(corpus, variant, synthetic=made, seed=seed)
             held_out = [row for row in corpus.rows if row.split != "train"]
             held_out = variants.distinct_ids(held_out, balanced.train)
@@ -164,9 +166,9 @@ def check(
     from truegain.core.summaries import check_blocks
 
     corpus = _load(corpus_path(file), labels)
-    made = _synthetic(synthetic, corpus)
+    made = _synthetic(synthetic, corpus).frame
     findings = checks.check(corpus, synthetic=made)
-    rows, sound = len(corpus.rows) + len(made), all(finding.severity != "fault" for finding in findings)
+    rows, sound = len(corpus.frame) + len(made), all(finding.severity != "fault" for finding in findings)
     data = {"ok": sound, "rows": rows, "findings": [asdict(finding) for finding in findings]}
     show(data, *check_blocks(findings, rows), as_json=as_json)
     raise typer.Exit(0 if sound else 1)
@@ -178,8 +180,8 @@ def _load(file: Path, labels: Path | None) -> "Corpus":
     return Corpus.load(file, label_set=load_label_set(labels))
 
 
-def _synthetic(file: Path | None, corpus: "Corpus") -> list["Row"]:
-    return corpus.load(file, label_set=corpus.label_set, synthetic=True).rows if file else []
+def _synthetic(file: Path | None, corpus: "Corpus") -> "Corpus":
+    return corpus.load(file, label_set=corpus.label_set, synthetic=True) if file else replace(corpus, rows=[])
 
 
 @contextmanager
@@ -192,7 +194,7 @@ def _writing(out: Path, *inputs: Path | None) -> Iterator[None]:
 
 
 @contextmanager
-def _replacing(out: Path, command: str, rows: list["Row"], source: Path) -> Iterator[None]:
+def _replacing(out: Path, command: str, rows: Iterable["Row"], source: Path) -> Iterator[None]:
     kind = f"output of `corpus {command}`"
     protect_output(out, kind, ours=lambda path: holds_only(path, rows, source=source))
     yield

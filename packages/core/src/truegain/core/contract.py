@@ -1,12 +1,11 @@
 """The row that every tool reads and writes."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Container, Iterable, Iterator
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from truegain.core.errors import TruegainError
 from truegain.core.text import canonical
 
 MAX_TEXT_LENGTH = 1_000_000
@@ -15,6 +14,7 @@ Origin = Literal["original", "synthetic"]
 Split = Literal["train", "validation", "test"]
 SyntheticCheck = Literal["untraced", "failed"]
 SPLITS: tuple[Split, ...] = ("train", "validation", "test")
+ID_PREFIXES: dict[Origin, str] = {"original": "", "synthetic": "syn-"}
 
 Label = Annotated[str, Field(min_length=1)]
 Count = Annotated[int, Field(ge=0)] | Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -109,7 +109,7 @@ def json_schema() -> dict[str, Any]:
 def derived_id(text: str, *, occurrence: int = 0, origin: Origin = "original") -> str:
     """The id of a row that came without one. It ignores the label, so relabelling keeps provenance."""
     digest = hashlib.blake2b(canonical(text).encode(), digest_size=8).hexdigest()
-    return ("syn-" if origin == "synthetic" else "") + digest + (f"-{occurrence}" if occurrence else "")
+    return ID_PREFIXES[origin] + digest + (f"-{occurrence}" if occurrence else "")
 
 
 def has_derived_id(row: Row) -> bool:
@@ -117,24 +117,12 @@ def has_derived_id(row: Row) -> bool:
     return row.id.startswith(derived_id(row.text, origin=row.origin))
 
 
-def assign_ids(rows: Sequence[Row], *, place: str, position: Callable[[int], str] = "row {}".format) -> None:
-    """Give each row that lacks an id its derived one, and refuse an id that stands twice.
-
-    `position` tells where the first, second, ... row stands in its file.
-    """
-    taken: dict[str, int] = {}
-    for number, row in enumerate(rows, 1):
-        if row.id and taken.setdefault(row.id, number) != number:
-            raise TruegainError(
-                f'{place}, {position(number)}: the id "{row.id}" is already that of '
-                f"{position(taken[row.id])}. Make the ids unique, or leave them out."
-            )
+def free_ids(derived: Iterable[str], taken: Container[str]) -> Iterator[str]:
+    """Each derived id with its occurrence number, which passes over the ids that are taken."""
     seen: dict[str, int] = {}
-    for row in rows:
-        if not row.id:
-            first = derived_id(row.text, origin=row.origin)
-            occurrence = seen.get(first, 0)
-            while (candidate := f"{first}-{occurrence}" if occurrence else first) in taken:
-                occurrence += 1
-            seen[first] = occurrence + 1
-            row.id = candidate
+    for first in derived:
+        occurrence = seen.get(first, 0)
+        while (candidate := f"{first}-{occurrence}" if occurrence else first) in taken:
+            occurrence += 1
+        seen[first] = occurrence + 1
+        yield candidate

@@ -1,56 +1,78 @@
 """A corpus: rows that have ids, and labels that belong to one label set."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Literal, cast
 
 import polars as pl
 
-from truegain.core.contract import Row, assign_ids
+from truegain.core.columns import (
+    HUMAN,
+    TARGET,
+    TRAINING,
+    distinct,
+    keyed,
+    label_counts,
+    per_row,
+    per_text,
+    spread,
+)
+from truegain.core.contract import ID_PREFIXES, Row, SyntheticCheck, derived_id, free_ids
 from truegain.core.errors import TruegainError
-from truegain.core.frame import LINE, to_rows
-from truegain.core.groups import infer_groups
+from truegain.core.frame import LINE, from_rows, to_rows, to_values
+from truegain.core.groups import with_groups
 from truegain.core.labels import LabelSet, infer_label_set
 from truegain.core.language import dominant_language
-from truegain.core.memory import no_collection
+from truegain.core.leaks import Audit, HeldOut
 from truegain.core.project import Project
 from truegain.core.reading import Options, read_frame
 from truegain.core.splits import assign_splits, with_validation
 from truegain.core.text import Spelling
+from truegain.core.votes import Sentence, pool
 
 Kind = Literal["single", "multi", "votes", "unlabelled"]
 
 
+class _LazyRows:
+    """A field that takes rows or a frame, and gives rows. It makes them when they are first asked for."""
+
+    def __set__(self, corpus: "Corpus", rows: list[Row] | pl.DataFrame) -> None:
+        vars(corpus)["frame" if isinstance(rows, pl.DataFrame) else "_rows"] = rows
+
+    def __get__(self, corpus: "Corpus", owner: type) -> list[Row]:
+        # On the class this raises AttributeError, which tells `dataclass` that there is no default.
+        return corpus._rows
+
+
 @dataclass(frozen=True)
 class Corpus:
-    """Checked rows with their label set. `name` is what messages call it, usually its file."""
+    """Checked rows with their label set. `name` is what messages call it, usually its file.
 
-    rows: list[Row]
-    label_set: LabelSet
+    A corpus keeps whatever is worked out about it, such as its split and its leaks. So its rows must not be
+    changed in place: make another with `dataclasses.replace(corpus, rows=...)`.
+    """
+
+    rows: _LazyRows = _LazyRows()
+    label_set: LabelSet  # type: ignore[misc]
     name: str = "the corpus"
 
     @classmethod
     def of(
-        cls,
-        rows: Iterable[Row],
-        *,
-        label_set: LabelSet | None = None,
-        name: str = "the corpus",
-        position: Callable[[int], str] = "row {}".format,
+        cls, rows: Iterable[Row], *, label_set: LabelSet | None = None, name: str = "the corpus"
     ) -> "Corpus":
         """Take over `rows`: derive missing ids, and bring labels to the label set's names, in place."""
-        rows = list(rows)
-        if not rows:
+        if not (rows := list(rows)):
             raise TruegainError(f"{name} has no rows.")
-        assign_ids(rows, place=name, position=position)
-        used = _label_counts(rows)
-        label_set = label_set or infer_label_set(used, predicted=_predicted_labels(rows))
-        _rename_labels(rows, label_set, used, lambda number: f"{name}, {position(number)}")
-        infer_groups(rows, name)
-        return cls(rows, label_set, name)
+        given = from_rows(rows)
+        corpus = cls._checked(given, label_set, name, "row")
+        for column in corpus.frame.select("id", *TARGET, "group"):
+            changed = column.ne_missing(given[column.name])
+            for number, value in zip(changed.arg_true(), to_values(column.filter(changed)), strict=True):
+                setattr(rows[number], column.name, value)
+        vars(corpus)["_rows"] = rows
+        return corpus
 
     @classmethod
     def load(
@@ -65,40 +87,71 @@ class Corpus:
         frame, unit = read_frame(Path(path), options or Options())
         if synthetic:
             frame = frame.with_columns(origin=pl.lit("synthetic"), split=pl.lit(None, pl.String))
-        rows, lines, texts = [], frame[LINE], dict[str, str]()
-        with no_collection():
-            for row in to_rows(frame):
-                # With a row for each vote, a sentence's rows share one text.
-                vars(row)["text"] = texts.setdefault(row.text, row.text)
-                rows.append(row)
-            return cls.of(
-                rows, label_set=label_set, name=str(path), position=lambda n: f"{unit} {lines[n - 1]}"
-            )
+        return cls._checked(frame, label_set, str(path), unit)
+
+    @classmethod
+    def _checked(cls, frame: pl.DataFrame, label_set: LabelSet | None, name: str, unit: str) -> "Corpus":
+        frame = with_ids(frame, name, unit)
+        used = label_counts(frame, lambda row: row.votes or row.counts)
+        label_set = label_set or infer_label_set(used, predicted=_predicted_labels(frame))
+        frame = _with_own_names(frame, label_set, used, lambda line: f"{name}, {unit} {line}")
+        return cls(with_groups(frame, name), label_set, name)
 
     def split(self, *, need_validation: bool = False) -> "Corpus":
         """The corpus with the split that every command gives it.
 
         With `need_validation`, a corpus that marks only training and test rows gets validation rows too.
         """
-        rows = self._split_rows
-        return Corpus(with_validation(rows) if need_validation else rows, self.label_set, self.name)
+        split = self._split or self
+        return (split._with_validation or split) if need_validation else split
+
+    def with_training(self, rows: Sequence[Row], *, check: SyntheticCheck | None = None) -> "Corpus":
+        """These training rows with this split corpus's held-out rows. They are not audited again.
+
+        `rows` must have passed `guard.audit`, and `check` is what that found for the synthetic ones.
+        """
+        corpus = replace(self, rows=[*rows, *(row for row in self.rows if row.split != "train")])
+        count = len(corpus.training)
+        vars(corpus)["audit"] = Audit([None] * count, [False] * count, set(), check)
+        return corpus
 
     @cached_property
-    def _split_rows(self) -> list[Row]:
-        return assign_splits(self.rows)
+    def frame(self) -> pl.DataFrame:
+        """The rows in columns; see `truegain.core.frame`."""
+        return from_rows(self._rows)
+
+    @cached_property
+    def keyed(self) -> pl.DataFrame:
+        """The frame with each text's match key."""
+        return keyed(self.frame)
 
     @cached_property
     def human(self) -> list[Row]:
         return [row for row in self.rows if row.origin == "original"]
 
     @cached_property
+    def training(self) -> list[Row]:
+        """The rows that are marked as training rows, whether they leak or not."""
+        return [row for row in self.rows if row.split == "train"]
+
+    @cached_property
+    def sentences(self) -> list[Sentence]:
+        """The labelled sentences, each with its rows' votes pooled."""
+        return pool(self.rows, self.keyed)
+
+    @cached_property
+    def guard(self) -> HeldOut:
+        """The held-out rows of a split corpus, to check further rows against."""
+        return HeldOut(self.keyed)
+
+    @cached_property
+    def audit(self) -> Audit:
+        """Which of the `training` rows of a split corpus leak."""
+        return self.guard.audit(self.keyed.filter(TRAINING))
+
+    @cached_property
     def kind(self) -> Kind:
-        """The kind of target. One row with several labels, or with votes, decides for the corpus."""
-        if any(row.labels is not None for row in self.rows):
-            return "multi"
-        if any(row.votes for row in self.rows):
-            return "votes"
-        return "single" if any(row.label for row in self.rows) else "unlabelled"
+        return kind_of(distinct(self.frame, TARGET)[0])
 
     @cached_property
     def language(self) -> str:
@@ -110,8 +163,39 @@ class Corpus:
         return Spelling.of(self._texts)
 
     @property
-    def _texts(self) -> list[str]:
-        return [row.text for row in self.human or self.rows]
+    def _texts(self) -> Sequence[str]:
+        human = self.frame.filter(HUMAN)
+        return cast("Sequence[str]", (human if len(human) else self.frame)["text"])
+
+    @cached_property
+    def _rows(self) -> list[Row]:
+        rows, texts = [], dict[str, str]()
+        for row in to_rows(self.frame):
+            # With a row for each vote, a sentence's rows share one text.
+            vars(row)["text"] = texts.setdefault(row.text, row.text)
+            rows.append(row)
+        return rows
+
+    @cached_property
+    def _split(self) -> "Corpus | None":
+        return self._other(assign_splits(self.frame))
+
+    @cached_property
+    def _with_validation(self) -> "Corpus | None":
+        return self._other(with_validation(self.frame))
+
+    def _other(self, frame: pl.DataFrame) -> "Corpus | None":
+        """The corpus of `frame`, or None if that is its own, since a cycle would keep it in memory."""
+        return None if frame is self.frame else Corpus(frame, self.label_set, self.name)
+
+
+def kind_of(rows: Sequence[Row]) -> Kind:
+    """The kind of target. One row with several labels, or with votes, decides for all."""
+    if any(row.labels is not None for row in rows):
+        return "multi"
+    if any(row.votes for row in rows):
+        return "votes"
+    return "single" if any(row.label for row in rows) else "unlabelled"
 
 
 def load_label_set(path: Path | None) -> LabelSet | None:
@@ -120,24 +204,41 @@ def load_label_set(path: Path | None) -> LabelSet | None:
     return LabelSet.load(path) if path else None
 
 
-def _label_counts(rows: Iterable[Row]) -> Counter[str]:
-    return Counter(label for row in rows for label in row.votes or row.counts)
+def with_ids(frame: pl.DataFrame, name: str, unit: str = "row") -> pl.DataFrame:
+    """Give each row that lacks an id its derived one, and refuse an id that stands twice.
+
+    `name` is what messages call the file, and `unit` what its `LINE` counts.
+    """
+    lacking = frame["id"].fill_null("") == ""
+    given = frame.select(LINE, "id").filter(~lacking)
+    for line, id_ in given.filter(~pl.col("id").is_first_distinct()).iter_rows():
+        raise TruegainError(
+            f'{name}, {unit} {line}: the id "{id_}" is already that of '
+            f"{unit} {given.filter(id=id_)[LINE][0]}. Make the ids unique, or leave them out."
+        )
+    if not lacking.any():
+        return frame
+    rest = frame.filter(lacking)
+    prefixes = per_row(rest, ["origin"], lambda row: ID_PREFIXES[row.origin], pl.String)
+    ids = pl.Series(free_ids(prefixes + per_text(rest, derived_id), set(given["id"])), dtype=pl.String)
+    return frame.with_columns(id=pl.coalesce(spread(ids, lacking), "id"))
 
 
-def _predicted_labels(rows: Iterable[Row]) -> set[str]:
-    answers = (row.probabilities or row.prediction or () for row in rows)
+def _predicted_labels(frame: pl.DataFrame) -> set[str]:
+    answers = to_values(frame["probabilities"].fill_null(frame["prediction"]).drop_nulls().unique())
     return {label for answer in answers for label in ([answer] if isinstance(answer, str) else answer)}
 
 
-def _rename_labels(
-    rows: Sequence[Row], label_set: LabelSet, used: Iterable[str], place: Callable[[int], str]
-) -> None:
+def _with_own_names(
+    frame: pl.DataFrame, label_set: LabelSet, used: Iterable[str], place: Callable[[int], str]
+) -> pl.DataFrame:
     names = {name: label.name for name in used if (label := label_set.find(name))}
     if all(names.get(name) == name for name in used):
-        return
-    for number, row in enumerate(rows, 1):
+        return frame
+    rows, places = distinct(frame, TARGET)
+    for number, row in enumerate(rows):
         for name in row.counts.keys() - names.keys():
-            label_set.resolve(name, place=place(number))
+            label_set.resolve(name, place=place(frame[LINE].filter(places == number)[0]))
         if row.label is not None:
             row.label = names[row.label]
         elif row.labels is not None:
@@ -147,3 +248,4 @@ def _rename_labels(
             for name, count in row.counts.items():
                 votes[names[name]] = votes.get(names[name], 0) + count
             row.votes = votes
+    return frame.with_columns(from_rows(rows).select(TARGET)[places])

@@ -13,10 +13,12 @@ from typing import Any
 import polars as pl
 from pydantic_core import from_json, to_json
 
-from truegain.core.contract import Row
+from truegain.core.contract import Provenance, Row
 
 # The column with the line, or row, at which the user finds a row in their file. It is no field.
 LINE = " line"
+# The column with each text's match key, once it has been asked for. It is no field either.
+KEY = " key"
 # The type of a column whose cells are JSON texts.
 JSON = pl.Binary()
 
@@ -83,11 +85,20 @@ def with_all_fields(frame: pl.DataFrame) -> pl.DataFrame:
 
 def from_rows(rows: Iterable[Row]) -> pl.DataFrame:
     """Rows as a frame, with their numbers, from 1, as its lines."""
-    records = [from_json(row.to_json()) for row in rows]
+    rows = list(rows)
+    given = set().union(*(row.model_fields_set for row in rows))
     fields = {
-        field: to_column([r.pop(field, None) for r in records], dtype) for field, dtype in FIELDS.items()
+        field: to_column([_given(row, field) for row in rows], dtype)
+        for field, dtype in FIELDS.items()
+        if field in given or field == "text"
     }
-    return pl.DataFrame(fields | from_records(records).to_dict()).with_row_index(LINE, 1)
+    further = from_records([row.model_extra or {} for row in rows]).to_dict()
+    return with_all_fields(pl.DataFrame(fields | further)).with_row_index(LINE, 1)
+
+
+def _given(row: Row, field: str) -> Any:
+    value = vars(row)[field] if field in row.__pydantic_fields_set__ else None
+    return value.model_dump(exclude_unset=True) if type(value) is Provenance else value
 
 
 def to_rows(frame: pl.DataFrame) -> Iterator[Row]:
@@ -99,7 +110,7 @@ def to_rows(frame: pl.DataFrame) -> Iterator[Row]:
 
 def json_lines(frame: pl.DataFrame) -> Iterator[pl.Series]:
     """Each row as the contract's JSON, some thousands at a time."""
-    filled = [column.name for column in frame if column.name != LINE and column.null_count() < len(frame)]
+    filled = [column.name for column in frame.drop(LINE, KEY, strict=False) if column.count()]
     for part in frame[filled].iter_slices(_ROWS_AT_ONCE):
         members = [pl.lit(to_json(column.name).decode() + ":") + _json_texts(column) for column in part]
         joined = pl.concat_str(members, separator=",", ignore_nulls=True)

@@ -5,9 +5,12 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import polars as pl
+
+from truegain.core.columns import HUMAN, is_labelled
 from truegain.core.console import notice
-from truegain.core.contract import Row
 from truegain.core.errors import TruegainError
+from truegain.core.frame import to_values
 from truegain.core.reading import cells
 from truegain.core.reading.table import quoted
 
@@ -58,28 +61,26 @@ def names_groups(column: str) -> bool:
     return bool(_GROUP_COLUMN.fullmatch(re.sub(r"[\W_]", "", column.casefold())))
 
 
-def infer_groups(rows: Sequence[Row], name: str) -> None:
-    """Set `group` in place, where one column plainly gives it. Of nested columns the widest counts."""
-    columns = _candidates(rows)
+def with_groups(frame: pl.DataFrame, name: str) -> pl.DataFrame:
+    """The rows with a `group`, where one column plainly gives it. Of nested columns the widest counts."""
+    columns = _candidates(frame)
     if not columns or not (chosen := _choose(columns)):
-        return
-    outer, inner = chosen[0], chosen[1:]
-    for number, row in enumerate(rows):
-        # A speech whose speaker is not known still stays together.
-        known = (f"{c.name} {c.values[number]}" for c in inner if c.values[number])
-        if group := outer.values[number] or next(known, None):
-            row.group = group
+        return frame
+    outer = chosen[0]
+    # A speech whose speaker is not known still stays together.
+    inner = (f"{column.name} " + pl.Series(column.values, dtype=pl.String) for column in chosen[1:])
     few = [column.name for column in columns if not column.splittable]
     notice(
         f'{name}: rows that agree in "{outer.name}" form a group, and stay in one split. '
         + (f"{quoted(few)} has too few values for that. " if few else "")
         + "`corpus import` takes another column with --group-column, or none with --ungrouped."
     )
+    return frame.with_columns(group=pl.coalesce(pl.Series(outer.values, dtype=pl.String), *inner, "group"))
 
 
-def require_settled(rows: Sequence[Row]) -> None:
+def require_settled(frame: pl.DataFrame) -> None:
     """Refuse to split rows that have a column of documents or authors, but no group."""
-    if not (columns := _candidates(rows)):
+    if not (columns := _candidates(frame)):
         return
     usable = [column.name for column in columns if column.splittable]
     problem = (
@@ -106,26 +107,27 @@ def _choose(columns: Sequence[_Column]) -> list[_Column]:
     return []
 
 
-def _candidates(rows: Sequence[Row]) -> list[_Column]:
+def _candidates(frame: pl.DataFrame) -> list[_Column]:
     """The columns that name sources and tie different texts together, unless the rows need no groups."""
-    human = [row for row in rows if row.origin == "original"]
-    settled = (row.split or (row.prediction is not None and not row.labelled) for row in human)
-    if all(settled) or any(row.group is not None for row in human):
+    if not (names := list(filter(names_groups, frame.columns))):
         return []
-    names = dict.fromkeys(name for row in human for name in row.model_extra or ())
-    columns = (_Column(name, [_value(row, name) for row in rows]) for name in filter(names_groups, names))
-    return [column for column in columns if _ties_texts(column, rows)]
+    human = frame.filter(HUMAN)
+    settled = human["split"].is_not_null() | (human["prediction"].is_not_null() & ~is_labelled(human))
+    if settled.all() or human["group"].count():
+        return []
+    own = frame.select(pl.when(HUMAN).then(frame[name]).alias(name) for name in names)
+    columns = (_Column(column.name, list(map(_value, to_values(column)))) for column in own)
+    return [column for column in columns if _ties_texts(column, frame["text"])]
 
 
-def _value(row: Row, column: str) -> str | None:
-    cell = (row.model_extra or {}).get(column)
-    if row.origin != "original" or cells.is_missing(cell) or str(cell).strip().lower() in _NOBODY:
+def _value(cell: object) -> str | None:
+    if cells.is_missing(cell) or str(cell).strip().lower() in _NOBODY:
         return None
-    return str(cell).strip().removesuffix(".0")
+    return str(cell).strip().removesuffix(".0") or None
 
 
-def _ties_texts(column: _Column, rows: Sequence[Row]) -> bool:
-    pairs = {(value, row.text) for value, row in zip(column.values, rows, strict=True) if value}
+def _ties_texts(column: _Column, written: pl.Series) -> bool:
+    pairs = {(value, text) for value, text in zip(column.values, written.rank("dense"), strict=True) if value}
     values, texts = {value for value, _ in pairs}, Counter(text for _, text in pairs)
     # Where most texts stand under several values, as in a file with a row a vote, these are the coders.
     coders = 2 * sum(count > 1 for count in texts.values()) > len(texts)

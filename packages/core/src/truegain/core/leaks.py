@@ -1,18 +1,19 @@
 """The one check of which rows would carry a validation or test row into training."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
-from unicodedata import east_asian_width
 
-import numpy as np
+import polars as pl
 
+from truegain.core.columns import FAILED, GROUP, HELD_OUT, HUMAN, Rows, keyed
 from truegain.core.contract import Row, SyntheticCheck, derived_id
-from truegain.core.memory import no_collection
+from truegain.core.frame import KEY, to_rows
 from truegain.core.near_copies import CopyIndex, bare_key
-from truegain.core.provenance import lineage, parents
+from truegain.core.provenance import Ancestry, parents
+from truegain.core.quotes import QuoteIndex
 from truegain.core.text import match_key
 from truegain.core.units import families, is_templated
 
@@ -27,9 +28,8 @@ REMEDY = (
     'alone. Or give each row a "provenance" that names the rows it was made from.'
 )
 
-_SHORTEST_QUOTE = 30
-_WIDE_LETTER = 3
-_ENDING = _SHORTEST_QUOTE // _WIDE_LETTER
+_AUDITED = ["id", "text", KEY, "origin", "split", "group", "provenance"]
+_TEXTS_AT_ONCE = 50_000
 _BOILERPLATE_SAMPLE = 1_000
 _BOILERPLATE_SHARE, _BOILERPLATE_ROWS = 0.25, 20
 
@@ -50,13 +50,18 @@ class Audit:
     untraced: list[bool]
     """Whether a row is synthetic, and its provenance does not lead back to rows of the corpus."""
     tainted: set[str]
-    """Ids of the held-out rows, and of the rows that leak one."""
+    """The parents, by id, that are held-out rows or leak one."""
     check: SyntheticCheck | None
     """Whether the untraced rows passed the test of independence. None if there are none."""
 
     @property
     def routes(self) -> list[Route | None]:
         return [leak and leak.route for leak in self.leaks]
+
+    @property
+    def leaking(self) -> pl.Series:
+        """Whether each row leaks."""
+        return _flags(self.leaks)
 
     def clean(self, offered: Sequence[Row]) -> list[Row]:
         """Those of the rows that were offered which do not leak."""
@@ -66,155 +71,163 @@ class Audit:
 class HeldOut:
     """The human validation and test rows of a split corpus, which training must not see."""
 
-    def __init__(self, corpus: Iterable[Row]) -> None:
-        self.human = [row for row in corpus if row.origin == "original"]
-        self._training = [row for row in self.human if not _is_held_out(row)]
-        held = [row for row in self.human if _is_held_out(row)]
-        self.keys = {match_key(row.text): row for row in reversed(held)}
-        """The first held-out row of each match key."""
-        self._rows = [self.keys[key] for key in sorted(self.keys)]
-        self._groups = {row.group: row.id for row in reversed(held) if row.group}
-        # Two files may both count from 1. Provenance then means the training row.
-        self.ids = _ids(held).difference(r.id for r in self._training if match_key(r.text) not in self.keys)
+    def __init__(self, corpus: Rows) -> None:
+        self._corpus = keyed(corpus)
+        self._human = self._corpus.filter(HUMAN)
+        held = self._human.filter(HELD_OUT)
+        self._sentences = held.select("id", "text", KEY).unique(KEY, keep="first").sort(KEY)
+        self.keys = set(self._sentences[KEY])
+        """The match keys of the held-out rows."""
+        self._groups = dict(held.select(GROUP, "id").drop_nulls().unique("group", keep="first").iter_rows())
 
     def leaks(self, rows: Sequence[Row]) -> list[Leak | None]:
         """How each row leaks by its wording, group or provenance. `audit` also follows descendants."""
-        texts = list(dict.fromkeys(row.text for row in rows))
-        echoes = dict(zip(texts, self._echoes(texts), strict=True))
-        return [self._first_route(row, echoes[row.text]) for row in rows]
+        texts = list({row.text for row in rows})
+        echoes = self._echoes(texts, list(map(match_key, texts)))
+        return [self._first_route(row, echoes.get(row.text)) for row in rows]
 
     def echoed_by(self, text: str) -> bool:
         """Whether `text` copies a held-out text, exactly or nearly, or quotes one."""
-        return self._echoes([text])[0] is not None
+        return bool(self._echoes([text], [match_key(text)]))
+
+    def audit(self, offered: Rows) -> Audit:
+        """Check rows that are offered for training.
+
+        A row leaks if it copies, nearly copies or quotes a held-out row, shares its group, or was made from
+        one or from a row that leaks. An untraced row also leaks if its wording singles one out; see
+        `independence`.
+        """
+        own = keyed(offered)
+        rows, ancestry = self._with_ancestors(own)
+        leaks = self._direct_leaks(rows, ancestry)
+        untraced = self._untraced(rows, ancestry)
+        failed = not own.filter(FAILED, ~HUMAN | pl.col("provenance").is_not_null()).is_empty()
+        if untraced.any() and self.keys:
+            close, dependent = self._close(rows["text"].filter(untraced))
+            failed |= dependent
+            for n, leak in zip(untraced.arg_true(), close, strict=True):
+                leaks[n] = leaks[n] or leak
+
+        leaking = _flags(leaks)
+        clean = ancestry.named(rows.filter(HUMAN, ~leaking)["id"])
+        tainted = ancestry.lineage(ancestry.names_of(rows.filter(leaking)), clean=clean)
+        tainted |= self._ids.intersection(ancestry.all_named)
+        for n, row in _rows_where(rows, ancestry.descends_from(tainted) & ~leaking):
+            leaks[n] = Leak("descendant", next(id_ for id_ in parents(row) if id_ in tainted))
+        flags = untraced[: len(own)].to_list()
+        check: SyntheticCheck | None = "failed" if failed else "untraced" if any(flags) else None
+        return Audit(leaks[: len(own)], flags, tainted, check)
+
+    def _with_ancestors(self, offered: pl.DataFrame) -> tuple[pl.DataFrame, Ancestry]:
+        """The offered rows, and below them the corpus's rows through which they may descend from a leak."""
+        rows, ancestry = offered[_AUDITED], Ancestry(offered)
+        if not ancestry.all_named:
+            return rows, ancestry
+        others = self._corpus[_AUDITED].filter(~HELD_OUT).join(rows, ["id", "text"], "anti")
+        ancestors = others.filter(~HUMAN | ancestry.is_parent(others))
+        rows = pl.concat([rows, ancestors])
+        return rows, Ancestry(rows) if len(ancestors) else ancestry
+
+    def _direct_leaks(self, rows: pl.DataFrame, ancestry: Ancestry) -> list[Leak | None]:
+        echoes: dict[str, Leak] = {}
+        for part in rows.select("text", KEY).unique("text").iter_slices(_TEXTS_AT_ONCE):
+            echoes |= self._echoes(part["text"].to_list(), part[KEY].to_list())
+        suspect = rows["text"].is_in(list(echoes)) | rows["group"].is_in(list(self._groups))
+        leaks: list[Leak | None] = [None] * len(rows)
+        for n, row in _rows_where(rows, suspect | ancestry.descends_from(self._ids)):
+            leaks[n] = self._first_route(row, echoes.get(row.text))
+        return leaks
 
     def _first_route(self, row: Row, echo: Leak | None) -> Leak | None:
         if echo and echo.route == "copy":
             return echo
-        if row.provenance and (parent := next((id_ for id_ in parents(row) if id_ in self.ids), None)):
+        if row.provenance and (parent := next((id_ for id_ in parents(row) if id_ in self._ids), None)):
             return Leak("source" if parent == row.provenance.source else "example", parent)
         if echo and not (row.origin == "original" and self._templated):
             return echo
         return Leak("group", self._groups[row.group]) if row.group in self._groups else None
 
-    def _echoes(self, texts: Sequence[str]) -> list[Leak | None]:
-        found: list[Leak | None] = []
-        for text, match in zip(texts, self._index.search(texts), strict=True):
+    def _echoes(self, texts: Sequence[str], keys: Sequence[str]) -> dict[str, Leak]:
+        """The texts that copy, nearly copy or quote a held-out sentence."""
+        ids, found = self._sentence_ids, {}
+        for text, match in zip(texts, self._copies.search(texts, keys), strict=True):
             if match:
-                found.append(Leak("copy" if match.exact else "near copy", self._rows[match.index].id))
-            else:
-                quoted = (id_ for id_ in self._quoted(text) if id_ not in self._boilerplate)
-                found.append(next((Leak("quote", id_) for id_ in quoted), None))
+                found[text] = Leak("copy" if match.exact else "near copy", ids[match.index])
+        for number, quoted in self._quotes.search(list(map(bare_key, texts, keys))):
+            if texts[number] not in found and quoted not in self._boilerplate:
+                found[texts[number]] = Leak("quote", ids[quoted])
         return found
 
-    def _quoted(self, text: str) -> list[str]:
-        """Ids of the held-out rows that stand whole in `text`."""
-        key, (ids, lengths) = bare_key(text), self._quotable
-        return [
-            ids[key[end - length : end]]
-            for end in range(_ENDING, len(key) + 1)
-            for length in lengths.get(key[end - _ENDING : end], ())
-            if length <= end and key[end - length : end] in ids
-        ]
+    def _untraced(self, rows: pl.DataFrame, ancestry: Ancestry) -> pl.Series:
+        """The synthetic rows that name no parent or an unknown one, and their descendants."""
+        synthetic = rows.select(~HUMAN).to_series()
+        if not synthetic.any():
+            return synthetic
+        human = ancestry.names_of(pl.concat([self._human[_AUDITED], rows.filter(HUMAN)]))
+        known = human | ancestry.named(rows["id"].filter(synthetic))
+        lost = synthetic & ancestry.has(lambda named: not named or not known.issuperset(named))
+        descent = ancestry.lineage(ancestry.named(rows["id"].filter(lost)), clean=human)
+        return lost | (synthetic & ancestry.descends_from(descent))
+
+    def _close(self, texts: pl.Series) -> tuple[list[Leak | None], bool]:
+        """The held-out row that each text singles out, and whether they fail the test of independence."""
+        # SciPy takes a while to load, and most audits do without it.
+        from truegain.core.independence import judge
+
+        rows, asked = self._families, texts.unique(maintain_order=True).to_list()
+        found, ids = judge(asked, rows["text"].to_list(), rows["held"].to_numpy()), rows["id"].to_list()
+        leaks = {text: Leak("close", ids[n]) for text, n in zip(asked, found.sources, strict=True) if n >= 0}
+        return [leaks.get(text) for text in texts], found.failed
 
     @cached_property
-    def _quotable(self) -> tuple[dict[str, str], dict[str, set[int]]]:
-        """Ids by key, and the lengths of the keys that have each ending."""
-        ids = {key: row.id for row in self._rows if _is_quotable(key := bare_key(row.text))}
-        lengths = defaultdict(set)
-        for key in ids:
-            lengths[key[-_ENDING:]].add(len(key))
-        return ids, lengths
+    def _families(self) -> pl.DataFrame:
+        """One human row for each family of near copies, a held-out one if there is any."""
+        rows = self._human.select("id", "text", held=HELD_OUT, family=families(self._human))
+        return rows.sort("held", "text", maintain_order=True).unique("family", keep="last").sort("family")
 
     @cached_property
-    def _boilerplate(self) -> set[str]:
-        """Ids of held-out rows, such as a signature, that too much of the corpus quotes for it to count."""
-        texts = sorted({row.text for row in self._training})
-        sample = texts[:: len(texts) // _BOILERPLATE_SAMPLE + 1]
-        quotes = Counter(id_ for text in sample for id_ in set(self._quoted(text)))
-        return {
-            id_ for id_, n in quotes.items() if n >= max(_BOILERPLATE_ROWS, _BOILERPLATE_SHARE * len(sample))
-        }
+    def _ids(self) -> set[str]:
+        """The ids that provenance may call the held-out rows by: their own, and those of their texts."""
+        held = self._human.filter(HELD_OUT)
+        ids = pl.concat([held["id"], pl.Series(map(derived_id, held["text"].unique()), dtype=pl.String)])
+        # Two files may both count from 1. Provenance then means the training row.
+        twins = self._human.filter(~HELD_OUT).filter(pl.col("id").is_in(ids.implode()))
+        return set(ids).difference(id_ for id_, key in twins[["id", KEY]].iter_rows() if key not in self.keys)
+
+    @cached_property
+    def _boilerplate(self) -> set[int]:
+        """The held-out sentences, such as a signature, that too much of the corpus quotes for it to count."""
+        texts = self._human.filter(~HELD_OUT).select("text", KEY).unique("text").sort("text")
+        sample = [bare_key(*row) for row in texts.gather_every(len(texts) // _BOILERPLATE_SAMPLE + 1).rows()]
+        quotes = Counter(quoted for _, quoted in set(self._quotes.search(sample)))
+        usual = max(_BOILERPLATE_ROWS, _BOILERPLATE_SHARE * len(sample))
+        return {quoted for quoted, count in quotes.items() if count >= usual}
 
     @cached_property
     def _templated(self) -> bool:
-        return is_templated(self.human)
+        return is_templated(self._human)
 
     @cached_property
-    def _index(self) -> CopyIndex:
-        return CopyIndex(row.text for row in self._rows)
+    def _sentence_ids(self) -> list[str]:
+        return self._sentences["id"].fill_null("").to_list()
+
+    @cached_property
+    def _copies(self) -> CopyIndex:
+        return CopyIndex(self._sentences["text"], self._sentences[KEY])
+
+    @cached_property
+    def _quotes(self) -> QuoteIndex:
+        return QuoteIndex(list(map(bare_key, self._sentences["text"], self._sentences[KEY])))
 
 
-@no_collection()
-def audit(offered: Sequence[Row], corpus: Sequence[Row]) -> Audit:
-    """Check rows that are offered for training against the held-out rows of the split `corpus`.
-
-    A row leaks if it copies, nearly copies or quotes a held-out row, shares its group, or was made from one
-    or from a row that leaks. An untraced row also leaks if its wording singles one out; see `independence`.
-    """
-    guard = HeldOut(corpus)
-    named, present = {id_ for row in offered for id_ in parents(row)}, set(map(id, offered))
-    ancestors = [row for row in corpus if named and not _is_held_out(row) and id(row) not in present]
-    rows = [*offered, *(row for row in ancestors if row.origin == "synthetic" or _ids([row]) & named)]
-    leaks = guard.leaks(rows)
-    made = {n: row for n, row in enumerate(rows) if row.origin == "synthetic" or row.provenance}
-    human = [row for row in rows if row.origin == "original"]
-    untraced = _untraced(made, _ids([*guard.human, *human]) if named else set())
-
-    failed = any(made[n].synthetic_check == "failed" for n in made if n < len(offered))
-    if untraced and guard.keys:
-        close, dependent = _close([rows[n].text for n in untraced], guard.human)
-        failed |= dependent
-        for n, leak in zip(untraced, close, strict=True):
-            leaks[n] = leaks[n] or leak
-
-    leaking = [row for row, leak in zip(rows, leaks, strict=True) if leak]
-    clean = {row.id for row, leak in zip(rows, leaks, strict=True) if row.origin == "original" and not leak}
-    tainted = guard.ids | lineage(_ids(leaking), made.values(), clean=clean)
-    for n, row in made.items():
-        if not leaks[n] and (parent := next((id_ for id_ in parents(row) if id_ in tainted), None)):
-            leaks[n] = Leak("descendant", parent)
-    flags = np.isin(np.arange(len(offered)), untraced).tolist()
-    return Audit(
-        leaks[: len(offered)], flags, tainted, "failed" if failed else "untraced" if any(flags) else None
-    )
+def audit(offered: Rows, corpus: Rows) -> Audit:
+    """`HeldOut.audit`, for split rows that are no `Corpus` and so have no `guard`."""
+    return HeldOut(corpus).audit(offered)
 
 
-def _is_held_out(row: Row) -> bool:
-    return row.split in ("validation", "test")
+def _rows_where(frame: pl.DataFrame, chosen: pl.Series) -> Iterator[tuple[int, Row]]:
+    return zip(chosen.arg_true(), to_rows(frame.filter(chosen)), strict=True)
 
 
-def _is_quotable(key: str) -> bool:
-    """Whether a sentence is too long to recur by chance. An East Asian letter counts as three."""
-    if len(key) >= _SHORTEST_QUOTE:
-        return True
-    return sum(_WIDE_LETTER if east_asian_width(letter) == "W" else 1 for letter in key) >= _SHORTEST_QUOTE
-
-
-def _ids(rows: Sequence[Row]) -> set[str]:
-    """The ids that provenance may call these rows by: their own, and those derived from their text."""
-    return {row.id for row in rows}.union(map(derived_id, {row.text for row in rows}))
-
-
-def _untraced(made: dict[int, Row], human: set[str]) -> list[int]:
-    """The synthetic rows that name no parent or an unknown one, and their descendants."""
-    known = human.union(row.id for row in made.values())
-    synthetic = {n: row for n, row in made.items() if row.origin == "synthetic"}
-    lost = {n for n, row in synthetic.items() if not parents(row) or not known.issuperset(parents(row))}
-    descent = lineage((made[n].id for n in lost), synthetic.values(), clean=human)
-    return [n for n, row in synthetic.items() if n in lost or not descent.isdisjoint(parents(row))]
-
-
-def _close(texts: Sequence[str], human: Sequence[Row]) -> tuple[list[Leak | None], bool]:
-    """The held-out row that each text singles out, and whether the texts fail the test of independence."""
-    # SciPy takes a while to load, and most audits do without it.
-    from truegain.core.independence import judge
-
-    # One row stands for a family of near copies, a held-out one if there is any.
-    ordered = sorted(human, key=lambda row: (_is_held_out(row), row.text))
-    rows = [row for _, row in sorted(dict(zip(families(ordered), ordered, strict=True)).items())]
-    distinct = list(dict.fromkeys(texts))
-    found = judge(distinct, [row.text for row in rows], np.array([_is_held_out(row) for row in rows]))
-    leaks = {
-        text: Leak("close", rows[n].id) for text, n in zip(distinct, found.sources, strict=True) if n >= 0
-    }
-    return [leaks.get(text) for text in texts], found.failed
+def _flags(leaks: Sequence[Leak | None]) -> pl.Series:
+    return pl.Series([leak is not None for leak in leaks], dtype=pl.Boolean)

@@ -8,6 +8,7 @@ et al. 2005). So a near copy can be missed and never invented, and a search cost
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -47,22 +48,26 @@ class Match:
     exact: bool
 
 
-def bare_key(text: str) -> str:
-    """The match key without links and mentions, which a repost changes, unless little else is left."""
-    key = match_key(without_addresses(text))
-    return key if len(key) >= _SHORTEST_BARE_KEY else match_key(text)
+def bare_key(text: str, key: str) -> str:
+    """A text's match `key` without links and mentions, which a repost changes, unless little else is left."""
+    bare = without_addresses(text)
+    return key if bare is text or len(shorter := match_key(bare)) < _SHORTEST_BARE_KEY else shorter
 
 
 class CopyIndex:
-    """Texts that can be searched for copies. Of texts that share a match key, the first stands for all."""
+    """Texts that can be searched for copies. Of texts that share a match key, the first stands for all.
 
-    def __init__(self, texts: Iterable[str] = ()) -> None:
+    Here and in `search`, `keys` are the texts' match keys, for a caller who has them already.
+    """
+
+    def __init__(self, texts: Iterable[str] = (), keys: Iterable[str] | None = None) -> None:
         self._size = 0
         self._first: dict[str, int] = {}
         self._keys: list[str] = []
         self._positions: list[int] = []
-        for text in texts:
-            self._register(text)
+        texts = list(texts)
+        for text, key in zip(texts, map(cache(match_key), texts) if keys is None else keys, strict=True):
+            self._register(text, key)
         self._signatures = _signatures(self._keys)
         self._plant()
 
@@ -71,7 +76,7 @@ class CopyIndex:
 
     def add(self, text: str) -> None:
         """Index one more text, at the next position."""
-        if not self._register(text):
+        if not self._register(text, match_key(text)):
             return
         if len(self._keys) > len(self._signatures):
             self._signatures = np.resize(self._signatures, (2 * len(self._keys), _HASHES))
@@ -83,15 +88,18 @@ class CopyIndex:
         """The best copy of `text`. The text `besides`, which it was made from, counts only if it is exact."""
         return self.search([text], besides=besides)[0]
 
-    def search(self, texts: Sequence[str], *, besides: str | None = None) -> list[Match | None]:
+    def search(
+        self, texts: Sequence[str], keys: Sequence[str] | None = None, *, besides: str | None = None
+    ) -> list[Match | None]:
         """The best copy of each text. Among equals, it is the earliest."""
-        exact = [self._first.get(match_key(text)) for text in texts]
+        keys = list(map(match_key, texts)) if keys is None else keys
+        exact = map(self._first.get, keys)
         found = [None if position is None else Match(position, 1.0, True) for position in exact]
         excused = None if besides is None else self._first.get(match_key(besides))
         waiting = [number for number, match in enumerate(found) if not match] if self._keys else []
         for start in range(0, len(waiting), _BLOCK):
             numbers = waiting[start : start + _BLOCK]
-            queries, owners, similarities = self._near([bare_key(texts[number]) for number in numbers])
+            queries, owners, similarities = self._near([bare_key(texts[n], keys[n]) for n in numbers])
             for pair in np.lexsort((-owners, similarities)).tolist():
                 if (position := self._positions[owners[pair]]) != excused:
                     found[numbers[queries[pair]]] = Match(position, float(similarities[pair]), False)
@@ -99,7 +107,8 @@ class CopyIndex:
 
     def pairs(self) -> Ints:
         """Positions of near copies, a pair a row. Of a large family, enough pairs to connect it."""
-        self._plant()
+        if self._planted < len(self._keys):
+            self._plant()
         signatures, found = self._signatures[: len(self._keys)], [np.empty((0, 2), np.intp)]
         for tree in self._owners.reshape(_HASHES, -1):
             ordered = signatures[tree]
@@ -109,11 +118,11 @@ class CopyIndex:
         first, second, _ = _verify(self._keys, self._keys, *np.concatenate(found).T)
         return np.array(self._positions, np.intp)[np.column_stack([first, second])]
 
-    def _register(self, text: str) -> bool:
+    def _register(self, text: str, key: str) -> bool:
         """Give a text its position, and tell whether its match key is new."""
-        new = self._first.setdefault(match_key(text), self._size) == self._size
+        new = self._first.setdefault(key, self._size) == self._size
         if new:
-            self._keys.append(bare_key(text))
+            self._keys.append(bare_key(text, key))
             self._positions.append(self._size)
         self._size += 1
         return new
@@ -168,9 +177,9 @@ def _paths(signatures: Signatures) -> NDArray[np.uint64]:
 def _signatures(keys: Sequence[str]) -> Signatures:
     """The MinHash signature of each key's character n-grams. Similar keys agree in many places."""
     signatures = np.empty((len(keys), _HASHES), np.uint16)
-    for start, end in _blocks(keys):
+    for start, end in blocks(keys):
         padded = [f"\0{key}\0".ljust(_NGRAM) for key in keys[start:end]]
-        letters = np.frombuffer("".join(padded).encode("utf-32-le", "surrogatepass"), np.uint32)
+        letters = code_points("".join(padded))
         hashes = np.correlate(letters, _MULTIPLIERS[:_NGRAM])
         hashes ^= hashes >> 15
         lengths = np.fromiter(map(len, padded), np.intp)
@@ -182,7 +191,11 @@ def _signatures(keys: Sequence[str]) -> Signatures:
     return signatures
 
 
-def _blocks(keys: Sequence[str]) -> Iterator[tuple[int, int]]:
+def code_points(text: str) -> NDArray[np.uint32]:
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+
+
+def blocks(keys: Sequence[str]) -> Iterator[tuple[int, int]]:
     """Runs of keys whose hashes fit the processor's cache."""
     block = np.cumsum([len(key) + _NGRAM for key in keys]) // _BLOCK_CHARACTERS
     return pairwise([*np.flatnonzero(np.diff(block, prepend=-1)).tolist(), len(keys)])

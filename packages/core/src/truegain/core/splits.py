@@ -4,11 +4,24 @@ import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+import polars as pl
+
+from truegain.core.columns import (
+    GROUP,
+    HUMAN,
+    TARGET,
+    TRAINING,
+    distinct_members,
+    keyed,
+    label_counts,
+    members_by,
+    spread,
+)
 from truegain.core.console import notice
 from truegain.core.contract import SPLITS, Row, Split
+from truegain.core.frame import KEY
 from truegain.core.groups import require_settled
-from truegain.core.memory import no_collection
-from truegain.core.text import match_key
 from truegain.core.units import units
 from truegain.core.votes import mean_votes, plurality
 
@@ -25,9 +38,13 @@ def held_out_size(stratum: int) -> int:
     return max(1, round(HELD_OUT_SHARE * stratum)) if stratum >= 3 else 0
 
 
-def lopsided(rows: Sequence[Row]) -> str | None:
-    """A sentence on the shares of split rows, if they lie far from 70/15/15."""
-    counts = Counter(row.split for row in rows if row.origin == "original")
+def split_sizes(frame: pl.DataFrame) -> Counter[Split | None]:
+    """How many rows each split has."""
+    return Counter(dict(frame["split"].value_counts().iter_rows()))
+
+
+def lopsided(counts: Counter[Split | None]) -> str | None:
+    """A sentence on the shares of the human rows in each split, if they lie far from 70/15/15."""
     shares = [counts[split] / max(1, counts.total()) for split in SPLITS]
     if not counts or all(abs(share - HELD_OUT_SHARE) <= HELD_OUT_SHARE / 2 for share in shares[1:]):
         return None
@@ -38,44 +55,40 @@ def lopsided(rows: Sequence[Row]) -> str | None:
     )
 
 
-@no_collection()
-def assign_splits(rows: Sequence[Row], *, seed: int = 0) -> list[Row]:
+def assign_splits(frame: pl.DataFrame, *, seed: int = 0) -> pl.DataFrame:
     """The rows, each with a split: 70/15/15, stratified, keeping copies, near copies and groups together.
 
     A split that is there is kept, and passes to the other rows of its sentence or group. Where some human
     rows are marked as test rows, no further ones are drawn; likewise for validation. Synthetic rows
     without a split are training rows.
     """
-    if all(row.split for row in rows):
-        return list(rows)
-    require_settled(rows)
-    human = [row for row in rows if row.origin == "original"]
-    names, members = _members(human)
-    chosen: dict[str, Split] = {}
-    for name, unit in members.items():
-        given = {row.split for row in unit if row.split}
-        if given:
-            chosen[name] = "test" if "test" in given else "validation" if "validation" in given else "train"
-    free = {name: unit for name, unit in members.items() if name not in chosen}
-    chosen |= _draw(free, {"validation", "test"} - {row.split for row in human}, seed)
-
-    drawn = iter(chosen[name] for name in names)
-    splits = [next(drawn) if row.origin == "original" else "train" for row in rows]
-    found = [row if row.split else row.replace(split=split) for row, split in zip(rows, splits, strict=True)]
-    if len(free) == len(members) and (warning := lopsided(found)):
+    if not frame["split"].has_nulls():
+        return frame
+    require_settled(frame)
+    frame = keyed(frame)
+    is_human = frame.select(HUMAN).to_series()
+    human = frame.filter(is_human)
+    names = units(human)
+    # Of a unit's given splits, the last in `SPLITS` counts.
+    given = human.select(pl.col("split").cast(pl.Enum(SPLITS)).max().over(names).cast(pl.String)).to_series()
+    free, marked = given.is_null(), split_sizes(human)
+    drawn = _draw(human.filter(free), names.filter(free), {"validation", "test"} - marked.keys(), seed)
+    chosen = spread(given.fill_null(spread(drawn, free)), is_human)
+    found = frame.with_columns(pl.coalesce("split", chosen, pl.lit("train")))
+    if free.all() and (warning := lopsided(split_sizes(found.filter(is_human)))):
         notice(warning)
     return found
 
 
-def with_validation(rows: Sequence[Row], *, seed: int = 0) -> list[Row]:
+def with_validation(frame: pl.DataFrame, *, seed: int = 0) -> pl.DataFrame:
     """Split rows with validation rows among them: if they have none, some training rows become those."""
-    if any(row.split == "validation" and row.origin == "original" for row in rows):
-        return list(rows)
-    training = [i for i, row in enumerate(rows) if row.split == "train" and row.origin == "original"]
-    names, members = _members([rows[i] for i in training])
-    chosen = _draw(members, {"validation"}, seed)
-    moved = {i for i, name in zip(training, names, strict=True) if chosen[name] == "validation"}
-    return [row.replace(split="validation") if i in moved else row for i, row in enumerate(rows)]
+    if split_sizes(frame.filter(HUMAN))["validation"]:
+        return frame
+    frame = keyed(frame)
+    is_training = frame.select(HUMAN & TRAINING).to_series()
+    training = frame.filter(is_training)
+    drawn = _draw(training, units(training), {"validation"}, seed)
+    return frame.with_columns(split=pl.coalesce(spread(drawn, is_training), "split"))
 
 
 def keep_splits(rows: Sequence[Row], earlier: Iterable[Row]) -> list[Row]:
@@ -83,48 +96,57 @@ def keep_splits(rows: Sequence[Row], earlier: Iterable[Row]) -> list[Row]:
 
     Near copies that had several splits keep them, since the leak check leaves those in training out.
     """
-    had = {match_key(row.text): row.split for row in earlier}
-    names, members = _members(rows)
-    before = {name: {had.get(match_key(row.text)) for row in unit} - {None} for name, unit in members.items()}
+    frame = keyed(rows)
+    had = dict(keyed(earlier).select(KEY, "split").iter_rows())
+    keys, names = frame[KEY].to_list(), units(frame).to_list()
+    before = defaultdict(set)
+    for key, name in zip(keys, names, strict=True):
+        before[name] |= {had.get(key)} - {None}
 
-    def kept(row: Row, splits: set[Split | None]) -> Split | None:
+    def kept(row: Row, key: str, splits: set[Split | None]) -> Split | None:
         if len(splits) == 1:
             return next(iter(splits))
-        return row.split if row.group else had.get(match_key(row.text), row.split)
+        return row.split if row.group else had.get(key, row.split)
 
-    return [row.replace(split=kept(row, before[name])) for row, name in zip(rows, names, strict=True)]
-
-
-def _members(rows: Sequence[Row]) -> tuple[list[str], dict[str, list[Row]]]:
-    names = units(rows)
-    members: dict[str, list[Row]] = defaultdict(list)
-    for row, name in zip(rows, names, strict=True):
-        members[name].append(row)
-    return names, members
+    return [
+        row.replace(split=kept(row, key, before[name]))
+        for row, key, name in zip(rows, keys, names, strict=True)
+    ]
 
 
-def _draw(members: dict[str, list[Row]], wanted: set[str], seed: int) -> dict[str, Split]:
-    frequency = Counter(label for unit in members.values() for row in unit for label in row.counts)
-    strata: dict[str | None, list[str]] = defaultdict(list)
-    room = HELD_OUT_SHARE * sum(map(len, members.values()))
-    for name in sorted(members, key=lambda name: seeded_rank(name, seed)):
-        if not _outgrows(members[name], room):
-            strata[_stratum(members[name], frequency)].append(name)
+def _draw(frame: pl.DataFrame, names: pl.Series, wanted: set[str], seed: int) -> pl.Series:
+    """A split for each row, by the name of its unit. `wanted` are the held-out splits to fill."""
+    members, frequency = members_by(frame, names), label_counts(frame)
+    grouped = frame.with_columns(group=pl.when(GROUP.is_not_null()).then(pl.lit("any")))
+    kinds, places = distinct_members(grouped, members, [*TARGET, "group"])
+    labels = (
+        pl.Series([_stratum(unit, frequency) for unit in kinds], dtype=pl.String).gather(places).to_list()
+    )
+    ranks = [seeded_rank(name, seed) for name in names.gather(members.list.first())]
+    large = (members.list.len() > HELD_OUT_SHARE * len(frame)).arg_true()
+    outgrown = {unit for unit in large if _is_family(frame[members[unit]])}
+    strata = defaultdict(list)
+    for unit in sorted(range(len(ranks)), key=ranks.__getitem__):
+        # A family that alone would overfill a held-out split has to train.
+        if unit not in outgrown:
+            strata[labels[unit]].append(unit)
 
-    chosen: dict[str, Split] = dict.fromkeys(members, "train")
-    for names in strata.values():
-        size = held_out_size(len(names))
+    chosen = np.full(len(members), SPLITS.index("train"))
+    for stratum in strata.values():
+        size = held_out_size(len(stratum))
         # Opposite ends, so that an edit moves rows to and from training only.
         if "test" in wanted:
-            chosen.update((name, "test") for name in names[:size])
+            chosen[stratum[:size]] = SPLITS.index("test")
         if "validation" in wanted:
-            chosen.update((name, "validation") for name in names[len(names) - size :])
-    return chosen
+            chosen[stratum[len(stratum) - size :]] = SPLITS.index("validation")
+    by_row = np.empty(len(frame), np.intp)
+    by_row[members.explode(empty_as_null=False)] = chosen.repeat(members.list.len())
+    return pl.Series(SPLITS).gather(by_row)
 
 
-def _outgrows(unit: list[Row], room: float) -> bool:
-    """Whether a family of near copies alone would overfill a held-out split, so that it has to train."""
-    return len(unit) > room and not any(r.group for r in unit) and len({match_key(r.text) for r in unit}) > 1
+def _is_family(unit: pl.DataFrame) -> bool:
+    """Whether a unit is made of near copies, and of no group."""
+    return not unit.select(GROUP).to_series().count() and unit[KEY].n_unique() > 1
 
 
 def _stratum(unit: list[Row], frequency: Counter[str]) -> str | None:

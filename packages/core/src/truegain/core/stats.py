@@ -1,16 +1,18 @@
 """What a corpus holds: its classes by split, and what balancing it would take."""
 
-from collections import Counter
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from statistics import median
-from typing import Any
+from typing import Any, cast
 
+import polars as pl
+
+from truegain.core.columns import HUMAN, is_labelled, per_text
 from truegain.core.contract import SPLITS
 from truegain.core.corpus import Corpus, Kind
-from truegain.core.memory import no_collection
 from truegain.core.text import has_case, word_count
 from truegain.core.variants import class_sizes, fills
-from truegain.core.votes import pool
+from truegain.core.votes import class_counts, pooled_labels
 
 
 @dataclass(frozen=True)
@@ -48,18 +50,13 @@ class Stats:
         return asdict(self)
 
 
-@no_collection()
 def describe(corpus: Corpus) -> Stats:
     """Count a corpus under the split that every command gives it."""
     split = corpus.split()
     multi = corpus.kind == "multi"
-    counts: Counter[tuple[str | None, str | None]] = Counter()
-    human = 0
-    for sentence in pool(split.rows):
-        part = sentence.row.split if sentence.row.origin == "original" else "synthetic"
-        human += part != "synthetic"
-        for label in sentence.labels if multi else [sentence.label]:
-            counts[label, part] += 1
+    part = pl.when(HUMAN).then("split").otherwise(pl.lit("synthetic"))
+    sentences = pooled_labels(split.keyed).with_columns(part)
+    counts, human = class_counts(sentences, multi_label=multi), len(sentences.filter(HUMAN))
     ties = sum(counts[None, part] for part in SPLITS)
     needed = {} if multi else fills(class_sizes(split))
 
@@ -70,17 +67,18 @@ def describe(corpus: Corpus) -> Stats:
         share = total / max(1, human - ties)
         return ClassStats(total, share, train, validation, test, counts[name, "synthetic"], fill)
 
-    texts = [row.text for row in corpus.rows]
+    frame = corpus.frame
+    texts = cast("Sequence[str]", frame["text"])
     return Stats(
-        rows=len(corpus.rows),
+        rows=len(frame),
         kind=corpus.kind,
         sentences=human,
         ties=ties,
-        unlabelled=sum(not row.labelled for row in corpus.rows),
-        synthetic=len(corpus.rows) - len(corpus.human),
-        split_given=all(row.split for row in corpus.human),
+        unlabelled=len(frame.filter(~is_labelled(frame))),
+        synthetic=len(frame.filter(~HUMAN)),
+        split_given=not frame.filter(HUMAN)["split"].has_nulls(),
         language=corpus.language,
         spelling=str(corpus.spelling) if has_case(texts) else "in a script without capitals",
-        median_words=median(map(word_count, texts)),
+        median_words=median(per_text(frame, word_count, pl.Int64).to_list()),
         per_class={name: of_class(name) for name in corpus.label_set.names},
     )

@@ -5,7 +5,6 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import regex
 
@@ -44,8 +43,6 @@ def canonical(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
-# Splitting, pooling and tracing leaks each ask for every row's key.
-@lru_cache(maxsize=2_000_000)
 def match_key(text: str) -> str:
     """What two spellings of one sentence share: letters, digits and emoji, without case or spacing.
 
@@ -110,7 +107,7 @@ class Spelling:
     def of(cls, texts: Sequence[str]) -> "Spelling":
         """The profile of a corpus, judged on at most about 20,000 evenly spaced texts."""
         seen = texts[:: max(1, len(texts) // 20_000)]
-        if not seen:
+        if len(seen) == 0:
             return cls()
         needed = _TRAIT_SHARE * len(seen)
         return cls(

@@ -1,11 +1,14 @@
 """Which rows belong together, in a split and in a resample: copies, near copies and the rows of a group."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable
 
+import polars as pl
+
+from truegain.core.columns import GROUP, TARGET, Rows, keyed, per_row
 from truegain.core.contract import Row
+from truegain.core.frame import KEY
 from truegain.core.near_copies import CopyIndex
-from truegain.core.text import match_key
 
 FORMULA_GROUPS = 5
 """A sentence that stands in this many groups is a formula, such as "Thank you.", and ties none of them."""
@@ -21,64 +24,67 @@ def generation_unit(row: Row) -> str | None:
     return (row.provenance.source or row.provenance.request or None) if row.provenance else None
 
 
-def families(rows: Sequence[Row]) -> list[str]:
-    """For each row, the smallest match key among the rows that a chain of near copies leads to."""
-    keys = [match_key(row.text) for row in rows]
-    if is_templated(rows):
-        return keys
-    roots = _near_roots(_sentences(rows))
-    return [roots.get(key, key) for key in keys]
+def families(frame: pl.DataFrame) -> pl.Series:
+    """For each keyed row, the smallest match key among the rows that a chain of near copies leads to."""
+    sentences = _sentences(frame)
+    return frame[KEY] if _is_templated(frame, sentences) else _renamed(frame[KEY], _near_roots(sentences))
 
 
-def is_templated(rows: Sequence[Row]) -> bool:
-    """Whether most rows are near copies of most of their class, so that no split can part them."""
-    sentences = _sentences(rows)
-    sample = dict(list(sentences.items())[:: len(sentences) // _TEMPLATE_SAMPLE + 1])
-    roots = _near_roots(sample)
-    classes = {key: min(row.counts, default="") for key, row in sample.items()}
+def is_templated(frame: pl.DataFrame) -> bool:
+    """Whether most keyed rows are near copies of most of their class, so that no split can part them."""
+    return _is_templated(frame, _sentences(frame))
+
+
+def units(rows: Rows, *, near_copies: bool = True) -> pl.Series:
+    """For each row, a name shared by all rows that a group or a sentence ties to it.
+
+    With `near_copies`, a family of them counts as one sentence. A formula ties no groups. Nor does any
+    sentence, if shared sentences would chain many groups into one large unit.
+    """
+    frame = keyed(rows)
+    table = frame.select(sentence=families(frame) if near_copies else KEY, group=_GROUP + GROUP)
+    if not table["group"].count():
+        return table["sentence"]
+
+    def tied(formula_groups: int) -> pl.Series:
+        # A formula's row goes with its group alone.
+        is_formula = pl.col("group").drop_nulls().n_unique().over("sentence") >= formula_groups
+        links = table.select(
+            pl.coalesce(pl.when(is_formula).then("group"), "sentence").alias("node"), "group"
+        )
+        return _renamed(links["node"], _roots(links.drop_nulls().unique().iter_rows()))
+
+    names = tied(FORMULA_GROUPS)
+    largest, size = Counter(names).most_common(1)[0]
+    chained = frame["group"].filter(names == largest).n_unique()
+    return tied(2) if size > _LARGEST_CHAIN * len(frame) and chained >= FORMULA_GROUPS else names
+
+
+def _sentences(frame: pl.DataFrame) -> pl.DataFrame:
+    """A text of each match key, in the keys' order, so that the order of the rows does not matter."""
+    ordered = frame.select(KEY, "text").unique("text").sort(KEY, "text")
+    return ordered.filter(pl.col(KEY).is_last_distinct())
+
+
+def _is_templated(frame: pl.DataFrame, sentences: pl.DataFrame) -> bool:
+    sample = sentences.gather_every(len(sentences) // _TEMPLATE_SAMPLE + 1)
+    if not (roots := _near_roots(sample)):
+        return False
+    rows = frame.filter(pl.col("text").is_in(sample["text"].implode()))
+    labels = per_row(rows, TARGET, lambda row: min(row.counts, default=""), pl.String)
+    classes = dict(sorted(zip(rows[KEY], labels, strict=True)))
     sizes, shared = Counter(classes.values()), Counter((root, classes[key]) for key, root in roots.items())
     return 2 * sum(n for (_, label), n in shared.items() if 2 * n > sizes[label]) > len(sample)
 
 
-def units(rows: Sequence[Row], sentences: Sequence[str] | None = None) -> list[str]:
-    """For each row, a name shared by all rows that a group or a sentence ties to it.
-
-    `sentences` says which rows count as one sentence; by default, a family of near copies does. A formula
-    ties no groups. Nor does any sentence, if shared sentences would chain many groups into one large unit.
-    """
-    sentences = families(rows) if sentences is None else sentences
-    groups: dict[str, set[str]] = defaultdict(set)
-    for row, sentence in zip(rows, sentences, strict=True):
-        if row.group:
-            groups[sentence].add(row.group)
-    if not groups:
-        return list(sentences)
-
-    def tied(formula_groups: int) -> list[str]:
-        # A formula's row goes with its group alone.
-        nodes = [
-            _GROUP + row.group if row.group and len(groups[sentence]) >= formula_groups else sentence
-            for row, sentence in zip(rows, sentences, strict=True)
-        ]
-        links = {(node, _GROUP + row.group) for row, node in zip(rows, nodes, strict=True) if row.group}
-        roots = _roots(links)
-        return [roots.get(node, node) for node in nodes]
-
-    names = tied(FORMULA_GROUPS)
-    largest, size = Counter(names).most_common(1)[0]
-    chained = {row.group for row, name in zip(rows, names, strict=True) if name == largest}
-    return tied(2) if size > _LARGEST_CHAIN * len(rows) and len(chained) >= FORMULA_GROUPS else names
-
-
-def _sentences(rows: Iterable[Row]) -> dict[str, Row]:
-    """A row of each match key, in the keys' order, so that the order of the rows does not matter."""
-    ordered = sorted(rows, key=lambda row: (match_key(row.text), row.text, min(row.counts, default="")))
-    return {match_key(row.text): row for row in ordered}
-
-
-def _near_roots(sentences: dict[str, Row]) -> dict[str, str]:
-    keys, pairs = list(sentences), CopyIndex(row.text for row in sentences.values()).pairs()
+def _near_roots(sentences: pl.DataFrame) -> dict[str, str]:
+    keys = sentences[KEY].to_list()
+    pairs = CopyIndex(sentences["text"], keys).pairs()
     return _roots((keys[one], keys[other]) for one, other in pairs.tolist())
+
+
+def _renamed(names: pl.Series, roots: dict[str, str]) -> pl.Series:
+    return names.replace(roots) if roots else names
 
 
 def _roots(links: Iterable[tuple[str, str]]) -> dict[str, str]:

@@ -1,17 +1,16 @@
 """The paper's four training sets (its Tables 2 and 3). Validation and test rows are never touched."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from truegain.core.columns import HUMAN, TRAINING
 from truegain.core.contract import Row, SyntheticCheck
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.core.leaks import audit
-from truegain.core.memory import no_collection
 from truegain.core.splits import seeded_rank
-from truegain.core.votes import Sentence, pool
+from truegain.core.votes import Sentence, class_counts, pool, pooled_labels
 
 Variant = Literal["baseline", "1", "2a", "2b"]
 
@@ -34,10 +33,9 @@ class Balanced:
 
 def class_sizes(corpus: Corpus) -> dict[str, int]:
     """Human training sentences by plurality label, in the label set's order."""
-    rows = corpus.split().human
-    training = [row for row in rows if row.split == "train"]
-    sizes = Counter(sentence.label for sentence in pool(audit(training, rows).clean(training)))
-    return {name: sizes[name] for name in corpus.label_set.names}
+    split = corpus.split()
+    sizes = class_counts(pooled_labels(split.keyed.filter(TRAINING).filter(HUMAN, ~split.audit.leaking)))
+    return {name: sizes[name, "train"] for name in corpus.label_set.names}
 
 
 def target_size(sizes: Mapping[str, int]) -> int:
@@ -63,17 +61,15 @@ def fills(sizes: Mapping[str, int]) -> dict[str, int]:
     return {label: target - size for label, size in sizes.items() if 0 < size < target}
 
 
-@no_collection()
 def balance(corpus: Corpus, variant: Variant, *, synthetic: Sequence[Row] = (), seed: int = 0) -> Balanced:
     """A variant's training rows. With one seed, each variant contains the rows of the one before it."""
     if corpus.kind in ("multi", "unlabelled"):
         found = "several labels a row" if corpus.kind == "multi" else "no labels"
         raise TruegainError(f"{corpus.name} has {found}. The paper's variants need one label, or votes.")
-    rows = corpus.split().rows
-    offered = [row for row in rows if row.split == "train"]
-    offered += [row.replace(origin="synthetic", split="train") for row in synthetic]
+    split = corpus.split()
+    offered = split.training + [row.replace(origin="synthetic", split="train") for row in synthetic]
     offered = [row for row in offered if row.origin == "original" or variant in ("2a", "2b")]
-    found = audit(offered, rows)
+    found = split.audit if offered == split.training else split.guard.audit(offered)
     clean = found.clean(offered)
     sentences = sorted(pool(clean), key=lambda sentence: seeded_rank(sentence.key, seed))
 
@@ -90,7 +86,7 @@ def balance(corpus: Corpus, variant: Variant, *, synthetic: Sequence[Row] = (), 
         added = [row.replace(synthetic_check="failed") for row in added]
     got = Counter(row.label for row in added)
     return Balanced(
-        train=_take(human, quota) + distinct_ids(added, corpus.human),
+        train=_take(human, quota) + distinct_ids(added, split.human),
         original=quota,
         synthetic={name: got[name] for name in names},
         short={name: n - got[name] for name, n in wanted.items() if n > got[name]},
@@ -102,14 +98,17 @@ def balance(corpus: Corpus, variant: Variant, *, synthetic: Sequence[Row] = (), 
 
 def distinct_ids(synthetic: Sequence[Row], human: Iterable[Row]) -> list[Row]:
     """The synthetic rows, with a prefix on each id that is taken: two files may both count from 1."""
-    taken = {row.id for row in human}
-    renamed = []
-    for row in synthetic:
-        while row.id in taken:
-            row = row.replace(id=f"syn-{row.id}")
-        taken.add(row.id)
-        renamed.append(row)
-    return renamed
+    ids = prefixed_ids((row.id for row in synthetic), {row.id for row in human})
+    return [row if row.id == id_ else row.replace(id=id_) for row, id_ in zip(synthetic, ids, strict=True)]
+
+
+def prefixed_ids(ids: Iterable[str], taken: set[str]) -> Iterator[str]:
+    """The ids of `distinct_ids`. Each is added to `taken`."""
+    for id_ in ids:
+        while id_ in taken:
+            id_ = f"syn-{id_}"
+        taken.add(id_)
+        yield id_
 
 
 def _take(sentences: Iterable[Sentence], quota: Mapping[str, int]) -> list[Row]:

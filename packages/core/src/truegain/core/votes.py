@@ -1,11 +1,15 @@
 """Pooling the rows of a repeated sentence, and reading one label or several from its votes."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+import polars as pl
+
+from truegain.core.columns import HUMAN, TARGET, distinct_members, is_labelled, keyed, members_by, per_text
 from truegain.core.contract import Row
-from truegain.core.memory import no_collection
-from truegain.core.text import match_key, signs
+from truegain.core.frame import FIELDS, KEY, to_column
+from truegain.core.text import signs
 
 # Widmann and Wich count an emotion as present when one coder in five ticked it.
 _PRESENT_AMONG_CODERS = 0.2
@@ -60,14 +64,42 @@ def _coders(row: Row) -> float:
     return 1 if row.votes is None else row.coders or sum(row.votes.values())
 
 
-@no_collection()
-def pool(rows: Iterable[Row]) -> list[Sentence]:
-    """The labelled sentences of `rows`, in order of first appearance. Unlabelled rows are left out."""
-    together: dict[tuple[str, str, str, str | None], list[Row]] = {}
-    for row in rows:
-        if row.labelled:
-            together.setdefault((match_key(row.text), signs(row.text), row.origin, row.split), []).append(row)
-    return [Sentence(key, same, mean_votes(same)) for (key, *_), same in together.items()]
+def pool(rows: Iterable[Row], frame: pl.DataFrame | None = None) -> list[Sentence]:
+    """The labelled sentences of `rows`, in order of first appearance. Unlabelled rows are left out.
+
+    `frame` is the same rows with their keys, for a caller who has it already.
+    """
+    rows = list(rows)
+    frame = keyed(rows if frame is None else frame).filter(pl.Series([r.labelled for r in rows], dtype=bool))
+    rows = [row for row in rows if row.labelled]
+    members = _sentences(frame)
+    together = ([rows[number] for number in numbers] for numbers in members.to_list())
+    keys = frame[KEY].gather(members.list.first())
+    return [Sentence(key, same, mean_votes(same)) for key, same in zip(keys, together, strict=True)]
+
+
+def pooled_labels(frame: pl.DataFrame) -> pl.DataFrame:
+    """The first row of each labelled sentence of a keyed frame, with the sentence's `label` and `labels`."""
+    frame = frame.filter(is_labelled(frame))
+    members = _sentences(frame)
+    tallies, places = distinct_members(frame, members, TARGET)
+    sentences = [Sentence("", rows, mean_votes(rows)) for rows in tallies]
+    return frame[members.list.first()].with_columns(
+        to_column([getattr(each, field) for each in sentences], FIELDS[field]).gather(places).alias(field)
+        for field in ("label", "labels")
+    )
+
+
+def class_counts(sentences: pl.DataFrame, *, multi_label: bool = False) -> Counter[tuple[str | None, str]]:
+    """How many of the `pooled_labels` each label has in each split. Tied votes count under None."""
+    pairs = sentences.select("labels" if multi_label else "label", "split")
+    pairs = pairs.explode("labels", empty_as_null=False) if multi_label else pairs
+    return Counter(pairs.iter_rows())
+
+
+def _sentences(frame: pl.DataFrame) -> pl.Series:
+    """The row numbers of each sentence."""
+    return members_by(frame, KEY, per_text(frame, signs).alias("signs"), HUMAN, "split")
 
 
 def mean_votes(rows: list[Row]) -> dict[str, float]:
