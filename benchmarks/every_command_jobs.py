@@ -8,7 +8,7 @@ from benchmarks.every_command_inputs import FILLS, SENTENCES, SYNTHETIC
 
 SIZES = {"small": 0.1, "paper": 1.0, "ten": 10.0}
 _LOAD = "core.corpus:Corpus.load"
-_WRITE = "core.jsonl:write_rows"
+_WRITE = "core.jsonl:write_frame"
 _SPLIT = "core.splits:assign_splits"
 _NEURAL = (0.05, 0.2)
 
@@ -50,7 +50,7 @@ JOBS = [
     Job(
         "corpus balance",
         "corpus balance {i.corpus} --variant 2b --synthetic {i.synthetic} --out out.jsonl",
-        (_LOAD, _SPLIT, "core.variants:balance", _WRITE),
+        (_LOAD, _SPLIT, "core.variants:balance", "core.jsonl:write_rows"),
     ),
     Job("corpus stats", "corpus stats {i.unsplit}", (_LOAD, "core.stats:describe")),
     Job("corpus check", "corpus check {i.corpus} --synthetic {i.synthetic}", (_LOAD, "core.checks:check")),

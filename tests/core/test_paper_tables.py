@@ -2,7 +2,6 @@ from collections import Counter
 
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
-from truegain.core.memory import no_collection
 from truegain.core.variants import balance
 
 TABLE_1 = {
@@ -29,7 +28,6 @@ def corpus_of(sizes, word):
     return Corpus.of(rows)
 
 
-@no_collection()
 def test_table_1_gives_table_3():
     corpus, synthetic = corpus_of(TABLE_1, "Satz"), corpus_of(dict.fromkeys(FILLS, 6800), "Neu").rows
     train = {variant: balance(corpus, variant, synthetic=synthetic).train for variant in VARIANTS}

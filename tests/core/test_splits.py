@@ -5,8 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.sentences import made_up
+from truegain.core import splits as splitting
 from truegain.core.contract import Row
-from truegain.core.splits import assign_splits, seeded_rank, with_validation
+from truegain.core.corpus import Corpus
+from truegain.core.frame import from_rows, to_rows
 
 ROWS = st.lists(
     st.builds(
@@ -18,6 +20,10 @@ ROWS = st.lists(
     min_size=20,
     max_size=80,
 )
+
+
+def assign_splits(rows):
+    return list(to_rows(splitting.assign_splits(from_rows(rows))))
 
 
 def numbered(count, label="fear", **fields):
@@ -67,7 +73,11 @@ def test_synthetic_rows_train_and_move_no_human_row():
 
 
 def test_missing_validation_rows_come_from_training_alone():
-    rows = with_validation(numbered(20, split="train") + numbered(5, "joy", split="test"))
+    rows = (
+        Corpus.of(numbered(20, split="train") + numbered(5, "joy", split="test"))
+        .split(need_validation=True)
+        .rows
+    )
     assert Counter(row.split for row in rows) == {"train": 17, "validation": 3, "test": 5}
 
 
@@ -119,7 +129,9 @@ def test_a_corpus_of_templates_is_still_split():
 def test_a_corpus_without_copies_or_groups_keeps_the_split_of_the_first_release():
     # That release ranked a class's sentences by a hash of their letters, and held out both ends.
     texts = made_up(100)
-    ranked = sorted(texts, key=lambda text: seeded_rank(text.lower().replace(" ", "").rstrip("."), 0))
+    ranked = sorted(
+        texts, key=lambda text: splitting.seeded_rank(text.lower().replace(" ", "").rstrip("."), 0)
+    )
     random.Random(0).shuffle(texts)
     found = by_text(assign_splits([Row(text=text, label="fear") for text in texts]))
     assert [found[text] for text in ranked] == ["test"] * 15 + ["train"] * 70 + ["validation"] * 15

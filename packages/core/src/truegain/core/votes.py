@@ -9,7 +9,7 @@ import polars as pl
 from truegain.core.columns import HUMAN, TARGET, distinct_members, is_labelled, keyed, members_by, per_text
 from truegain.core.contract import Row
 from truegain.core.frame import FIELDS, KEY, to_column
-from truegain.core.text import signs
+from truegain.core.text import match_key, signs
 
 # Widmann and Wich count an emotion as present when one coder in five ticked it.
 _PRESENT_AMONG_CODERS = 0.2
@@ -32,6 +32,11 @@ class Sentence:
     key: str
     rows: list[Row]
     votes: dict[str, float]
+
+    @classmethod
+    def of(cls, rows: list[Row], key: str | None = None) -> "Sentence":
+        """These rows as one sentence, whose match key is by default that of the first."""
+        return cls(match_key(rows[0].text) if key is None else key, rows, mean_votes(rows))
 
     @property
     def row(self) -> Row:
@@ -75,7 +80,7 @@ def pool(rows: Iterable[Row], frame: pl.DataFrame | None = None) -> list[Sentenc
     members = _sentences(frame)
     together = ([rows[number] for number in numbers] for numbers in members.to_list())
     keys = frame[KEY].gather(members.list.first())
-    return [Sentence(key, same, mean_votes(same)) for key, same in zip(keys, together, strict=True)]
+    return list(map(Sentence.of, together, keys))
 
 
 def pooled_labels(frame: pl.DataFrame) -> pl.DataFrame:
@@ -83,7 +88,7 @@ def pooled_labels(frame: pl.DataFrame) -> pl.DataFrame:
     frame = frame.filter(is_labelled(frame))
     members = _sentences(frame)
     tallies, places = distinct_members(frame, members, TARGET)
-    sentences = [Sentence("", rows, mean_votes(rows)) for rows in tallies]
+    sentences = [Sentence.of(rows) for rows in tallies]
     return frame[members.list.first()].with_columns(
         to_column([getattr(each, field) for each in sentences], FIELDS[field]).gather(places).alias(field)
         for field in ("label", "labels")

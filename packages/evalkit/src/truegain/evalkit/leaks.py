@@ -1,19 +1,24 @@
 """What the leak check finds between training and test rows, as a report."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
-from itertools import compress
 from typing import Literal
 
+import polars as pl
+
+from truegain.core.columns import HELD_OUT, HUMAN, stacked
 from truegain.core.contract import Row, Split, SyntheticCheck
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
+from truegain.core.frame import KEY, to_rows
 from truegain.core.leaks import FAILURE, REMEDY, Route, audit
 from truegain.core.near_copies import CopyIndex
 from truegain.core.provenance import parents
-from truegain.core.variants import distinct_ids
+from truegain.core.variants import prefixed_ids
 from truegain.evalkit.inputs.selection import held_out_split
+
+_SHOWN = ["id", "text", pl.col("origin").fill_null("original")]
+_HAS_PROVENANCE = pl.col("provenance").is_not_null()
 from truegain.evalkit.results import Result
 
 
@@ -82,64 +87,74 @@ def leakage(
         synthetic: Further training rows, all of them synthetic.
         split: The rows of `test` to look for. By default the test rows.
     """
-    split = split or held_out_split(test.human or test.rows)
-    tested = [row for row in test.rows if row.split == split]
-    trained = [row for row in train.rows if row.split in ("train", None)]
-    marked = [row for row in train.human if trained and row.split in ("validation", "test")]
-    trained = trained or [row.replace(split="train") for row in train.rows]
+    split = split or held_out_split(_marks(test))
+    tested = test.keyed.filter(pl.col("split").eq_missing(split))
+    trained, marked = train.keyed.filter(~HELD_OUT), train.keyed.filter(HUMAN, HELD_OUT)
+    if trained.is_empty():
+        trained, marked = train.keyed.with_columns(split=pl.lit("train")), marked.clear()
     if train is test and split in ("train", None):
         raise TruegainError(
             f"{test.name} marks no test rows. Give a second file, or run `corpus split` first."
         )
-    if not tested:
+    if tested.is_empty():
         raise TruegainError(f"{test.name} has no {split} rows. Choose other rows with --split.")
     notes = []
-    if held := len(train.rows) - len(trained):
+    if held := len(train.frame) - len(trained):
         notes.append(f"{train.name}: rows marked validation or test do not count as training ({held:,}).")
-    if len(tested) < len(test.rows):
+    if len(tested) < len(test.frame):
         notes.append(f"{test.name}: only the {split or 'unmarked'} rows are looked for in training.")
 
     if synthetic:
-        added = [row.replace(origin="synthetic", split=None) for row in synthetic.rows]
-        trained += distinct_ids(added, trained)
+        ids = pl.Series(prefixed_ids(synthetic.frame["id"], set(trained["id"])))
+        further = synthetic.keyed.with_columns(id=ids, origin=pl.lit("synthetic"), split=pl.lit("train"))
+        trained = stacked(trained, further)
     if train is not test:
-        marked += (row for row in test.human if row.split in ("validation", "test") and row.split != split)
+        others = test.keyed.filter(HUMAN, HELD_OUT, pl.col("split").ne_missing(split))
         # The rows that are asked about count as test rows, whatever their file calls them.
-        marked += (row.replace(split="test", origin="original") for row in tested)
-    found = audit(trained, [*trained, *marked])
-    leaking = [(row, leak) for row, leak in zip(trained, found.leaks, strict=True) if leak]
+        marked = stacked(marked, others, tested.with_columns(split=pl.lit("test"), origin=pl.lit("original")))
+    found = audit(trained, stacked(trained, marked))
+    leaking = trained.filter(found.leaking)
     # The check guards human rows, so a synthetic test row's copy may be any training row.
-    suspects = trained if any(row.origin == "synthetic" for row in tested) else [row for row, _ in leaking]
-    exact, near = _copies(suspects, tested)
-    descendants = [descent for row, _ in leaking if (descent := _descent(row, found.tainted))]
-    traced, groups = {each.id for each in descendants}, {row.group for row in trained}
+    exact, near = _copies(trained if len(tested.filter(~HUMAN)) else leaking, tested)
+    made = to_rows(leaking.filter(_HAS_PROVENANCE))
+    descendants = [descent for row in made if (descent := _descent(row, found.tainted))]
+    traced, leaks = {each.id for each in descendants}, filter(None, found.leaks)
     result = Leakage(
         train_rows=len(trained),
         test_rows=len(tested),
-        synthetic_rows=sum(row.origin == "synthetic" or bool(row.provenance) for row in trained),
-        leaking=[LeakingRow(row.id, row.text, row.origin, leak.route, leak.through) for row, leak in leaking],
+        synthetic_rows=len(trained.filter(~HUMAN | _HAS_PROVENANCE)),
+        leaking=[
+            LeakingRow(id_, text, origin, leak.route, leak.through)
+            for (id_, text, origin), leak in zip(leaking.select(_SHOWN).iter_rows(), leaks, strict=True)
+        ],
         exact_share=len(exact) / len(tested),
         exact=exact,
         near=near,
         from_held_out=descendants,
-        unchecked=[row.id for row in compress(trained, found.untraced) if row.id not in traced],
+        unchecked=[id_ for id_ in trained["id"].filter(found.untraced) if id_ not in traced],
         synthetic_check=found.check,
-        shared_groups=sorted({row.group for row in tested if row.group and row.group in groups}),
+        shared_groups=sorted(set(filter(None, tested["group"].unique())) & set(trained["group"].unique())),
         notes=notes,
     )
     return replace(result, summary=_summary(result))
 
 
-def _copies(trained: Sequence[Row], tested: Sequence[Row]) -> tuple[list[Copy], list[Copy]]:
+def _marks(corpus: Corpus) -> set[Split | None]:
+    """The splits of the human rows, or of all rows if none is human."""
+    return set(corpus.frame.filter(HUMAN)["split"].unique()) or set(corpus.frame["split"].unique())
+
+
+def _copies(trained: pl.DataFrame, tested: pl.DataFrame) -> tuple[list[Copy], list[Copy]]:
     """Exact copies in the order of the test rows, and near ones with the nearest first."""
-    texts = list(dict.fromkeys(row.text for row in tested))
-    matches = dict(zip(texts, CopyIndex(row.text for row in trained).search(texts), strict=True))
+    trained, asked = trained.unique(KEY, keep="first", maintain_order=True), tested.unique("text")
+    texts, others = asked["text"].to_list(), trained.select(_SHOWN).rows()
+    found = CopyIndex(trained["text"], trained[KEY]).search(texts, asked[KEY].to_list())
+    matches = dict(zip(texts, found, strict=True))
     exact: list[Copy] = []
     near: list[Copy] = []
-    for row in tested:
-        if match := matches[row.text]:
-            other = trained[match.index]
-            copy = Copy(row.id, row.text, other.id, other.text, other.origin, match.similarity)
+    for id_, text in tested.select("id", "text").iter_rows():
+        if match := matches[text]:
+            copy = Copy(id_, text, *others[match.index], match.similarity)
             (exact if match.exact else near).append(copy)
     return exact, sorted(near, key=lambda copy: -copy.similarity)
 

@@ -45,7 +45,7 @@ class Gold(GoldMatrix):
         if not matrix.positive.any():
             cause = "the votes on every sentence are tied" if sentences else "every list of labels is empty"
             raise TruegainError(f"{corpus.name} has no gold label to score against: {cause}.")
-        unit_names = units([_grouped(row) for row in rows])
+        unit_names = units(map(_grouped, rows)).to_list()
         return cls(matrix.positive, matrix.weight, rows, corpus.label_set, corpus.kind, unit_names, sentences)
 
     @property

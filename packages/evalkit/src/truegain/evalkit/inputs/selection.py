@@ -1,6 +1,6 @@
 """Which rows of a prediction file are scored."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from truegain.core.contract import Row, Split, SyntheticCheck
@@ -21,9 +21,9 @@ class ScoredRows:
     notes: list[str]
 
 
-def held_out_split(rows: Sequence[Row]) -> Split | None:
+def held_out_split(splits: Iterable[Split | None]) -> Split | None:
     """The split to judge on: test if there is one, else the unmarked rows, else validation."""
-    marks = {row.split for row in rows}
+    marks = set(splits)
     return next(split for split in _PREFERENCE if split in marks)
 
 
@@ -41,7 +41,7 @@ def select(corpus: Corpus, split: Split | None = None) -> ScoredRows:
         )
     moved = sum(given.split == "test" != row.split for given, row in zip(corpus.rows, rows, strict=True))
     if split is None:
-        split = held_out_split([row for row in rows if row.origin == "original"] or rows)
+        split = held_out_split({r.split for r in rows if r.origin == "original"} or {r.split for r in rows})
         _require_unlearned(corpus, labelled, split)
     # Beside training rows, a synthetic row with no split is one of them. Beside test rows alone it is not.
     alone = all(row.split in (split, "test", None) for row in rows)
@@ -93,7 +93,7 @@ def _as_the_model_met_them(rows: Sequence[Row]) -> list[Row]:
 
 def _require_unlearned(corpus: Corpus, labelled: Sequence[Row], split: Split | None) -> None:
     """Refuse to fall back on rows that the model met, unless the file itself calls them validation rows."""
-    claimed = held_out_split(corpus.human or corpus.rows)
+    claimed = held_out_split(row.split for row in corpus.human or corpus.rows)
     met = any(row.split == split and row.model_split in ("train", "validation") for row in labelled)
     if (met and not split == claimed == "validation") or (claimed == "test" != split):
         raise TruegainError(
