@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from truegain.core.cli import app
-from truegain.core.contract import MAX_TEXT_LENGTH, Row
+from truegain.core.contract import MAX_TEXT_LENGTH
 from truegain.core.files import exclusive, write_text
 from truegain.core.labels import MAX_LABELS
 from truegain.core.project import SAMPLE
@@ -120,10 +120,10 @@ def test_a_full_disk_names_the_output(earlier):
 
 
 def test_ctrl_c_while_writing(command, earlier, monkeypatch):
-    def interrupted(row):
+    def interrupted(frame):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(Row, "to_json", interrupted)
+    monkeypatch.setattr("truegain.core.jsonl.json_lines", interrupted)
     done = command(app, "split", SAMPLE, "--out", OUT)
     assert (done.returncode, "run the same command" in done.stderr) == (130, True)
 

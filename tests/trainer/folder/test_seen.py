@@ -15,6 +15,7 @@ from truegain import trainer
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
+from truegain.core.frame import from_rows, to_rows
 from truegain.core.jsonl import write_rows
 from truegain.core.leaks import REMEDY
 from truegain.core.splits import assign_splits
@@ -39,6 +40,7 @@ def rows_of(seed, each=30, **fields):
 SPLIT = Corpus.of(rows_of(0)).split().rows
 TEST = sorted(row.text for row in SPLIT if row.split == "test")
 UNSPLIT = [Row(text=row.text, label=row.label) for row in SPLIT]
+SPLIT_AGAIN = list(to_rows(assign_splits(from_rows(UNSPLIT), seed=1)))
 SYNTHETIC = rows_of(1, 5)
 
 
@@ -71,7 +73,7 @@ def test_of_its_unsplit_and_uncut_corpus_only_test_rows_are_scored(folder, out, 
 
 def test_another_split_does_not_make_test_rows_of_learned_ones(copy):
     cut = {row.text for n, row in enumerate(SPLIT) if not n % 3 and row.split == "train"}
-    again = assign_splits(UNSPLIT, seed=1)
+    again = SPLIT_AGAIN
     claimed = {row.text for row in again if row.split == "test"}
     assert scored(copy, again) == sorted(claimed & {*TEST, *cut}) != sorted(claimed)
     assert [row.split for row in Corpus.load("o.jsonl").rows] == [row.split for row in again]
@@ -104,7 +106,7 @@ def test_a_student_is_not_scored_on_what_its_teacher_learned(copy):
 
 
 def test_a_copy_teaches_no_student_that_would_be_validated_on_what_it_learned(copy):
-    write_rows(Path("corpus.jsonl"), assign_splits(UNSPLIT, seed=1))
+    write_rows(Path("corpus.jsonl"), SPLIT_AGAIN)
     with pytest.raises(TruegainError, match="has learned from the"):
         trainer.distill(copy, "student", data="corpus.jsonl")
 
@@ -119,7 +121,7 @@ def test_a_model_inherits_what_its_given_teacher_learned(model, quick):
 
 def test_a_model_that_is_trained_further_is_not_validated_on_what_it_learned(model, quick):
     learned = {row.text for n, row in enumerate(SPLIT) if n % 3 and row.split == "train"}
-    again = assign_splits(UNSPLIT, seed=1)
+    again = SPLIT_AGAIN
     claimed = {row.text for row in again if row.split == "validation"}
     run = trainer.train(Corpus.of(again), "m", settings=replace(quick, encoder=model), export=False)
     assert run.validation_sentences == len(claimed - learned) < len(claimed)

@@ -1,7 +1,7 @@
 """A corpus: rows that have ids, and labels that belong to one label set."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, cast
@@ -105,14 +105,19 @@ class Corpus:
         split = self._split or self
         return (split._with_validation or split) if need_validation else split
 
-    def with_training(self, rows: Sequence[Row], *, check: SyntheticCheck | None = None) -> "Corpus":
-        """These training rows with this split corpus's held-out rows. They are not audited again.
+    def with_training(
+        self, rows: Sequence[Row], *, check: SyntheticCheck | None = None, name: str | None = None
+    ) -> "Corpus":
+        """This split corpus with other training rows, which are not audited again.
 
-        `rows` must have passed `guard.audit`, and `check` is what that found for the synthetic ones.
+        Its own rows keep what its `audit` found. Any others must have passed `guard.audit`, and `check` is
+        what that found for them as a whole.
         """
-        corpus = replace(self, rows=[*rows, *(row for row in self.rows if row.split != "train")])
-        count = len(corpus.training)
-        vars(corpus)["audit"] = Audit([None] * count, [False] * count, set(), check)
+        own = {row.id: leak for row, leak in zip(self.training, self.audit.leaks, strict=True) if leak}
+        held_out = (row for row in self.rows if row.split != "train")
+        corpus = Corpus([*rows, *held_out], self.label_set, name or self.name)
+        leaks = [own.get(row.id) for row in corpus.training]
+        vars(corpus)["audit"] = Audit(leaks, [False] * len(leaks), set(), check)
         return corpus
 
     @cached_property

@@ -56,7 +56,7 @@ class Audit:
 
     @property
     def routes(self) -> list[Route | None]:
-        return [leak and leak.route for leak in self.leaks]
+        return [leak.route if leak else None for leak in self.leaks]
 
     @property
     def leaking(self) -> pl.Series:

@@ -47,7 +47,7 @@ class QuoteIndex:
             owners = bounds.searchsorted(ends) - 1
             yield from zip((owners + first).tolist(), (ends - bounds[owners]).tolist(), strict=True)
 
-    def _hashes(self, text: str) -> NDArray[np.uint32]:
+    def _hashes(self, text: str) -> NDArray[np.integer]:
         """The hash of each window of the text, which is a sum over its letters."""
         letters = code_points("\0" + text) * _MULTIPLIER
         sums = np.cumsum((letters ^ letters >> 15) * _MULTIPLIER, dtype=np.uint32)

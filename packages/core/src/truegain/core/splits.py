@@ -99,7 +99,7 @@ def keep_splits(rows: Sequence[Row], earlier: Iterable[Row]) -> list[Row]:
     frame = keyed(rows)
     had = dict(keyed(earlier).select(KEY, "split").iter_rows())
     keys, names = frame[KEY].to_list(), units(frame).to_list()
-    before = defaultdict(set)
+    before: dict[str, set[Split | None]] = defaultdict(set)
     for key, name in zip(keys, names, strict=True):
         before[name] |= {had.get(key)} - {None}
 

@@ -68,7 +68,8 @@ def without_addresses(text: str) -> str:
 
 def stems(text: str) -> list[str]:
     """The distinct words, cut to five letters. A script without spaces gives n-grams of a word's length."""
-    text, found = unicodedata.normalize("NFKC", without_addresses(text)).casefold(), []
+    found: list[str] = []
+    text = unicodedata.normalize("NFKC", without_addresses(text)).casefold()
     for script, word_length in _UNSPACED:
         if runs := script.findall(text):
             size, text = math.ceil(word_length), script.sub(" ", text)

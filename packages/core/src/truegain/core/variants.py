@@ -64,8 +64,8 @@ def fills(sizes: Mapping[str, int]) -> dict[str, int]:
 def balance(corpus: Corpus, variant: Variant, *, synthetic: Sequence[Row] = (), seed: int = 0) -> Balanced:
     """A variant's training rows. With one seed, each variant contains the rows of the one before it."""
     if corpus.kind in ("multi", "unlabelled"):
-        found = "several labels a row" if corpus.kind == "multi" else "no labels"
-        raise TruegainError(f"{corpus.name} has {found}. The paper's variants need one label, or votes.")
+        has = "several labels a row" if corpus.kind == "multi" else "no labels"
+        raise TruegainError(f"{corpus.name} has {has}. The paper's variants need one label, or votes.")
     split = corpus.split()
     offered = split.training + [row.replace(origin="synthetic", split="train") for row in synthetic]
     offered = [row for row in offered if row.origin == "original" or variant in ("2a", "2b")]

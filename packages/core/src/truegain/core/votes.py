@@ -75,8 +75,8 @@ def pool(rows: Iterable[Row], frame: pl.DataFrame | None = None) -> list[Sentenc
     `frame` is the same rows with their keys, for a caller who has it already.
     """
     rows = list(rows)
-    frame = keyed(rows if frame is None else frame).filter(pl.Series([r.labelled for r in rows], dtype=bool))
-    rows = [row for row in rows if row.labelled]
+    frame = keyed(rows if frame is None else frame)
+    frame, rows = frame.filter(is_labelled(frame)), [row for row in rows if row.labelled]
     members = _sentences(frame)
     together = ([rows[number] for number in numbers] for numbers in members.to_list())
     keys = frame[KEY].gather(members.list.first())

@@ -16,10 +16,10 @@ from truegain.core.near_copies import CopyIndex
 from truegain.core.provenance import parents
 from truegain.core.variants import prefixed_ids
 from truegain.evalkit.inputs.selection import held_out_split
+from truegain.evalkit.results import Result
 
 _SHOWN = ["id", "text", pl.col("origin").fill_null("original")]
 _HAS_PROVENANCE = pl.col("provenance").is_not_null()
-from truegain.evalkit.results import Result
 
 
 class Copy(Result):
@@ -154,7 +154,8 @@ def _copies(trained: pl.DataFrame, tested: pl.DataFrame) -> tuple[list[Copy], li
     near: list[Copy] = []
     for id_, text in tested.select("id", "text").iter_rows():
         if match := matches[text]:
-            copy = Copy(id_, text, *others[match.index], match.similarity)
+            other_id, other_text, origin = others[match.index]
+            copy = Copy(id_, text, other_id, other_text, origin, match.similarity)
             (exact if match.exact else near).append(copy)
     return exact, sorted(near, key=lambda copy: -copy.similarity)
 

@@ -8,7 +8,6 @@ from truegain.core.console import notice
 from truegain.core.contract import Provenance, Row
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.core.leaks import HeldOut
 from truegain.core.splits import seeded_rank
 from truegain.core.text import canonical
 from truegain.core.votes import pool
@@ -31,7 +30,7 @@ class SourceRows:
         ]
         self.corpus = corpus = replace(corpus, rows=rows).split(need_validation=True)
         self.rows = {row.id: row for row in corpus.rows}
-        self.guard = HeldOut(corpus.rows)
+        self.guard = corpus.guard
         if unknown := [id_ for id_ in settings.barred_rows if id_ not in self.rows]:
             raise TruegainError(
                 f'{corpus.name} has no row with id "{unknown[0]}", barred by --bar-row or truegain.toml. '

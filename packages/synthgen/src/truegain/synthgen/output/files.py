@@ -5,10 +5,11 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from truegain.core.contract import Row, assign_ids
-from truegain.core.corpus import Corpus
+from truegain.core.contract import Row
+from truegain.core.corpus import Corpus, with_ids
 from truegain.core.errors import TruegainError
 from truegain.core.files import atomic_path
+from truegain.core.frame import from_rows, to_rows
 from truegain.core.provenance import parents
 from truegain.core.reading import iter_rows
 from truegain.synthgen.llm.journal import journal_path
@@ -53,7 +54,7 @@ def read_output(path: Path, corpus: Corpus) -> list[Row]:
                 f'{path}, row {number}: its "origin" is not "synthetic", so this file is not one to top up. '
                 "Choose another output."
             )
-    assign_ids(rows, place=str(path))
+    rows = list(to_rows(with_ids(from_rows(rows), str(path))))
     # Otherwise a first try on the sample would count towards the rows wanted for one's own corpus.
     made_from = {parent for row in rows for parent in parents(row)}
     if made_from and made_from.isdisjoint(row.id for row in corpus.rows):

@@ -13,7 +13,7 @@ from pydantic import field_serializer
 from truegain.core.console import Advance
 from truegain.core.contract import Provenance, Row, derived_id
 from truegain.core.corpus import Corpus
-from truegain.core.votes import pool
+from truegain.core.votes import Sentence
 from truegain.synthgen.filters.checks import Filter, Reason
 from truegain.synthgen.filters.sources import SourceRows
 from truegain.synthgen.llm.journal import Journal, Judged, Request
@@ -83,7 +83,7 @@ class Output:
         if self.sources.corpus.kind != "multi":
             return Row(text=text, label=label, origin="synthetic", provenance=provenance)
         source = self.sources.source_of(provenance)
-        labels = list(dict.fromkeys([label, *(pool([source])[0].labels if source else [])]))
+        labels = list(dict.fromkeys([label, *(Sentence.of([source]).labels if source else [])]))
         return Row(text=text, labels=labels, origin="synthetic", provenance=provenance)
 
     def is_held_back(self, request: SentenceRequest) -> bool:
