@@ -24,8 +24,6 @@ _FITTED: tuple[Split, ...] = ("train", "validation")
 _CHECKS: tuple[SyntheticCheck | None, ...] = (None, "untraced", "failed")
 # Any sample of a corpus has about 15% test sentences. Another file shares a few stock phrases at most.
 _TEST_SHARE = 0.05
-# The cached form would keep every text of a file that is streamed.
-_key = match_key.__wrapped__
 
 
 @dataclass(frozen=True)
@@ -89,7 +87,7 @@ class Seen:
         found: list[Split | None] = []
         hashes = [_hashes([])]
         for chunk in chunked(rows, lambda row: len(row.text)):
-            hashes.append(_hashes(_key(row.text) for row in chunk))
+            hashes.append(_hashes(match_key(row.text) for row in chunk))
             found += self._splits(chunk, hashes[-1])
         sentences = np.unique(np.concatenate(hashes))
         tested, known = self._holds("test", sentences).sum(), len(self.arrays.get("test", ()))
@@ -127,7 +125,7 @@ def _hashes(keys: Iterable[str]) -> NDArray[np.uint64]:
 
 
 def _signatures(rows: Sequence[Row]) -> Signatures:
-    return signatures([_key(without_addresses(row.text)) or _key(row.text) for row in rows])
+    return signatures([match_key(without_addresses(row.text)) or match_key(row.text) for row in rows])
 
 
 def _source_columns(row: Row) -> Iterator[tuple[str, str]]:
