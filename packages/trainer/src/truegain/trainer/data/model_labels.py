@@ -12,7 +12,6 @@ from scipy.sparse import csr_array, vstack
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.gold import label_matrix
-from truegain.core.leaks import audit
 from truegain.core.scores import Floats, ratio
 from truegain.core.text import match_key, signs
 from truegain.trainer.data.selection import TrainingData
@@ -39,7 +38,7 @@ def with_model_labels(
     places = {_sentence(row): place for place, row in enumerate(as_rows(data))}
     known = {places[_sentence(row)]: row for row in rows if _sentence(row) in places}
     offered = list({_sentence(row): row for row in rows if _sentence(row) not in places}.values())
-    found = audit(offered, corpus.rows)
+    found = corpus.guard.audit(offered)
     new, count = found.clean(offered), len(data.texts)
 
     own = data.targets[list(known)].toarray()

@@ -15,7 +15,7 @@ from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.gold import GoldMatrix
-from truegain.core.leaks import Route, audit
+from truegain.core.leaks import Route
 from truegain.core.marks import match_marks
 from truegain.core.scores import Floats, ratio
 from truegain.core.text import Spelling
@@ -82,20 +82,21 @@ class TrainingData:
 @model_errors()
 def select(corpus: Corpus, synthetic: Corpus | None, settings: Settings) -> TrainingData:
     """Split the corpus, pool repeated sentences, and leave out whatever would leak a held-out row."""
-    rows = corpus.split(need_validation=True).rows
+    split = corpus.split(need_validation=True)
+    rows = split.rows
     labels = corpus.label_set.names
     multi_label = settings.multi_label or corpus.kind == "multi"
     if multi_label and (settings.oversample or settings.class_weights):
         raise TruegainError(
             "Oversampling and class weights need one label a text. Train without them, or give rows weights."
         )
-    offered = [row for row in rows if row.split == "train"] + _as_training_rows(synthetic, corpus)
-    found = audit(offered, rows)
+    offered = split.training + _as_training_rows(synthetic, corpus)
+    found = split.guard.audit(offered) if synthetic else split.audit
     routes = [None] * len(offered) if settings.unguarded else found.routes
     reasons = list(map(_reason_to_drop, offered, routes))
     dropped = Counter(filter(None, reasons))
     kept = (row for row, reason in zip(offered, reasons, strict=True) if not reason)
-    sentences = [pool([row])[0] for row in kept] if settings.unguarded else pool(kept)
+    sentences = [Sentence.of([row]) for row in kept] if settings.unguarded else pool(kept)
     if settings.recipe == "paper" and not multi_label:
         dropped["tied"] = sum(len(sentence.rows) for sentence in sentences if not sentence.label)
         sentences = [sentence for sentence in sentences if sentence.label]
@@ -103,7 +104,7 @@ def select(corpus: Corpus, synthetic: Corpus | None, settings: Settings) -> Trai
     held = [row for row in rows if row.split == "validation" and row.origin == "original" and row.labelled]
     if earlier := Seen.read(Path(settings.encoder)):
         # An encoder that is a model of ours may have learned them under another split.
-        held = [row for row, split in zip(held, earlier.splits(held), strict=True) if split != "train"]
+        held = [row for row, met in zip(held, earlier.splits(held), strict=True) if met != "train"]
     validation = pool(held)
     is_synthetic = np.array([sentence.row.origin == "synthetic" for sentence in sentences], dtype=bool)
     targets = _matrix(_targets(sentences, settings, multi_label), labels)
