@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -29,7 +30,8 @@ REMEDY = (
 )
 
 _AUDITED = ["id", "text", KEY, "origin", "split", "group", "provenance"]
-_TEXTS_AT_ONCE = 50_000
+_TEXTS_AT_ONCE = 10_000
+_THREADS = 3
 _BOILERPLATE_SAMPLE = 1_000
 _BOILERPLATE_SHARE, _BOILERPLATE_ROWS = 0.25, 20
 
@@ -130,8 +132,11 @@ class HeldOut:
 
     def _direct_leaks(self, rows: pl.DataFrame, ancestry: Ancestry) -> list[Leak | None]:
         echoes: dict[str, Leak] = {}
-        for part in rows.select("text", KEY).unique("text").iter_slices(_TEXTS_AT_ONCE):
-            echoes |= self._echoes(part["text"].to_list(), part[KEY].to_list())
+        parts = rows.select("text", KEY).unique("text").iter_slices(_TEXTS_AT_ONCE)
+        # NumPy and RapidFuzz let other threads run while they work.
+        with ThreadPoolExecutor(_THREADS) as threads:
+            for found in threads.map(lambda part: self._echoes(*(each.to_list() for each in part)), parts):
+                echoes |= found
         suspect = rows["text"].is_in(list(echoes)) | rows["group"].is_in(list(self._groups))
         leaks: list[Leak | None] = [None] * len(rows)
         for n, row in _rows_where(rows, suspect | ancestry.descends_from(self._ids)):

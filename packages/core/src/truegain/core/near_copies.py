@@ -139,13 +139,18 @@ class CopyIndex:
         signatures = _signatures(keys)
         candidates = np.tile(np.arange(self._planted, len(self._keys)), (len(keys), 1))
         if self._planted:
-            places = self._forest.searchsorted(_paths(signatures)).T
-            around = places[:, :, None] + np.arange(-_NEIGHBOURS, _NEIGHBOURS)
+            around = self._places(_paths(signatures)).T[:, :, None] + np.arange(-_NEIGHBOURS, _NEIGHBOURS)
             candidates = np.hstack(
                 [self._owners.take(around.reshape(len(keys), -1), mode="clip"), candidates]
             )
         queries, columns = np.nonzero(_alike(signatures[:, None], self._signatures.take(candidates, axis=0)))
         return _verify(keys, self._keys, queries, candidates[queries, columns])
+
+    def _places(self, paths: NDArray[np.uint64]) -> Ints:
+        """Where the paths would stand in the forest. Asking in their order spares the processor's cache."""
+        order, places = paths.argsort(axis=1), np.empty(paths.shape, np.intp)
+        np.put_along_axis(places, order, self._forest.searchsorted(np.take_along_axis(paths, order, 1)), 1)
+        return places
 
 
 def _alike(one: Signatures, other: Signatures) -> NDArray[np.bool_]:
