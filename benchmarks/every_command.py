@@ -84,7 +84,7 @@ class Bench:
             probe = [sys.executable, "-P", PROBE, seconds, ",".join(functions), TOOLS[tool].value]
             environment = {name: value for name, value in os.environ.items() if "OPENAI" not in name}
             environment["TRUEGAIN_CACHE"] = str(Path(folder, "cache"))
-            done = measure([*probe, *words, "--json"], cwd=folder, env=environment)
+            done = measure([*probe, *words, "--json"], exit_codes=job.exit_codes, cwd=folder, env=environment)
             calls = json.loads(seconds.read_text(encoding="utf-8"))
         if unused := set(functions) - calls.keys():
             return Measurement(job.name, scale, failure=f"The command did not call {', '.join(unused)}.")

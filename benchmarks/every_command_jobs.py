@@ -26,6 +26,7 @@ class Job:
     """What the rate counts, where a model sets the pace."""
     count: Callable[[float, dict[str, Any]], float] | None = None
     """How many of those a run has done, from its scale and its JSON."""
+    exit_codes: tuple[int, ...] = (0,)
 
     def sizes(self, longer: float) -> dict[str, float]:
         """A job with a rate has only a short run, which counts as small, and a long one."""
@@ -53,7 +54,13 @@ JOBS = [
         (_LOAD, _SPLIT, "core.variants:balance", "core.jsonl:write_rows"),
     ),
     Job("corpus stats", "corpus stats {i.unsplit}", (_LOAD, "core.stats:describe")),
-    Job("corpus check", "corpus check {i.corpus} --synthetic {i.synthetic}", (_LOAD, "core.checks:check")),
+    # Among so many synthetic rows some are near copies of a held-out row, which is a fault.
+    Job(
+        "corpus check",
+        "corpus check {i.corpus} --synthetic {i.synthetic}",
+        (_LOAD, "core.checks:check"),
+        exit_codes=(0, 1),
+    ),
     Job("evalkit score", "evalkit score {i.baseline}", (_LOAD, "evalkit.scoring:score")),
     Job("evalkit effect", f"evalkit effect {_PAIR}", (_LOAD, "evalkit.effects:effect")),
     Job(

@@ -19,7 +19,7 @@ class Finished:
     stdout: str
 
 
-def measure(command: Sequence[object], **options: Any) -> Finished:
+def measure(command: Sequence[object], *, exit_codes: Sequence[int] = (0,), **options: Any) -> Finished:
     """Run a command with `Popen`'s options. If it fails, raise `CalledProcessError` with its stderr."""
     start, peak, ended = time.perf_counter(), 0, threading.Event()
     words = list(map(str, command))
@@ -40,6 +40,6 @@ def measure(command: Sequence[object], **options: Any) -> Finished:
         finally:
             ended.set()
             process.kill()
-    if process.returncode:
+    if process.returncode not in exit_codes:
         raise subprocess.CalledProcessError(process.returncode, words, stdout, stderr)
     return Finished(time.perf_counter() - start, peak / 1e6, stdout)

@@ -35,6 +35,8 @@ _TYPES: dict[frozenset[type], pl.DataType] = {
     frozenset([datetime]): pl.Datetime(),
     frozenset([date, datetime]): pl.Datetime(),
 }
+# The types that polars writes as the contract does.
+_PLAIN = (pl.String, pl.Int64, pl.Float64, FIELDS["labels"])
 _ROWS_AT_ONCE = 20_000
 
 
@@ -112,6 +114,9 @@ def json_lines(frame: pl.DataFrame) -> Iterator[pl.Series]:
     """Each row as the contract's JSON, some thousands at a time."""
     filled = [column.name for column in frame.drop(LINE, KEY, strict=False) if column.count()]
     for part in frame[filled].iter_slices(_ROWS_AT_ONCE):
+        if all(column.dtype in _PLAIN and not column.has_nulls() for column in part):
+            yield part.to_struct().struct.json_encode()
+            continue
         members = [pl.lit(to_json(column.name).decode() + ":") + _json_texts(column) for column in part]
         joined = pl.concat_str(members, separator=",", ignore_nulls=True)
         yield pl.select(pl.concat_str(pl.lit("{"), joined, pl.lit("}"))).to_series()
@@ -126,7 +131,7 @@ def json_encode(column: pl.Series) -> pl.Series:
 def _json_texts(column: pl.Series) -> pl.Series:
     if column.dtype == JSON and not column.cast(pl.String).str.contains("NaN|Infinity").any():
         return column.cast(pl.String)
-    if column.dtype in (pl.String, pl.Int64, pl.Float64, FIELDS["labels"]):
+    if column.dtype in _PLAIN:
         texts = json_encode(column)
     else:
         # Python reads and writes NaN, which is not JSON.

@@ -6,6 +6,7 @@ It is computed exactly, but only for the candidates that an LSH forest over MinH
 et al. 2005). So a near copy can be missed and never invented, and a search costs the same in any corpus.
 """
 
+from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -25,6 +26,7 @@ Pairs = tuple[Ints, Ints, NDArray[np.float32]]
 NEAR = 0.85
 """The similarity from which a text is a near copy: about two words changed in a sentence of twelve."""
 
+_CUTOFF = NEAR - 1e-6
 _SHORTEST_BARE_KEY = 15
 _NGRAM = 4
 _HASHES = 32
@@ -64,6 +66,7 @@ class CopyIndex:
         self._size = 0
         self._first: dict[str, int] = {}
         self._keys: list[str] = []
+        self._lengths = array("q")
         self._positions: list[int] = []
         texts = list(texts)
         for text, key in zip(texts, map(cache(match_key), texts) if keys is None else keys, strict=True):
@@ -115,7 +118,7 @@ class CopyIndex:
             for step in range(1, _NEIGHBOURS + 1):
                 at = np.flatnonzero(_alike(ordered[:-step], ordered[step:]))
                 found.append(np.sort(np.column_stack([tree[at], tree[at + step]]), axis=1))
-        first, second, _ = _verify(self._keys, self._keys, *np.concatenate(found).T)
+        first, second, _ = self._verify(self._keys, *np.concatenate(found).T)
         return np.array(self._positions, np.intp)[np.column_stack([first, second])]
 
     def _register(self, text: str, key: str) -> bool:
@@ -123,6 +126,7 @@ class CopyIndex:
         new = self._first.setdefault(key, self._size) == self._size
         if new:
             self._keys.append(bare_key(text, key))
+            self._lengths.append(len(self._keys[-1]))
             self._positions.append(self._size)
         self._size += 1
         return new
@@ -144,7 +148,19 @@ class CopyIndex:
                 [self._owners.take(around.reshape(len(keys), -1), mode="clip"), candidates]
             )
         queries, columns = np.nonzero(_alike(signatures[:, None], self._signatures.take(candidates, axis=0)))
-        return _verify(keys, self._keys, queries, candidates[queries, columns])
+        return self._verify(keys, queries, candidates[queries, columns])
+
+    def _verify(self, keys: Sequence[str], first: Ints, second: Ints) -> Pairs:
+        """Those of the candidate pairs that are near copies, each once, with their similarities."""
+        one, other = np.fromiter(map(len, keys), np.intp)[first], np.asarray(self._lengths)[second]
+        # Texts have no more in common than the shorter one's length.
+        possible = 2 * np.minimum(one, other) >= _CUTOFF * (one + other)
+        codes = np.sort((first * np.intp(len(self._keys)) + second)[possible])
+        first, second = np.divmod(codes[np.diff(codes, prepend=-1) > 0], max(1, len(self._keys)))
+        sides = [keys[n] for n in first.tolist()], [self._keys[n] for n in second.tolist()]
+        similarities = process.cpdist(*sides, scorer=Indel.normalized_similarity, score_cutoff=_CUTOFF)
+        near = similarities > 0
+        return first[near], second[near], similarities[near]
 
     def _places(self, paths: NDArray[np.uint64]) -> Ints:
         """Where the paths would stand in the forest. Asking in their order spares the processor's cache."""
@@ -157,16 +173,6 @@ def _alike(one: Signatures, other: Signatures) -> NDArray[np.bool_]:
     """Whether signatures agree in enough places for their texts to be compared."""
     agreeing = np.bitwise_count((one == other).view(np.uint64))
     return np.asarray(sum(np.moveaxis(agreeing, -1, 0)) >= _FEWEST_SHARED_HASHES)
-
-
-def _verify(keys: Sequence[str], others: Sequence[str], first: Ints, second: Ints) -> Pairs:
-    """Those of the candidate pairs that are near copies, each once, with their similarities."""
-    codes = np.sort(first * len(others) + second)
-    first, second = np.divmod(codes[np.diff(codes, prepend=-1) > 0], max(1, len(others)))
-    sides = [keys[n] for n in first.tolist()], [others[n] for n in second.tolist()]
-    similarities = process.cpdist(*sides, scorer=Indel.normalized_similarity, score_cutoff=NEAR - 1e-6)
-    near = similarities > 0
-    return first[near], second[near], similarities[near]
 
 
 def _paths(signatures: Signatures) -> NDArray[np.uint64]:

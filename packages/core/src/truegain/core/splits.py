@@ -70,7 +70,8 @@ def assign_splits(frame: pl.DataFrame, *, seed: int = 0) -> pl.DataFrame:
     human = frame.filter(is_human)
     names = units(human)
     # Of a unit's given splits, the last in `SPLITS` counts.
-    given = human.select(pl.col("split").cast(pl.Enum(SPLITS)).max().over(names).cast(pl.String)).to_series()
+    strongest = pl.col("split").cast(pl.Enum(SPLITS)).max().over(names).cast(pl.String)
+    given = human.select(strongest if human["split"].count() else "split").to_series()
     free, marked = given.is_null(), split_sizes(human)
     drawn = _draw(human.filter(free), names.filter(free), {"validation", "test"} - marked.keys(), seed)
     chosen = spread(given.fill_null(spread(drawn, free)), is_human)
