@@ -37,7 +37,7 @@ MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 HELP_RUNS = 3
 IMPORTS = """
 import openai.resources.chat, spacy.lang.de, transformers.models.xlm_roberta.modeling_xlm_roberta
-import truegain.study.running, truegain.trainer.distilling, truegain.trainer.predicting
+import truegain.study.run, truegain.trainer.distilling, truegain.trainer.predicting
 import truegain.lingmetrics.comparison, truegain.evalkit.report.figures, truegain.synthgen.generation
 """
 

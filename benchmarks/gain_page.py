@@ -15,7 +15,6 @@ from truegain.core.files import write_text
 from truegain.core.report.blocks import IntervalCell, Table
 from truegain.core.report.drawing import COLOURS, drawing, save
 from truegain.core.report.formats import to_markdown
-from truegain.study.tables import interval
 from truegain.trainer import DEFAULT_METHOD
 
 DOCS = Path(__file__).parent.parent / "docs"
@@ -79,18 +78,18 @@ def targets(widmann: dict, single: dict[str, evalkit.Scores]) -> Table:
             0.03,
             cell(widmann["effects"]["each_vs_control"][DEFAULT_METHOD], "true"),
         ),
-        ("Widmann, XLM-R, plurality", 0.60, interval(best.macro_f1)),
-        ("Widmann, XLM-R, votes", 0.41, interval(best.votes.vote_macro_f1)),
+        ("Widmann, XLM-R, plurality", 0.60, best.macro_f1.cell()),
+        ("Widmann, XLM-R, votes", 0.41, best.votes.vote_macro_f1.cell()),
         *(
             (
                 f"Widmann, {encoder} with --multi-label, any vote",
                 0.66,
-                interval(single[name].votes.any_vote_f1),
+                single[name].votes.any_vote_f1.cell(),
             )
             for encoder, name in (("MiniLM", "any_vote"), ("XLM-R", "xlmr_any_vote"))
         ),
-        ("BRIGHTER German dev, XLM-R", 0.60, interval(single["brighter"].macro_f1)),
-        ("GoEmotions dev, XLM-R", 0.50, interval(single["goemotions"].macro_f1)),
+        ("BRIGHTER German dev, XLM-R", 0.60, single["brighter"].macro_f1.cell()),
+        ("GoEmotions dev, XLM-R", 0.50, single["goemotions"].macro_f1.cell()),
     ]
     rows = [
         [name, f"{aim:.2f}", got, "met" if got.numbers[0] >= aim else "missed"] for name, aim, got in found
@@ -104,12 +103,12 @@ def xlmr(work: Path, single: dict[str, evalkit.Scores]) -> Table:
         run = json.loads((work / name / "training.json").read_text(encoding="utf-8"))
         validation = (run["validation_macro_f1"] + run["validation_vote_macro_f1"]) / 2
         scores = single[name]
-        rows.append([title, validation, interval(scores.macro_f1), interval(scores.votes.vote_macro_f1)])
+        rows.append([title, validation, scores.macro_f1.cell(), scores.votes.vote_macro_f1.cell()])
     columns = ["Run", "Validation", "Test, plurality", "Test, votes"]
     gain = evalkit.effect(*([Corpus.load(work / name / "test.jsonl")] for name in ("xlmr_control", "xlmr")))
     note = (
-        f"Against its control, the default changes macro-F1 by {interval(gain.macro.true, signed=True)} by "
-        f"plurality, and by {interval(gain.vote_macro.true, signed=True)} by votes."
+        f"Against its control, the default changes macro-F1 by {gain.macro.true.cell(signed=True)} by "
+        f"plurality, and by {gain.vote_macro.true.cell(signed=True)} by votes."
     )
     return Table("XLM-R base, one seed", columns, rows, note)
 

@@ -1,6 +1,7 @@
 import json
 import random
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,9 @@ from truegain.core.contract import Provenance, Row
 from truegain.core.corpus import Corpus
 from truegain.core.jsonl import write_rows
 from truegain.study.cli import app
+from truegain.study.data.folder import StudyFolder
+from truegain.study.data.sources import plan_sources
+from truegain.study.data.split import split_corpus
 
 STEPS = 40
 _CUES = {
@@ -21,6 +25,13 @@ _CUES = {
     "joy": "Freude Erfolg Glück",
 }
 SIZES = {"anger": 140, "no emotion": 200, "hope": 80, "fear": 40, "joy": 30}
+DAMAGE = {
+    "cut": lambda path: path.write_bytes(path.read_bytes()[: path.stat().st_size // 2]),
+    "first line": lambda path: path.write_bytes(path.read_bytes().splitlines(keepends=True)[0]),
+    "empty": lambda path: path.write_bytes(b""),
+    "missing": Path.unlink,
+    "other JSON": lambda path: path.write_text('{"format": 1, "steps": {"model": 7}}\n'),
+}
 
 
 def sentence(label, rng, words):
@@ -112,3 +123,53 @@ def trained(monkeypatch):
 
 def results_of(folder):
     return json.loads(Path(folder, "results.json").read_text(encoding="utf-8"))
+
+
+def split_in(path, corpus):
+    """The corpus as a study in this folder splits it."""
+    folder = StudyFolder(Path(path))
+    folder.check()
+    return split_corpus(corpus, folder)
+
+
+def planned_sources(corpus, given):
+    return plan_sources(corpus, given, StudyFolder(Path("study")), study.Settings())
+
+
+@pytest.fixture(scope="session")
+def settings(counted_encoder):
+    return study.Settings(encoder=counted_encoder, steps=STEPS)
+
+
+@pytest.fixture(scope="session")
+def shuffled(words):
+    """Synthetic rows of all classes, whose labels were dealt out at random."""
+    rng = random.Random(2)
+    rows = (Row(text=sentence(c, rng, words), label=rng.choice([*SIZES])) for c in SIZES for _ in range(300))
+    return Corpus.of(rows, name="shuffled.jsonl")
+
+
+@pytest.fixture(scope="session")
+def screened(tmp_path_factory, human, written, shuffled, settings):
+    settings = replace(settings, seeds=2, screen=True, dose=True, methods=("mixed", "filtered"))
+    out = tmp_path_factory.mktemp("screened")
+    return study.run_study(human, out, synthetic=[written, shuffled], settings=settings), out
+
+
+@pytest.fixture(scope="session")
+def voted(human):
+    """Five votes a sentence, one of them for another class."""
+    other = {"anger": "fear", "fear": "anger", "hope": "joy", "joy": "hope", "no emotion": "anger"}
+    rows = [row.replace(label=None, votes={row.label: 4, other[row.label]: 1}) for row in human.rows]
+    return replace(human, rows=rows)
+
+
+@pytest.fixture
+def started(human):
+    """A folder with a split that is not the corpus's own, and with paid rows."""
+    folder = StudyFolder(Path("study"))
+    turned = {"train": "train", "validation": "test", "test": "validation"}
+    folder.open(Corpus.of(row.replace(split=turned[row.split]) for row in human.rows))
+    folder.synthetic.mkdir()
+    (folder.synthetic / "paid.jsonl.journal").touch()
+    return Corpus.of(row.replace(split=None) for row in human.rows)

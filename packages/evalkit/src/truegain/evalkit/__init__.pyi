@@ -20,3 +20,4 @@ from .scoring import score as score
 from .verdict import Difference as Difference
 from .verdict import Effect as Effect
 from .verdict import Verdict as Verdict
+from .verdict import overall_verdict as overall_verdict

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Self, dataclass_transform
 
+from truegain.core.report.blocks import IntervalCell
+
 Interval = tuple[float, float]
 ByClass = dict[int, Any]
 """One field of a result, for each class that has it by the class's column, and for all under `OVERALL`."""
@@ -23,6 +25,15 @@ class Estimate(float):
 
     def __reduce__(self) -> tuple[type[Self], tuple[float, Interval]]:
         return type(self), (float(self), self.interval)
+
+    @property
+    def in_words(self) -> str:
+        """As a difference, with its sign."""
+        return f"{self:+z.3f} (95% interval {self.interval[0]:+z.3f} to {self.interval[1]:+z.3f})"
+
+    def cell(self, *, signed: bool = False) -> IntervalCell:
+        """For a table. A difference is `signed`."""
+        return IntervalCell(self, *self.interval, signed=signed)
 
 
 def count(rows: float) -> float:

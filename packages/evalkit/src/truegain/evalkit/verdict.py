@@ -1,6 +1,6 @@
 """The effect of synthetic data as a result: the verdict, what withholds it, and how it is worded."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import field
 from typing import Any, Literal
 
@@ -88,6 +88,11 @@ class Effect(Result, kw_only=True):
         return not (self.provisional or self.collapsed or self.synthetic_check == "failed")
 
     @property
+    def is_clear_gain(self) -> bool:
+        """Beyond the luck of the test rows and, where both sides have several seeds, that of training."""
+        return self.macro.better == "augmented" if self.provisional else self.macro.verdict == "helps"
+
+    @property
     def findings(self) -> list[str]:
         """The answer in plain words, a paragraph each: the verdict, then what qualifies it."""
         return list(_findings(self))
@@ -110,13 +115,20 @@ class Effect(Result, kw_only=True):
         return {"summary": self.summary, **super().to_dict()}
 
 
-def _with_interval(value: Estimate) -> str:
-    return f"{value:+z.3f} (95% interval {value.interval[0]:+z.3f} to {value.interval[1]:+z.3f})"
+def overall_verdict(chosen: Effect, against_each: Iterable[Effect]) -> Verdict:
+    """The verdict where there are several controls. A weak one may be chosen, so "helps" must hold for all.
+
+    Args:
+        chosen: The effect against the control that the validation rows chose.
+        against_each: The same model's effect against every control.
+    """
+    beats_all = all(each.is_clear_gain for each in against_each)
+    return "cannot tell" if chosen.macro.verdict == "helps" and not beats_all else chosen.macro.verdict
 
 
 def _findings(effect: Effect) -> Iterator[str]:
     """The verdict first, then what qualifies it."""
-    macro, true = effect.macro, _with_interval(effect.macro.true)
+    macro, true = effect.macro, effect.macro.true.in_words
     f1 = f"macro-F1 goes from {macro.baseline:.3f} to {macro.augmented:.3f}"
     scores = f"{macro.support:,} human test rows, {f1}"
     if effect.collapsed:
@@ -151,7 +163,7 @@ def _details(effect: Effect) -> Iterator[str]:
     if macro.apparent is not None:
         yield f"With synthetic rows in the test set, the apparent effect is {macro.apparent:+z.3f}."
     if effect.vote_macro:
-        yield f"With every vote as a test row, the {change} is {_with_interval(effect.vote_macro.true)}."
+        yield f"With every vote as a test row, the {change} is {effect.vote_macro.true.in_words}."
     if macro.average_precision is not None:
         yield _ranking(macro.average_precision, effect)
     yield _classes(effect)
@@ -165,7 +177,7 @@ def _details(effect: Effect) -> Iterator[str]:
 def _ranking(change: Estimate, effect: Effect) -> str:
     low, high = change.interval
     model = "As trained here, the augmented model" if effect.provisional else "The model with synthetic rows"
-    figure = f"average precision, which needs no threshold, changes by {_with_interval(change)}"
+    figure = f"average precision, which needs no threshold, changes by {change.in_words}"
     if low > 0:
         return f"{model} ranks rows better: {figure}."
     found = "ranks rows worse" if high < 0 else "does not measurably rank rows better"

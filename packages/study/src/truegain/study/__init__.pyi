@@ -1,8 +1,9 @@
-from .duration import Duration as Duration
-from .opening import estimate as estimate
-from .protocol import PaperProtocol as PaperProtocol
-from .protocol import run_paper_protocol as run_paper_protocol
-from .results import Results as Results
-from .running import run_study as run_study
+from .arms.duration import Duration as Duration
+from .init import NewProject as NewProject
+from .init import init_project as init_project
+from .paper_protocol import run_paper_protocol as run_paper_protocol
+from .plan import estimate as estimate
+from .report.protocol import PaperProtocol as PaperProtocol
+from .report.results import Results as Results
+from .run import run_study as run_study
 from .settings import Settings as Settings
-from .starting import init_project as init_project

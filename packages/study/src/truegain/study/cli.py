@@ -1,78 +1,137 @@
 """The `truegain` command."""
 
+import shlex
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Literal
 
-import typer
+from typer import Argument, Option
 
+from truegain import study as api
+from truegain import synthgen
 from truegain.core.command import App, AsJson, Labels, Scheduler, Seed, show
 from truegain.core.console import notice
 from truegain.core.errors import TruegainError
-from truegain.core.memory import no_collection, set_aside
-from truegain.study.starting_cli import init
+from truegain.core.file_options import FILE_KINDS, Options, naming_options_of
+from truegain.core.option_groups import grouped
+from truegain.core.report.blocks import Table
 from truegain.synthgen.cli import ApiKeyEnv, BarRows, BarWords, ListRows, Prices
 
 app = App("Balance a skewed corpus with generated sentences, and learn how much of the gain is true.")
-app.command()(init)
+
+
+@app.command()
+@grouped
+def init(
+    file: Annotated[Path, Argument(help=FILE_KINDS)],
+    *,
+    labels: Annotated[
+        Path | None, Option(help="A label set that you have. Default: write labels.toml.")
+    ] = None,
+    force: Annotated[bool, Option("--force", help="Replace the project's files if they exist.")] = False,
+    as_json: AsJson = False,
+    importing: Options,
+) -> None:
+    """Start a project here: write truegain.toml and a label set for a file of labelled text.
+
+    Other commands then need no file name. Column options are needed only where the file is ambiguous.
+    """
+    from truegain.core.summaries import check_blocks
+
+    with naming_options_of("truegain init"):
+        project = api.init_project(file, options=importing, labels=labels, force=force)
+    neutral = project.label_set.neutral
+    table = Table(
+        f"{file}: {project.rows:,} rows",
+        ["Class", "Sentences"],
+        list(project.sentences.items()),
+        f"Language: {project.language}. Neutral class: {neutral or 'not named'}."
+        + " A repeated sentence counts once, and one with no clear label not at all."
+        * (sum(project.sentences.values()) < project.rows),
+    )
+    findings = check_blocks(project.findings, project.rows) if project.findings else []
+    steps = (f"  {number}. {step}" for number, step in enumerate(_next_steps(project), 1))
+    wrote = f"Wrote {', '.join(map(str, project.written))}."
+    if project.corpus != file:
+        again = shlex.join(["corpus", "import", str(file), *importing.words, "--out", str(project.corpus)])
+        wrote += f" Commands read {project.corpus}. If {file} changes, run:\n  {again}"
+    show(project.to_dict(), table, *findings, wrote, "\nNext:", *steps, as_json=as_json)
+
+
+def _next_steps(project: "api.NewProject") -> Iterator[str]:
+    classes = project.label_set.labels
+    task = (
+        "describe each class" if not all(label.description for label in classes) else "read the descriptions"
+    )
+    if any(not any(map(str.isalpha, label.name)) for label in classes):
+        task += ", give it a name in words (with its code under `aliases`)"
+    yield f"In {project.labels}, {task}, and check the language and the neutral class."
+    if project.kind == "multi":
+        yield "`trainer train --out model` trains a classifier. The study needs one label a row."
+        return
+    yield "`synthgen fill --model gpt-4o --dry-run` shows a prompt and the cost, and sends nothing."
+    parser = "" if project.language in ("de", "en") else " --spacy-model NAME"
+    yield (
+        f"`truegain study{parser} --model gpt-4o` generates, trains and writes study/report.html. "
+        "Without --model it needs no key, and only replaces words."
+    )
 
 
 @app.command()
 def study(
     corpus: Annotated[
-        Path | None, typer.Argument(help="Labelled text. Default: truegain.toml's, else the bundled sample.")
+        Path | None, Argument(help="Labelled text. Default: truegain.toml's, else the bundled sample.")
     ] = None,
-    out: Annotated[Path, typer.Option(help="The study's folder. A rerun takes it up.")] = Path("study"),
+    out: Annotated[Path, Option(help="The study's folder. A rerun takes it up.")] = Path("study"),
     synthetic: Annotated[
         list[Path] | None,
-        typer.Option(
+        Option(
             metavar="PATH", help="Synthetic rows to use; none are generated. Repeat it to compare generators."
         ),
     ] = None,
     encoder: Annotated[
-        str | None, typer.Option(help="A Hugging Face name or folder. Default: XLM-R; MiniLM for the sample.")
+        str | None, Option(help="A Hugging Face name or folder. Default: XLM-R; MiniLM for the sample.")
     ] = None,
     steps: Annotated[
-        int | None, typer.Option(min=1, help="Training steps for every model. Default: by the corpus's size.")
+        int | None, Option(min=1, help="Training steps for every model. Default: by the corpus's size.")
     ] = None,
-    seeds: Annotated[int, typer.Option(help="How often to train each model. A verdict needs several.")] = 1,
+    seeds: Annotated[int, Option(help="How often to train each model. A verdict needs several.")] = 1,
     screen: Annotated[
-        bool, typer.Option("--screen", help="Train each model once, and only a shortlist --seeds times.")
+        bool, Option("--screen", help="Train each model once, and only a shortlist --seeds times.")
     ] = False,
     method: Annotated[
         list[str] | None,
-        typer.Option(
+        Option(
             metavar="NAME",
             help="A method of `trainer train` to try beside soft-two-stage, or all. Default: mixed.",
         ),
     ] = None,
-    dose: Annotated[
-        bool, typer.Option("--dose", help="Also train on 10% and 30% of the synthetic rows.")
-    ] = False,
+    dose: Annotated[bool, Option("--dose", help="Also train on 10% and 30% of the synthetic rows.")] = False,
     keyless: Annotated[
-        bool, typer.Option("--keyless", help="Also try rows made by replacing words, which cost nothing.")
+        bool, Option("--keyless", help="Also try rows made by replacing words, which cost nothing.")
     ] = False,
     protocol: Annotated[
-        Literal["true", "paper"], typer.Option(help="paper: its leaky procedure, and how its score falls.")
+        Literal["true", "paper"], Option(help="paper: its leaky procedure, and how its score falls.")
     ] = "true",
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Only check, and estimate time and cost; write and buy nothing.")
+        bool, Option("--dry-run", help="Only check, and estimate time and cost; write and buy nothing.")
     ] = False,
-    model: Annotated[str | None, typer.Option(help="Generate with this LLM, such as gpt-4o.")] = None,
-    base_url: Annotated[str | None, typer.Option(help="Generate at this OpenAI-compatible address.")] = None,
+    model: Annotated[str | None, Option(help="Generate with this LLM, such as gpt-4o.")] = None,
+    base_url: Annotated[str | None, Option(help="Generate at this OpenAI-compatible address.")] = None,
     api_key_env: ApiKeyEnv = None,
-    recipe: Annotated[Literal["diverse", "paper"], typer.Option(help="How the LLM is prompted.")] = "diverse",
+    recipe: Annotated[Literal["diverse", "paper"], Option(help="How the LLM is prompted.")] = "diverse",
     max_cost: Annotated[
         float | None,
-        typer.Option(min=0, help="The most that all runs in --out spend together, in USD. Default: 20."),
+        Option(min=0, help="The most that all runs in --out spend together, in USD. Default: 20."),
     ] = None,
     price: Prices = None,
     list_rows: ListRows = False,
     barred_rows: BarRows = None,
     barred_words: BarWords = None,
     mask_model: Annotated[
-        str | None, typer.Option(help="The masked language model that replaces words. Default: XLM-R.")
+        str | None, Option(help="The masked language model that replaces words. Default: XLM-R.")
     ] = None,
-    spacy_model: Annotated[str | None, typer.Option(help="A spaCy model's name or folder.")] = None,
+    spacy_model: Annotated[str | None, Option(help="A spaCy model's name or folder.")] = None,
     scheduler: Scheduler = None,
     labels: Labels = None,
     seed: Seed = 0,
@@ -82,10 +141,8 @@ def study(
 
     No endpoint is called unless --model, --base-url or truegain.toml names one.
     """
-    from truegain import synthgen
     from truegain.core.corpus import Corpus, load_label_set
     from truegain.core.project import SAMPLE, corpus_path
-    from truegain.study.preparing import prepare
     from truegain.study.settings import SAMPLE_ENCODER, SAMPLE_STEPS, Settings
 
     if synthetic and (model or base_url):
@@ -116,33 +173,16 @@ def study(
         spacy_model=spacy_model,
         seed=seed,
     )
-    # A mistake in the files or options is told before PyTorch is loaded, which takes seconds.
-    prepare(human, given)
-    with no_collection():
-        from truegain.study.answer import answer
-        from truegain.study.opening import estimate
-        from truegain.study.protocol import run_paper_protocol
-        from truegain.study.running import run_study
-        from truegain.study.tables import overview
-        from truegain.synthgen import of_estimate
-
-    with set_aside():
-        if dry_run or list_rows:
-            expected = estimate(
-                human, out, synthetic=given, settings=settings, protocol=protocol, scheduler=scheduler
-            )
-            listed = (
-                of_estimate(expected.generation, list_rows=True)[:1]
-                if list_rows and expected.generation
-                else []
-            )
-            show(expected.to_dict(), *listed, expected.summary, as_json=as_json)
-            return
-        if protocol == "paper":
-            paper = run_paper_protocol(human, out, synthetic=given, settings=settings, scheduler=scheduler)
-            show(paper.to_dict(), paper.table, "\n\n".join(paper.answer), as_json=as_json)
-        else:
-            results = run_study(human, out, synthetic=given, settings=settings, scheduler=scheduler)
-            show(results.to_dict(), overview(results), "\n\n".join(answer(results)), as_json=as_json)
-    shipped = f", and the model is in {out / 'model'}" * (out / "model").exists()
+    if dry_run or list_rows:
+        expected = api.estimate(
+            human, out, synthetic=given, settings=settings, protocol=protocol, scheduler=scheduler
+        )
+        bought = expected.generation
+        listed = synthgen.of_estimate(bought, list_rows=True)[:1] if list_rows and bought else []
+        show(expected.to_dict(), *listed, expected.summary, as_json=as_json)
+        return
+    run = api.run_paper_protocol if protocol == "paper" else api.run_study
+    results = run(human, out, synthetic=given, settings=settings, scheduler=scheduler)
+    show(results.to_dict(), results.table, "\n\n".join(results.answer), as_json=as_json)
+    shipped = f", and the model is in {out / 'model'}" if (out / "model").exists() else ""
     notice(f"\nThe report is {out / 'report.html'}{shipped}.")

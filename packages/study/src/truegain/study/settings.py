@@ -1,4 +1,4 @@
-"""What a study may be told."""
+"""A study's settings."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,18 +15,18 @@ Protocol = Literal["true", "paper"]
 SAMPLE_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 SAMPLE_STEPS = 80
 
-MAX_SEEDS = 100
-KEYLESS = synthgen.Settings(method="replace")
-DOSES = (0.1, 0.3)
+_MAX_SEEDS = 100
+_KEYLESS = synthgen.Settings(method="replace")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     encoder: str = trainer.Settings.encoder
+    """A Hugging Face model's name or folder."""
     steps: int | None = None
     """Optimiser steps for every arm. None: what the trainer would give the largest training set."""
     batch_size: int | None = None
-    """Likewise."""
+    """Sentences a step for every arm. None: as for the steps."""
     seeds: int = 1
     """How often each arm is trained, with the seeds `seed`, `seed + 1` and so on."""
     screen: bool = False
@@ -37,9 +37,10 @@ class Settings:
     """Also train on a tenth and on three tenths of the first generator's rows."""
     keyless: bool = False
     """Also try rows made by replacing words, beside those given or bought."""
-    generator: synthgen.Settings = KEYLESS
+    generator: synthgen.Settings = _KEYLESS
     """Used when no synthetic rows are given. No endpoint is called unless it names a model or address."""
     spacy_model: str | None = None
+    """The parser's name or folder. None: that of the corpus's language."""
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -47,11 +48,10 @@ class Settings:
         if not self.generator.method:
             # A key in the environment alone must spend nothing.
             named = self.generator.models or self.generator.base_url or self.generator.batch
-            object.__setattr__(
-                self, "generator", replace(self.generator, method="few-shot" if named else "replace")
-            )
-        if not 1 <= self.seeds <= MAX_SEEDS:
-            raise TruegainError(f"--seeds is {self.seeds}. Give a number from 1 to {MAX_SEEDS}.")
+            generator = replace(self.generator, method="few-shot" if named else "replace")
+            object.__setattr__(self, "generator", generator)
+        if not 1 <= self.seeds <= _MAX_SEEDS:
+            raise TruegainError(f"--seeds is {self.seeds}. Give a number from 1 to {_MAX_SEEDS}.")
         if self.screen and self.seeds == 1:
             raise TruegainError("--screen gives further seeds to a shortlist. Add --seeds 3.")
         if unknown := [name for name in self.methods if name not in (*METHODS, "all")]:
@@ -64,9 +64,13 @@ class Settings:
     def all_seeds(self) -> range:
         return range(self.seed, self.seed + self.seeds)
 
+    @property
+    def has_experiments(self) -> bool:
+        return self.dose or self.keyless or self.screen or self.methods != Settings.methods
+
     def training(self, seed: int) -> trainer.Settings:
         """The trainer's settings that all arms share."""
-        # A cluster's workers have another working folder.
+        # A folder's path is made absolute, since a cluster's workers have another working folder.
         encoder = str(Path(self.encoder).resolve()) if Path(self.encoder).is_dir() else self.encoder
         return trainer.Settings(encoder=encoder, steps=self.steps, batch_size=self.batch_size, seed=seed)
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from itertools import chain, compress
 
-from truegain.core.report.blocks import Cell, Change, IntervalCell, Rows, Table
+from truegain.core.report.blocks import Cell, Change, Rows, Table
 from truegain.evalkit.inputs.gold import FEW
 from truegain.evalkit.results import Estimate
 from truegain.evalkit.scoring import Scores
@@ -27,11 +27,11 @@ _HEADINGS = {
 
 
 def _cell(value: Estimate | None) -> Cell:
-    return None if value is None else IntervalCell(value, *value.interval)
+    return None if value is None else value.cell()
 
 
 def _signed(value: Estimate | None) -> Cell:
-    return None if value is None else IntervalCell(value, *value.interval, signed=True)
+    return None if value is None else value.cell(signed=True)
 
 
 def _change(value: float | None) -> Cell:

@@ -1,0 +1,187 @@
+"""Choosing among trained arms on the validation rows, and comparing them on the test rows."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from truegain import evalkit
+from truegain.core.contract import SPLITS
+from truegain.core.corpus import Corpus
+from truegain.core.project import from_sample
+from truegain.core.votes import pool
+from truegain.study.arms.design import CONTROL, MODEL_1, MODEL_2B
+from truegain.study.arms.scores import TrainedArm
+from truegain.study.data.sources import RowSource
+from truegain.study.settings import Settings
+from truegain.trainer import DEFAULT_METHOD
+
+
+@dataclass(frozen=True)
+class Choice:
+    """All that a study chooses. No test score has a part in it."""
+
+    control: TrainedArm
+    """The best arm without synthetic rows, which may be the linear one."""
+    encoder_control: TrainedArm
+    """The best of them that has the challenger's encoder."""
+    challenger: TrainedArm
+    """The best arm with synthetic rows. It is one of a failed file only if there is no other."""
+    winner: TrainedArm
+    """The best arm that has an encoder to export."""
+
+    @classmethod
+    def among(cls, arms: Iterable[TrainedArm]) -> "Choice":
+        # In a tie, an arm without synthetic rows comes first.
+        ranked = sorted(arms, key=lambda each: (-each.merit, each.arm.uses_synthetic))
+        seeds = max(len(each.runs) for each in ranked)
+        # An arm that was only screened does not compete: one lucky seed would beat a mean of several.
+        rivals = [each for each in ranked if len(each.runs) == seeds or each.arm.kind == "linear"]
+        rivals = [each for each in rivals if each.arm.kind != "dose"]
+        # A file that failed the test of independence inflates the validation score, so its arms come last.
+        rivals.sort(key=lambda each: each.arm.synthetic_check == "failed")
+        encoders = [each for each in rivals if each.arm.kind != "linear"]
+        return cls(
+            control=next(each for each in rivals if not each.arm.uses_synthetic),
+            encoder_control=next(each for each in encoders if not each.arm.uses_synthetic),
+            challenger=next(each for each in rivals if each.arm.uses_synthetic),
+            winner=encoders[0],
+        )
+
+
+@dataclass(frozen=True)
+class ArmContrast:
+    """What the arm `augmented` gains over the arm `baseline`."""
+
+    baseline: str
+    augmented: str
+    effect: evalkit.Effect
+
+    @classmethod
+    def between(cls, baseline: TrainedArm, augmented: TrainedArm, *, seed: int) -> "ArmContrast":
+        sides = ([run.test_predictions for run in side.runs] for side in (baseline, augmented))
+        seedless = baseline.arm.kind == "linear"
+        effect = evalkit.effect(*sides, allow_collapsed=True, seedless=seedless, seed=seed)
+        return cls(baseline.arm.name, augmented.arm.name, effect)
+
+    @property
+    def gain(self) -> evalkit.Estimate:
+        """The true effect on macro-F1."""
+        return self.effect.macro.true
+
+    @property
+    def better(self) -> str | None:
+        """The arm whose trained models clearly score higher, if there is one."""
+        return {"augmented": self.augmented, "baseline": self.baseline}.get(str(self.effect.macro.better))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {**self.effect.to_dict(), "baseline_arm": self.baseline, "augmented_arm": self.augmented}
+
+
+def unbeaten(contrasts: Sequence[ArmContrast]) -> ArmContrast | None:
+    """The contrast with the strongest control that is not clearly beaten, if there is one."""
+    undecided = [each for each in contrasts if not each.effect.is_clear_gain]
+    return min(undecided, key=lambda each: each.gain, default=None)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """A study's trained arms, and the contrasts between them, each of which is computed once."""
+
+    corpus: Corpus
+    settings: Settings
+    """As the study ran, with the step budget filled in."""
+    sources: list[RowSource]
+    arms: dict[str, TrainedArm]
+    collapsed: dict[str, str]
+    """Arms that gave no usable model, with the reason."""
+    choice: Choice
+    _contrasts: dict[tuple[str, str], ArmContrast] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def winner(self) -> TrainedArm:
+        return self.choice.winner
+
+    @cached_property
+    def is_sample(self) -> bool:
+        return from_sample(self.corpus.rows)
+
+    @cached_property
+    def sentences(self) -> dict[str, Counter[str | None]]:
+        """Human sentences in each split by plurality label. Tied votes count under None."""
+        pooled = pool(self.corpus.rows)
+        return {split: Counter(s.label for s in pooled if s.row.split == split) for split in SPLITS}
+
+    def contrast(self, baseline: str, augmented: str) -> ArmContrast:
+        """What the second arm gains over the first on the test rows."""
+        if (baseline, augmented) not in self._contrasts:
+            sides = (self.arms[baseline], self.arms[augmented])
+            self._contrasts[baseline, augmented] = ArmContrast.between(*sides, seed=self.settings.seed)
+        return self._contrasts[baseline, augmented]
+
+    @property
+    def vs_model_1(self) -> ArmContrast:
+        """The paper's comparison, with the first source's rows."""
+        return self.contrast(MODEL_1, self.sources[0].arm(MODEL_2B))
+
+    @property
+    def vs_control(self) -> ArmContrast:
+        """The best arm with synthetic rows against the best without."""
+        return self.contrast(self.choice.control.arm.name, self.choice.challenger.arm.name)
+
+    @property
+    def vs_each_control(self) -> list[ArmContrast]:
+        """The same arm against every arm without synthetic rows."""
+        controls = [name for name, each in self.arms.items() if not each.arm.uses_synthetic]
+        return [self.contrast(name, self.choice.challenger.arm.name) for name in controls]
+
+    @property
+    def each_vs_control(self) -> dict[str, evalkit.Difference]:
+        """Every other arm against the best without synthetic rows."""
+        control = self.choice.control.arm.name
+        return {name: self.contrast(control, name).effect.macro for name in self.arms if name != control}
+
+    @property
+    def decisive(self) -> ArmContrast:
+        """What the verdict rests on. A loss to TF-IDF is the encoder's, and no sign that the rows hurt."""
+        if not unbeaten(self.vs_each_control):
+            return self.vs_control
+        return self.contrast(self.choice.encoder_control.arm.name, self.choice.challenger.arm.name)
+
+    @property
+    def verdict(self) -> evalkit.Verdict:
+        return evalkit.overall_verdict(self.decisive.effect, [each.effect for each in self.vs_each_control])
+
+    def effects_of(self, source: RowSource) -> dict[str, evalkit.Difference | None]:
+        """The effects of a source's default method and of its model 2b. None for an arm that is missing."""
+        paper = source.arm(MODEL_2B)
+        return {
+            "vs_control": self.each_vs_control.get(source.arm(DEFAULT_METHOD)),
+            "vs_model_1": self.contrast(MODEL_1, paper).effect.macro if paper in self.arms else None,
+        }
+
+    @property
+    def doses(self) -> list[TrainedArm]:
+        """The default method with more and more synthetic rows, from none to all. Empty unless asked for."""
+        between = [each for each in self.arms.values() if each.arm.kind == "dose"]
+        full = self.arms[self.sources[0].arm(DEFAULT_METHOD)]
+        return [self.arms[CONTROL], *between, full] if between else []
+
+    @cached_property
+    def enough(self) -> int | None:
+        """The fewest synthetic rows that no larger dose clearly beats on the validation rows.
+
+        None where the doses cannot tell: with one run of each, or on a file that failed.
+        """
+        if self.sources[0].failed or any(len(dose.runs) < 2 for dose in self.doses):
+            return None
+        sides = [[run.validation_predictions for run in dose.runs] for dose in self.doses]
+        for place, dose in enumerate(self.doses):
+            gains = (
+                evalkit.effect(sides[place], more, split="validation", allow_collapsed=True, seed=0)
+                for more in sides[place + 1 :]
+            )
+            if not any(gain.macro.verdict == "helps" for gain in gains):
+                return dose.arm.synthetic_rows
+        return None

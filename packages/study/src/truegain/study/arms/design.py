@@ -1,0 +1,134 @@
+"""The list of arms: the models that a study compares, and what each is trained on."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+from truegain.core.contract import Row, SyntheticCheck
+from truegain.core.corpus import Corpus
+from truegain.core.splits import seeded_rank
+from truegain.core.variants import Variant, balance
+from truegain.core.votes import pool
+from truegain.study.data.sources import RowSource
+from truegain.study.settings import Settings
+from truegain.trainer import DEFAULT_METHOD, METHODS
+
+MODEL_1 = "model 1"
+MODEL_2A = "model 2a"
+MODEL_2B = "model 2b"
+CONTROL = "control"
+
+_PAPER_ARMS: dict[Variant, tuple[str, str]] = {
+    "baseline": ("baseline", "all human rows, unbalanced"),
+    "1": (MODEL_1, "the largest classes cut down"),
+    "2a": (MODEL_2A, "model 1, with the smaller classes filled with synthetic rows"),
+    "2b": (MODEL_2B, "model 2a, with further human rows of the neutral class"),
+}
+_CONTROLS: dict[str, tuple[str, dict[str, Any]]] = {
+    CONTROL: ("all human rows, with a decision rule fitted to the imbalance", {}),
+    "class weights": ("the control, with small classes weighted up", {"class_weights": True}),
+    "oversampled": ("the control, with small classes' human rows repeated", {"oversample": True}),
+}
+_DOSES = (0.1, 0.3)
+
+
+@dataclass(frozen=True)
+class Arm:
+    name: str
+    description: str
+    kind: Literal["paper", "control", "linear", "method", "dose"]
+    train: list[Row]
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """The trainer's settings that set it apart."""
+    source: RowSource | None = None
+    """Where its synthetic rows are from."""
+    mixed_test: Sequence[Row] = ()
+    """Synthetic rows that it was not trained on, for the apparent effect."""
+
+    @property
+    def slug(self) -> str:
+        return re.sub(r"\W+", "-", self.name).strip("-")
+
+    @cached_property
+    def synthetic_rows(self) -> int:
+        return sum(row.origin == "synthetic" for row in self.train)
+
+    @property
+    def synthetic_check(self) -> SyntheticCheck | None:
+        return self.source.rows.check if self.source else None
+
+    @property
+    def uses_synthetic(self) -> bool:
+        return self.source is not None
+
+    @property
+    def needs_teacher(self) -> bool:
+        return bool(METHODS[self.options.get("method", "mixed")].teacher)
+
+    def sizes(self, origin: str) -> Counter[str | None]:
+        """Training sentences of one origin by plurality label. Tied votes count under None."""
+        return Counter(sentence.label for sentence in pool(self.train) if sentence.row.origin == origin)
+
+
+def plan_arms(corpus: Corpus, sources: Sequence[RowSource], settings: Settings) -> list[Arm]:
+    """The arms without synthetic rows, then the paper's and the chosen methods for each source of them."""
+    human = [row for row in corpus.rows if row.split == "train"]
+    baseline = _paper_arm(corpus, "baseline", None, None, settings.seed)
+    model_1 = _paper_arm(corpus, "1", None, baseline, settings.seed)
+    arms = [baseline, model_1]
+    arms += [Arm(name, text, "control", human, options) for name, (text, options) in _CONTROLS.items()]
+    arms += [
+        Arm("TF-IDF", "the control's rows and rule, with logistic regression on n-grams", "linear", human)
+    ]
+    for source in sources:
+        if not source.secondary:
+            model_2a = _paper_arm(corpus, "2a", source, model_1, settings.seed)
+            arms += [model_2a, _paper_arm(corpus, "2b", source, model_2a, settings.seed)]
+        rows = [*human, *source.rows.usable]
+        for method in [DEFAULT_METHOD] if source.secondary else settings.methods_for(corpus):
+            description = f"the control, with all synthetic rows {METHODS[method].description}"
+            arms.append(Arm(source.arm(method), description, "method", rows, {"method": method}, source))
+    if settings.dose:
+        arms += [_dose_arm(human, sources[0], share, settings.seed) for share in _DOSES]
+    return arms
+
+
+def shortlist(ranked: Sequence[Arm], sources: Sequence[RowSource]) -> set[str]:
+    """The names of the arms that get further seeds after screening. `ranked` has the best arm first.
+
+    They are the paper's pair, the plain and the best other control, each source's default method and best
+    arm, and the doses.
+    """
+    others = [arm.name for arm in ranked if arm.kind in ("paper", "control") and not arm.source]
+    chosen = {MODEL_1, CONTROL, *[name for name in others if name not in (MODEL_1, CONTROL)][:1]}
+    for source in sources:
+        own = [arm.name for arm in ranked if arm.source is source and arm.kind != "dose"]
+        chosen |= {source.arm(MODEL_2B), source.arm(DEFAULT_METHOD), *own[:1]}
+    return {arm.name for arm in ranked if arm.name in chosen or arm.kind == "dose"}
+
+
+def _paper_arm(
+    corpus: Corpus, variant: Variant, source: RowSource | None, before: Arm | None, seed: int
+) -> Arm:
+    name, description = _PAPER_ARMS[variant]
+    train = balance(corpus, variant, synthetic=source.rows.train if source else (), seed=seed).train
+    # With few classes nothing is cut, and without a neutral class nothing is doubled.
+    if before and len(train) == len(before.train):
+        description = f"for this corpus, the same rows as {before.name}"
+    if source is None:
+        return Arm(name, description, "paper", train, {"recipe": "paper"})
+    return Arm(source.arm(name), description, "paper", train, {"recipe": "paper"}, source, source.rows.test)
+
+
+def _dose_arm(human: list[Row], source: RowSource, share: float, seed: int) -> Arm:
+    """A share of each class's synthetic rows. A larger dose holds the smaller ones."""
+    classes = defaultdict(list)
+    for row in sorted(source.rows.usable, key=lambda row: seeded_rank(row.id, seed)):
+        classes[row.label].append(row)
+    rows = [row for members in classes.values() for row in members[: math.ceil(share * len(members))]]
+    description = f"{source.arm(DEFAULT_METHOD)}, with {share:.0%} of the synthetic rows"
+    return Arm(f"dose {share:.0%}", description, "dose", [*human, *rows], {}, source)

@@ -1,0 +1,157 @@
+"""Training arms, here or on a cluster, and scoring their predictions on the held-out rows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from truegain import evalkit, trainer
+from truegain.core.console import notice
+from truegain.core.contract import Row, SyntheticCheck
+from truegain.core.corpus import Corpus
+from truegain.core.fingerprints import files_fingerprint, fingerprint
+from truegain.core.jobs import run_jobs
+from truegain.core.jsonl import write_rows
+from truegain.core.marks import match_held_out
+from truegain.core.reading import iter_rows
+from truegain.study.arms.design import CONTROL, Arm
+from truegain.study.arms.scores import SeedRun, TrainedArm
+from truegain.study.data.folder import StudyFolder, files_in
+from truegain.study.settings import Settings
+
+# Raise this when training or prediction changes. A finished arm then goes to the trainer again, which keeps
+# its model only if it would train on the very same examples.
+_TRAINING_VERSION = 2
+
+
+@dataclass(frozen=True)
+class TrainingJob:
+    """All that a worker needs for one run. It is safe to repeat."""
+
+    title: str
+    home: Path
+    fingerprint: str
+    data: Corpus
+    settings: trainer.Settings | None
+    """None for a linear arm."""
+    teacher: Path | None
+    to_predict: Mapping[str, list[Row]]
+    """The validation and the test rows."""
+    synthetic_check: SyntheticCheck | None
+
+    @property
+    def outputs(self) -> list[Path]:
+        predictions = [self.home / f"{split}.jsonl" for split in self.to_predict]
+        return [*predictions, self.home / "model"] if self.settings else predictions
+
+    def run(self) -> dict[str, Any]:
+        """Train, write the predictions, and return the record of the training or why it gave no model."""
+        notice(self.title)
+        if self.settings is None:
+            training, predict = {}, trainer.fit_tfidf(self.data)
+        else:
+            model = self.home / "model"
+            try:
+                run = trainer.train(
+                    self.data, model, settings=self.settings, teacher=self.teacher, export=False
+                )
+            except trainer.Collapsed as error:
+                return {"collapsed": str(error)}
+            training, predict = run.to_dict(), partial(trainer.predict_with_weights, model)
+        answers = iter(predict([row for rows in self.to_predict.values() for row in rows]))
+        for path, rows in zip(self.outputs, self.to_predict.values(), strict=False):
+            write_rows(path, (next(answers).replace(synthetic_check=self.synthetic_check) for _ in rows))
+        return training
+
+
+class ArmTrainer:
+    """Gathers the runs of arms on one corpus's held-out rows, and skips those that are finished."""
+
+    def __init__(
+        self, corpus: Corpus, folder: StudyFolder, settings: Settings, scheduler: str | None
+    ) -> None:
+        self.trained: dict[str, TrainedArm] = {}
+        self.collapsed: dict[str, str] = {}
+        """Arms that gave no usable model, with the reason."""
+        self._corpus, self._folder, self._settings, self._scheduler = corpus, folder, settings, scheduler
+        self._held_out = [row for row in corpus.rows if row.split != "train"]
+        # An encoder's folder can get other weights under the same name.
+        self._encoder_files = files_fingerprint(files_in(Path(settings.encoder)))
+
+    def train(self, arms: Sequence[Arm], seeds: Sequence[int], *, required: Sequence[str]) -> None:
+        """Add a run for each arm and seed. A collapse is a finding, but in a `required` arm an error."""
+        runs = [(arm, seed) for arm in arms for seed in seeds]
+        runs = [(arm, seed) for arm, seed in runs if arm.kind != "linear" or seed == self._settings.seed]
+        # The teacher is the control of the same seed, so the arms that need one come second.
+        for taught in (False, True):
+            self._train([(arm, seed) for arm, seed in runs if arm.needs_teacher == taught])
+            for name in required:
+                if name in self.collapsed:
+                    raise trainer.Collapsed(f"“{name}”: {self.collapsed[name]}")
+
+    def _train(self, runs: Sequence[tuple[Arm, int]]) -> None:
+        # With few classes, two of the paper's variants have the same rows, and the first stands for both.
+        distinct: dict[str, TrainingJob] = {}
+        jobs = [distinct.setdefault(job.fingerprint, job) for job in (self._job(*run) for run in runs)]
+        to_do = [job for job in distinct.values() if not self._folder.finished(job.home, job.fingerprint)]
+        if kept := len(distinct) - len(to_do):
+            notice(f"Models kept from an earlier run: {kept} of {len(distinct)}.")
+        to_do = [
+            replace(job, title=f"Model {n} of {len(to_do)}, {job.title}") for n, job in enumerate(to_do, 1)
+        ]
+        for job in to_do:
+            self._folder.forget(job.home, job.outputs)
+        results = run_jobs(TrainingJob.run, to_do, scheduler=self._scheduler) if to_do else iter(())
+        for job, result in zip(to_do, results, strict=True):
+            self._folder.remember(
+                job.home, job.fingerprint, result, () if "collapsed" in result else job.outputs
+            )
+            if self._scheduler:
+                notice(f"Finished: {job.title}")
+        for (arm, seed), job in zip(runs, jobs, strict=True):
+            self._score(arm, seed, job)
+
+    def _job(self, arm: Arm, seed: int) -> TrainingJob:
+        labelled = [row for row in self._held_out if row.labelled]
+        validation, test = ([row for row in labelled if row.split == name] for name in ("validation", "test"))
+        test += match_held_out(arm.mixed_test, arm.train, seed=self._settings.seed)
+        data = Corpus([*arm.train, *self._held_out], self._corpus.label_set, str(self._folder.split))
+        settings = None if arm.kind == "linear" else replace(self._settings.training(seed), **arm.options)
+        teacher = self.trained[CONTROL].runs[seed - self._settings.seed] if arm.needs_teacher else None
+        inputs = settings and (asdict(settings), self._encoder_files, teacher and teacher.fingerprint)
+        return TrainingJob(
+            title=f"seed {seed}: “{arm.name}” ({arm.description}).",
+            home=self._folder.arms / arm.slug / f"seed-{seed}",
+            fingerprint=fingerprint(_TRAINING_VERSION, inputs, data.label_set.names, rows=data.rows + test),
+            data=data,
+            settings=settings,
+            teacher=teacher.model if teacher else None,
+            to_predict={"validation": validation, "test": test},
+            synthetic_check=arm.synthetic_check,
+        )
+
+    def _score(self, arm: Arm, seed: int, job: TrainingJob) -> None:
+        training = self._folder.recorded(job.home).result
+        if reason := training.get("collapsed"):
+            notice(f"“{arm.name}”: {reason}")
+            self.collapsed[arm.name] = reason
+        if arm.name in self.collapsed:
+            # The mean of the seeds that happened to work would flatter the arm.
+            self.trained.pop(arm.name, None)
+            return
+        validation, test = (
+            Corpus.of(iter_rows(path), label_set=self._corpus.label_set, name=self._folder.name_of(path))
+            for path in job.outputs[:2]
+        )
+        run = SeedRun(
+            seed=seed,
+            model=job.home / "model",
+            fingerprint=fingerprint(job.fingerprint, training.get("fingerprint")),
+            training=training,
+            validation=evalkit.score(validation, split="validation", seed=seed),
+            test=evalkit.score(replace(test, rows=test.human), seed=seed),
+            validation_predictions=validation,
+            test_predictions=test,
+        )
+        self.trained.setdefault(arm.name, TrainedArm(arm, [])).runs.append(run)

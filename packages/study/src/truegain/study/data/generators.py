@@ -1,0 +1,168 @@
+"""Generating into a study's folder: a file for each generator, and one cap on spending for them all."""
+
+import re
+from abc import ABC, abstractmethod
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from truegain import synthgen
+from truegain.core.console import notice
+from truegain.core.contract import Row
+from truegain.core.corpus import Corpus
+from truegain.core.errors import TruegainError
+from truegain.core.fingerprints import fingerprint
+from truegain.study.data.allocation import Allocation, Demand, allocate
+from truegain.study.data.folder import StudyFolder, stored_rows
+
+_TOP_UPS = 5
+_ROWS_IN_A_REPLY = 40
+
+
+class Generator(ABC):
+    """A way to make a source's rows, in a file of its own, so that they never stand in for another's."""
+
+    def __init__(self, corpus: Corpus, folder: StudyFolder, settings: synthgen.Settings, seed: int) -> None:
+        self._corpus, self._folder, self._settings, self._seed = corpus, folder, settings, seed
+        self._path = folder.synthetic / _file_name(settings)
+        self._other_rows: list[Row] = []
+        """Rows of this generator in another file, which need not be made again."""
+
+    @abstractmethod
+    def check(self, *, key_needed: bool) -> "synthgen.CostEstimate | None":
+        """Raise what `make` would, without writing or buying. Returns what paid rows would take."""
+
+    @abstractmethod
+    def make(self) -> tuple[Allocation, dict[str, Any]]:
+        """Make the rows that are lacking. Returns all rows, and the figures of their generation."""
+
+    def _wanted(self) -> dict[str, int]:
+        """The rows that the file must hold of each class, for training and for the mixed test set."""
+        fillable = synthgen.fill_sizes(self._corpus)
+        if not fillable:
+            raise TruegainError(
+                f"{self._corpus.name} has no small class with enough training rows to generate from. "
+                "Add rows, or give synthetic ones with --synthetic."
+            )
+        needed, have = Demand.of(self._corpus).total, Counter(row.label for row in self._other_rows)
+        return {label: max(0, needed[label] - have[label]) for label in needed if label in fillable}
+
+    def _top_up(self, settings: synthgen.Settings) -> tuple[Allocation, dict[str, Any]]:
+        """Generate until the rows cover training and the mixed test set."""
+        notice(f"Synthetic rows: {self._path}")
+        wanted = fillable = self._wanted()
+        lacking = Counter[str]()
+        for _ in range(_TOP_UPS):
+            generation = synthgen.generate(self._corpus, wanted, self._path, settings=settings)
+            allocation = allocate(self._corpus, [*generation.rows, *self._other_rows], seed=self._seed)
+            # A request is held out whole, so its rows beyond the test set's need are lost to training.
+            have = Counter(row.label for row in generation.rows)
+            before, lacking = lacking, Counter(allocation.short) + Counter(allocation.short_in_test)
+            # A top-up that gained nothing drew on the rest of a held-out reply, so the next asks for more.
+            more = {label: n + _ROWS_IN_A_REPLY * (n == before[label]) for label, n in lacking.items()}
+            wanted = {label: have[label] + n for label, n in more.items() if label in fillable}
+            if generation.short or not wanted:
+                break
+        for label, reason in generation.reasons.items():
+            notice(f'Generation of "{label}" stopped early: {reason}.')
+        # The other figures are those of the last top-up alone.
+        figures = generation.to_dict()
+        return allocation, {key: figures[key] for key in ("out", "rows", "total", "reasons")}
+
+    def _read(self, path: Path) -> list[Row]:
+        rows = stored_rows(path)
+        if rows is None:
+            raise TruegainError(f"{path} is damaged. {_remedy(path)}")
+        if any(row.origin != "synthetic" for row in rows):
+            raise TruegainError(f"{path} holds rows that are not synthetic. {_remedy(path)}")
+        return Corpus.of(rows, label_set=self._corpus.label_set, name=str(path)).rows if rows else []
+
+
+class WordReplacement(Generator):
+    """Words are replaced once: each further try would find a few more rows, and so change the models."""
+
+    def check(self, *, key_needed: bool) -> None:
+        if not self._path.exists():
+            synthgen.check(self._corpus, self._wanted(), self._path, settings=self._settings)
+
+    def make(self) -> tuple[Allocation, dict[str, Any]]:
+        inputs = fingerprint(self._seed, rows=self._corpus.rows)
+        figures = self._folder.step(self._path, inputs, lambda: self._top_up(self._settings)[1])
+        return allocate(self._corpus, self._read(self._path), seed=self._seed), figures
+
+
+class Purchase(Generator):
+    """An LLM's rows, bought with what the folder's other generators have left of the cap."""
+
+    def __init__(self, corpus: Corpus, folder: StudyFolder, settings: synthgen.Settings, seed: int) -> None:
+        super().__init__(corpus, folder, settings, seed)
+        # Version 0.1 gave the rows of a Python call a file without the method in its name.
+        old = folder.synthetic / _file_name(replace(settings, method=None))
+        old_rows = self._read(old) if settings.method == "few-shot" else None
+        if old_rows is not None and (synthgen.journal_path(old).exists() or any(map(_by_llm, old_rows))):
+            if self._path.exists() or synthgen.journal_path(self._path).exists():
+                self._other_rows = old_rows
+            else:
+                self._path = old
+        # A file that has lost rows is refused, since they would be bought again.
+        ids = {row.id for row in self._read(self._path)}
+        if ids and not ids.issuperset(folder.recorded(self._path).result.get("last", ())):
+            raise TruegainError(
+                f"{self._path} has been cut short or replaced. {_remedy(self._path)} To use it as it is, "
+                "give it with --synthetic in place of --model and --base-url."
+            )
+
+    def check(self, *, key_needed: bool) -> "synthgen.CostEstimate":
+        wanted, (settings, elsewhere) = self._wanted(), self._within_cap()
+        if elsewhere:
+            spent, left = synthgen.usd(elsewhere), synthgen.usd(settings.max_cost)
+            notice(f"Other rows in this folder count {spent} against --max-cost, which leaves {left}.")
+        if key_needed:
+            synthgen.check(self._corpus, wanted, self._path, settings=settings)
+        expected = synthgen.estimate(self._corpus, wanted, self._path, settings=settings)
+        if expected.blocked and expected.rows == wanted and not self._other_rows:
+            raise TruegainError(f"The study would get no synthetic row: {expected.blocked}.")
+        return expected
+
+    def make(self) -> tuple[Allocation, dict[str, Any]]:
+        unjournalled = self._spent(self._path) - _journalled(self._path)
+        try:
+            rows, figures = self._top_up(self._within_cap()[0])
+        finally:
+            last = [row.id for row in self._read(self._path)[-1:]]
+            spent = unjournalled + _journalled(self._path)
+            self._folder.remember(self._path, "", {"last": last, "spent": spent})
+        # A journal that has lost replies no longer says what the file has cost.
+        return rows, figures | ({"total": None} if unjournalled else {})
+
+    def _within_cap(self) -> tuple[synthgen.Settings, float]:
+        """The settings with what is left of the cap, and the spending that this file's journal lacks."""
+        journalled = (journal.with_suffix("") for journal in self._folder.synthetic.glob("*.journal"))
+        files = {*journalled, *self._folder.steps_in(self._folder.synthetic)}
+        elsewhere = sum(map(self._spent, files)) - _journalled(self._path)
+        return replace(self._settings, max_cost=max(0.0, self._settings.max_cost - elsewhere)), elsewhere
+
+    def _spent(self, path: Path) -> float:
+        """The study's own record of the spending outlasts a damaged journal."""
+        return max(_journalled(path), float(self._folder.recorded(path).result.get("spent", 0)))
+
+
+def _file_name(settings: synthgen.Settings) -> str:
+    parts = (
+        [settings.mask_model] if settings.method == "replace" else [settings.recipe, *settings.chat_models]
+    )
+    return re.sub(r"[^\w.]+", "-", "-".join([str(settings.method), *parts]))[-150:] + ".jsonl"
+
+
+def _journalled(path: Path) -> float:
+    return synthgen.spending(path).committed
+
+
+def _by_llm(row: Row) -> bool:
+    return row.provenance is not None and row.provenance.method != "replace"
+
+
+def _remedy(path: Path) -> str:
+    again = "restored from its journal at no cost" if synthgen.journal_path(path).exists() else "made again"
+    return f"Move it out of the folder, and its rows are {again}."

@@ -1,0 +1,92 @@
+"""A study's corpus: split once, as its folder had it before, and refused if it can give no answer."""
+
+from dataclasses import replace
+
+from truegain.core.contract import SPLITS, Row
+from truegain.core.corpus import Corpus
+from truegain.core.errors import TruegainError
+from truegain.core.fingerprints import fingerprint
+from truegain.core.leaks import audit
+from truegain.core.splits import keep_splits
+from truegain.core.text import match_key
+from truegain.core.variants import class_sizes, fills
+from truegain.core.votes import pool
+from truegain.study.data.folder import StudyFolder, stored_rows
+
+_MOST_LEAKING = 0.75
+_ROWS_ARE_KEPT = "The generated rows are kept, but those made from a new held-out row are then left out."
+
+
+def has_own_split(corpus: Corpus) -> bool:
+    return any(row.split for row in corpus.human)
+
+
+def split_corpus(corpus: Corpus, folder: StudyFolder) -> Corpus:
+    """The human rows, split.
+
+    An edit moves a few rows between splits, which would void the rows that were generated from them. So
+    sentences keep the split that an earlier run in `folder` gave them.
+    """
+    drawn = human = replace(corpus, rows=corpus.human).split(need_validation=True)
+    if not has_own_split(corpus) and (earlier := _earlier_rows(drawn, folder)):
+        human = replace(drawn, rows=_as_before(drawn.rows, earlier))
+        if human.rows != drawn.rows:
+            _require_enough_training(human, folder)
+    _require_an_answer(human)
+    return human
+
+
+def _earlier_rows(corpus: Corpus, folder: StudyFolder) -> list[Row]:
+    """The corpus as the folder's last run split it. Empty if there was none, or `corpus` restores it."""
+    rows = None if folder.altered(folder.split) else stored_rows(folder.split)
+    if not rows or not all(row.split for row in rows):
+        if folder.split.exists() and folder.recorded(folder.split).inputs != fingerprint(rows=corpus.rows):
+            raise TruegainError(
+                f"{folder.split} is damaged or was replaced. Restore it, or delete it to have the corpus "
+                f"split anew. {_ROWS_ARE_KEPT}"
+            )
+        return []
+    # An edited corpus is the same one while the smaller of the two has most of its sentences in the larger.
+    before, now = ({match_key(row.text) for row in side} for side in (rows, corpus.rows))
+    if 2 * len(before & now) <= min(len(before), len(now)):
+        raise TruegainError(f"{folder.path} holds a study of another corpus. Choose another --out.")
+    return rows
+
+
+def _as_before(rows: list[Row], earlier: list[Row]) -> list[Row]:
+    """The same sentences keep their split one by one, even if today's rule would draw another."""
+    had = {row.text: row.split for row in earlier}
+    if had.keys() != {row.text for row in rows}:
+        return keep_splits(rows, earlier)
+    return [row.replace(split=had[row.text]) for row in rows]
+
+
+def _require_enough_training(corpus: Corpus, folder: StudyFolder) -> None:
+    """A kept split may part near copies or groups, and their training rows are then left out."""
+    training = [row for row in corpus.rows if row.split == "train"]
+    leaking = sum(map(bool, audit(training, corpus.rows).routes))
+    if leaking > _MOST_LEAKING * len(training):
+        raise TruegainError(
+            f"In the split that {folder.path} holds, {leaking:,} of {len(training):,} training rows share a "
+            "group with a validation or test row, or nearly copy one, so its scores were too high. Delete "
+            f"{folder.split} to have the corpus split anew. {_ROWS_ARE_KEPT}"
+        )
+
+
+def _require_an_answer(corpus: Corpus) -> None:
+    if corpus.kind == "unlabelled":
+        raise TruegainError(f"{corpus.name} has no labelled human rows. See `corpus import --help`.")
+    if corpus.kind == "multi":
+        raise TruegainError(
+            f"{corpus.name} has several labels a row, and the paper's variants need one label, or votes. "
+            "Use `trainer train` with and without --synthetic, and then `evalkit effect`."
+        )
+    labelled = {sentence.row.split for sentence in pool(corpus.rows) if sentence.label}
+    for split in SPLITS:
+        if split not in labelled:
+            raise TruegainError(
+                f'{corpus.name} has no labelled rows in the split "{split}", or only tied votes. '
+                'Remove its "split" field to have it split 70/15/15, or add rows.'
+            )
+    if not fills(class_sizes(corpus)):
+        raise TruegainError(f"{corpus.name} has no class small enough to be filled with synthetic rows.")

@@ -1,0 +1,1 @@
+"""A study's findings as words, JSON, tables and a page."""

@@ -1,0 +1,166 @@
+"""The tables that describe a study's data and arms, among them the paper's Tables 1 to 3."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+from truegain import lingmetrics
+from truegain.core.contract import SPLITS
+from truegain.core.report.blocks import Cell, Table
+from truegain.study.arms.comparison import Evaluation
+from truegain.study.arms.scores import TrainedArm
+from truegain.trainer import DEFAULT_METHOD
+
+_TIED = "(tied votes)"
+_MARKS = {"failed": " (leaks)", "untraced": " (untraced)", None: ""}
+_MEASURES = {"detector_auc": "Detector AUC", "mattr": "MATTR", "pos_jsd_bigram": "POS bigram JSD"}
+
+
+def overview(results: Evaluation) -> Table:
+    """Every arm's scores. The report adds what each was trained on."""
+    control, gains = results.vs_control.baseline, results.each_vs_control
+    rows: list[list[Cell]] = [
+        [
+            f"{name} (leaks)" if trained.arm.synthetic_check == "failed" else name,
+            trained.arm.synthetic_rows,
+            len(trained.runs),
+            trained.merit,
+            trained.test_macro_f1.cell(),
+            gains[name].true.cell(signed=True) if name in gains else None,
+        ]
+        for name, trained in results.arms.items()
+    ]
+    rows += [[f"{name} (collapsed)", None, None, None, None, None] for name in results.collapsed]
+    note = "Macro-F1 is the mean of the classes' F1 scores, from 0 to 1."
+    if results.corpus.kind == "votes":
+        note += (
+            " A sentence's test label is the one with most votes, and ties are left out. Models are chosen "
+            "by the validation score, which is the mean of that score and the one with every vote as a row."
+        )
+    if any(source.failed for source in results.sources):
+        note += " Scores marked “leaks” are too high: the synthetic rows failed the test of independence."
+    if results.settings.seeds > 1:
+        note += " Each figure is the mean of a model's seeds."
+    return Table(
+        "Macro-F1 of each model on human text",
+        ["Model", "Synthetic rows", "Seeds", "Validation", "Test", f"Against “{control}”"],
+        rows,
+        note=f"{note} The 95% intervals in brackets are not widened for the number of models.",
+    )
+
+
+def generators(results: Evaluation, linguistics: "Mapping[str, lingmetrics.Comparison]") -> Table:
+    rows: list[list[Cell]] = []
+    for source in results.sources:
+        measures = linguistics[source.name].matched.measures
+        effects = results.effects_of(source).values()
+        rows.append(
+            [
+                source.name + _MARKS[source.rows.check],
+                len(source.rows.usable),
+                *(measures[key].synthetic if key in measures else None for key in _MEASURES),
+                *(effect.true.cell(signed=True) if effect else None for effect in effects),
+            ]
+        )
+    measures = linguistics[results.sources[0].name].matched.measures
+    rows.append(
+        ["Human text", None, *(measures[k].human if k in measures else None for k in _MEASURES), None, None]
+    )
+    return Table(
+        "Each generator's text beside its true effect",
+        ["Generator", "Usable rows", *_MEASURES.values(), "Against the best control", "Model 2b against 1"],
+        rows,
+        note=f"The first effect is that of “{DEFAULT_METHOD}”. The detector tells synthetic from human text, "
+        "and is at 0.5 when it cannot. The measures depend on a sample's size, which is smaller for a "
+        "generator with few rows; the human figures are at the first generator's.",
+    )
+
+
+def controls(results: Evaluation) -> Table:
+    rows: list[list[Cell]] = []
+    for contrast in results.vs_each_control:
+        macro = contrast.effect.macro
+        difference = macro.true.cell(signed=True)
+        rows.append([contrast.baseline, macro.baseline, difference, contrast.better, macro.verdict])
+    return Table(
+        f"“{results.vs_control.augmented}” against each model without synthetic rows",
+        ["Against", "Its macro-F1", "Difference", "Better model", "Verdict on the rows"],
+        rows,
+        note="The study says that synthetic data helps only if this model beats every one, and that it hurts "
+        f"only if it loses to “{results.choice.encoder_control.arm.name}”, the encoder that the validation "
+        "rows chose. Either needs several seeds. 95% intervals in brackets.",
+    )
+
+
+def main_arms(results: Evaluation) -> dict[str, TrainedArm]:
+    """The paper's four with the first generator's rows, the verdict's two sides and the winner."""
+    ours, first = results.vs_control, results.sources[0]
+    return {
+        name: trained
+        for name, trained in results.arms.items()
+        if name in (ours.baseline, ours.augmented, results.winner.arm.name)
+        or (trained.arm.kind == "paper" and (trained.arm.source or first) is first)
+    }
+
+
+def label_distribution(results: Evaluation) -> Table:
+    splits = results.sentences
+    whole = sum(splits.values(), Counter())
+    rows: list[list[Cell]] = [
+        [
+            label or _TIED,
+            whole[label],
+            f"{whole[label] / whole.total():.1%}",
+            *(splits[s][label] for s in SPLITS),
+        ]
+        for label in _classes(results, whole)
+    ]
+    rows.append(["All", whole.total(), "100.0%", *(splits[split].total() for split in SPLITS)])
+    return Table(
+        "Classes of the corpus",
+        ["Class", "Sentences", "Share", "Training", "Validation", "Test"],
+        rows,
+        note="A repeated sentence counts once, with its votes pooled.",
+    )
+
+
+def arm_design(results: Evaluation) -> Table:
+    available = results.sentences["train"]
+    rows: list[list[Cell]] = []
+    for name, trained in results.arms.items():
+        arm, names = trained.arm, results.corpus.label_set.names
+        human = arm.sizes("original") if arm.kind == "paper" else available
+        cut = [f"{label} to {human[label]:,}" for label in names if human[label] < available[label]]
+        decision = "highest probability" if arm.kind == "paper" else "fitted"
+        rows.append([name, arm.description, ", ".join(cut) or "no", arm.synthetic_rows, decision])
+    rows += [[name, f"no usable model: {why}", None, None, None] for name, why in results.collapsed.items()]
+    return Table(
+        "How the models differ",
+        ["Model", "Trained on", "Human rows cut", "Synthetic rows", "Decision rule"],
+        rows,
+        note="The baseline and models 1, 2a and 2b are the paper's. Any further neutral rows of model 2b "
+        "are new ones, not repeats. A fitted rule is fitted on the validation rows.",
+    )
+
+
+def training_rows(results: Evaluation) -> Table:
+    arms = main_arms(results)
+    sizes = [(f.arm.sizes("original"), f.arm.sizes("synthetic")) for f in arms.values()]
+    rows: list[list[Cell]] = [
+        [label or _TIED, *(_sum(human[label], synthetic[label]) for human, synthetic in sizes)]
+        for label in _classes(results, results.sentences["train"])
+    ]
+    rows.append(["All", *(_sum(human.total(), synthetic.total()) for human, synthetic in sizes)])
+    return Table(
+        "Training sentences of the main models",
+        ["Class", *arms],
+        rows,
+        note="Where two numbers stand, they are human + synthetic. Repeats are not counted.",
+    )
+
+
+def _classes(results: Evaluation, counts: Counter[str | None]) -> list[str | None]:
+    return [*results.corpus.label_set.names, *([None] if counts[None] else [])]
+
+
+def _sum(human: int, synthetic: int) -> str:
+    return f"{human:,} + {synthetic:,}" if synthetic else f"{human:,}"

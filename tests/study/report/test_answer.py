@@ -1,0 +1,98 @@
+from types import SimpleNamespace
+
+import pytest
+
+from truegain.core.contract import Row
+from truegain.core.corpus import Corpus
+from truegain.study import Settings
+from truegain.study.arms.comparison import Choice, Evaluation
+from truegain.study.arms.design import Arm
+from truegain.study.arms.scores import TrainedArm
+from truegain.study.data.allocation import Allocation
+from truegain.study.data.sources import RowSource
+from truegain.study.report.answer import headline
+
+
+def predictions(wrong_in_ten, seed, check=None):
+    """Each seed errs on other rows."""
+    labels = ("fear", "joy")
+    wrong = [(n // 2 + seed) % 10 < wrong_in_ten for n in range(400)]
+    return Corpus.of(
+        Row(
+            text=f"Satz {n}",
+            label=labels[n % 2],
+            prediction=labels[(n + wrong[n]) % 2],
+            synthetic_check=check,
+        )
+        for n in range(400)
+    )
+
+
+def trained(name, wrong_by_seed, *, source=None):
+    arm = Arm(name, "", "method" if source else "control", [], source=source)
+    check = arm.synthetic_check
+    runs = [
+        SimpleNamespace(test_predictions=predictions(n, seed, check)) for seed, n in enumerate(wrong_by_seed)
+    ]
+    return TrainedArm(arm, runs)
+
+
+def study_with(*, seeds=3, check=None, **controls):
+    """A model that gets two rows in ten wrong, against controls. Validation rows chose the first."""
+    source = RowSource("rows", Allocation(check=check))
+    ours = trained("augmented", [2] * seeds, source=source)
+    arms = {name: trained(name, n if isinstance(n, list) else [n] * seeds) for name, n in controls.items()}
+    choice = Choice(arms["control"], arms["control"], ours, ours)
+    return Evaluation(None, Settings(), [source], arms | {"augmented": ours}, {}, choice)
+
+
+def test_synthetic_data_helps_when_it_beats_every_control():
+    results = study_with(control=4, oversampled=5)
+    assert results.verdict == "helps"
+    assert "+0.200" in headline(results)
+
+
+def test_a_gain_over_one_weak_control_is_not_called_a_gain():
+    results = study_with(control=5, baseline=4, oversampled=2)
+    assert results.vs_control.effect.macro.verdict == "helps"
+    assert results.verdict == "cannot tell"
+    assert "cannot tell" in headline(results)
+    assert "“oversampled”" in headline(results)
+
+
+def test_a_gain_within_the_spread_of_another_controls_seeds_is_not_called_a_gain():
+    results = study_with(control=4, oversampled=[1, 3, 6])
+    other = results.vs_each_control[1].effect.macro
+
+    assert (other.better, other.verdict) == ("augmented", "cannot tell")
+    assert (results.vs_control.effect.macro.verdict, results.verdict) == ("helps", "cannot tell")
+
+
+def test_an_open_verdict_names_a_stronger_control_than_the_chosen_one():
+    assert "“oversampled”" in headline(study_with(control=2, oversampled=1))
+
+
+def test_a_loss_to_the_best_control_is_a_loss():
+    assert study_with(control=1, baseline=5).verdict == "hurts"
+
+
+@pytest.mark.parametrize(("control", "better"), [(4, "“augmented” is better"), (1, "“control” is better")])
+def test_one_run_a_side_says_which_model_is_better_and_nothing_of_the_rows(control, better):
+    results = study_with(seeds=1, control=control)
+    assert results.verdict == "cannot tell"
+    assert better in headline(results)
+    assert "--seeds 3" in headline(results)
+
+
+def test_a_verdict_on_untraced_rows_says_so_before_anything_else():
+    opening = headline(study_with(check="untraced", control=4)).split(":")[0]
+    assert "cannot be traced" in opening
+    assert "synthetic data helps" in opening
+
+
+@pytest.mark.parametrize("seeds", [1, 3])
+def test_a_failed_file_neither_helps_nor_gives_a_better_model(seeds):
+    results = study_with(seeds=seeds, check="failed", control=5)
+    assert results.verdict == "cannot tell"
+    assert headline(results).startswith("The synthetic rows fail")
+    assert "is better" not in headline(results)

@@ -1,0 +1,154 @@
+"""A whole study with a tiny encoder, from the command to the files that it leaves."""
+
+import json
+import re
+from pathlib import Path
+from statistics import fmean
+
+import pytest
+from sklearn.metrics import f1_score
+
+from tests.study.conftest import STEPS, results_of
+from tests.synthgen.loopback import Loopback
+from truegain import synthgen
+from truegain.classifier import Classifier
+from truegain.core.corpus import Corpus
+from truegain.study import Settings, run_study
+from truegain.study.cli import app
+
+CONTROLS = ["baseline", "model 1", "control", "class weights", "oversampled", "TF-IDF"]
+
+
+AUGMENTED = ["model 2a", "model 2b", "mixed", "soft-two-stage"]
+
+
+ARMS = CONTROLS + AUGMENTED
+
+
+ENCODERS = [name for name in ARMS if name != "TF-IDF"]
+
+
+def macro_f1(folder, arm, split="test", *, origins=("original",), seed=0):
+    path = Path(folder, "arms", arm.replace(" ", "-"), f"seed-{seed}", f"{split}.jsonl")
+    rows = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+    rows = [row for row in rows if row.get("origin", "original") in origins]
+    return f1_score([row["label"] for row in rows], [row["prediction"] for row in rows], average="macro")
+
+
+def test_scores_and_effects_are_those_of_the_prediction_files(finished):
+    results = results_of(finished)
+
+    assert list(results["arms"]) == ARMS
+    for name, arm in results["arms"].items():
+        assert arm["test_macro_f1"] == pytest.approx(macro_f1(finished, name))
+        assert arm["validation_macro_f1"] == pytest.approx(macro_f1(finished, name, "validation"))
+    paper, before = results["effects"]["vs_model_1"]["macro"], macro_f1(finished, "model 1")
+    assert paper["true"] == pytest.approx(macro_f1(finished, "model 2b") - before)
+    mixed = macro_f1(finished, "model 2b", origins=("original", "synthetic"))
+    assert paper["apparent"] == pytest.approx(mixed - before)
+
+
+def test_the_winner_and_both_sides_of_the_verdict_are_chosen_on_validation_rows(finished):
+    results = results_of(finished)
+
+    def best(*names):
+        return max(names, key=lambda name: results["arms"][name]["validation_macro_f1"])
+
+    effect = results["effects"]["vs_control"]
+    assert effect["baseline_arm"] == best(*CONTROLS)
+    assert effect["augmented_arm"] == best(*AUGMENTED)
+    assert results["winner"]["arm"] == best(*ENCODERS)
+
+
+def test_only_the_winner_is_exported_and_an_application_can_use_it(finished, human):
+    assert [path.relative_to(finished).parts[0] for path in finished.rglob("*.onnx")] == ["model"]
+    rows = [row for row in human.rows if row.split == "test"]
+    answers = Classifier.load(finished / "model").predict([row.text for row in rows])
+    assert fmean(answer.label == row.label for answer, row in zip(answers, rows, strict=True)) > 0.7
+
+
+def test_the_report_opens_with_the_answer_and_holds_all_the_papers_tables_and_figures(finished):
+    page = (finished / "report.html").read_text(encoding="utf-8")
+
+    true = results_of(finished)["effects"]["vs_control"]["macro"]["true"]
+    assert f"{true:+z.3f}" in re.search(r"<p>(.*?)</p>", page)[1]
+    expected = {f"Table {n}" for n in range(1, 8)} | {f"Figure {n}" for n in range(1, 15)}
+    assert set(re.findall(r"<figcaption>(\w+ \d+)\.", page)) == expected
+    assert not re.search(r'(src|href)="(?!data:|#)', page)
+    assert "model-written" not in page
+
+
+def test_a_rerun_trains_nothing_and_gives_the_same_results(finished, again, trained):
+    done = again("--json")
+
+    assert (done.returncode, trained) == (0, [])
+    assert json.loads(done.stdout) == results_of("study") == results_of(finished)
+    assert "has changed" not in done.stderr
+    assert not Path("study/earlier").exists()
+
+
+def test_further_seeds_train_only_what_is_new(again, trained):
+    done = again("--seeds", 2)
+
+    assert trained == [(name.replace(" ", "-"), 1) for name in ENCODERS]
+    results = results_of("study")
+    assert results["arms"]["model 1"]["test_macro_f1"] == pytest.approx(
+        fmean(macro_f1("study", "model 1", seed=seed) for seed in (0, 1))
+    )
+    assert "means of 2 seeds" in " ".join(done.stdout.split())
+
+
+def test_an_llm_named_by_an_option_is_used_and_only_its_arms_are_trained_anew(finished, again, trained):
+    with Loopback() as server:
+        done = again("--base-url", server.url, synthetic=None)
+
+    assert done.returncode == 0, done.stderr
+    assert [arm for arm, _ in trained] == ["model-2a", "model-2b", "mixed", "soft-two-stage"]
+    assert results_of("study")["synthetic"]["generation"]["total"]["requests"] == len(server.requests) > 0
+    assert results_of("study/earlier/1") == results_of(finished)
+    assert Path("study/earlier/1/report.html").read_bytes() == (finished / "report.html").read_bytes()
+
+
+def test_the_command_takes_up_the_rows_and_models_of_the_python_call(
+    finished, again, trained, counted_encoder
+):
+    with Loopback() as server:
+        generator = synthgen.Settings(models=("gpt-4o",), base_url=server.url)
+        settings = Settings(encoder=counted_encoder, steps=STEPS, generator=generator)
+        run_study(Corpus.load(finished.parent / "toy.jsonl"), "study", settings=settings)
+        before = len(server.requests), len(trained)
+        done = again("--model", "gpt-4o", "--base-url", server.url, synthetic=None)
+
+    assert done.returncode == 0, done.stderr
+    assert (len(server.requests), len(trained)) == before
+    assert min(before) > 0
+
+
+def test_a_forgotten_option_does_not_put_word_replacement_in_place_of_a_study(finished, again, trained):
+    done = again(synthetic=None)
+
+    assert (done.returncode, trained) == (1, [])
+    assert "Name them again" in done.stderr
+    assert results_of("study") == results_of(finished)
+
+
+def test_a_study_of_another_corpus_is_not_overwritten(finished, again, command, counted_encoder):
+    done = command(app, "study", "--encoder", counted_encoder)
+
+    assert done.returncode == 1
+    assert "study of another corpus" in done.stderr
+    assert results_of("study") == results_of(finished)
+
+
+def test_one_seed_gives_no_verdict_anywhere(finished):
+    text = (finished / "results.json").read_text(encoding="utf-8")
+    assert not re.search(r'"verdict": "(helps|hurts)"', text)
+    assert "--seeds 3" in results_of(finished)["answer"]
+    assert results_of(finished)["synthetic_check"] is None
+
+
+def test_no_private_column_is_in_the_shipped_model(finished):
+    files = [path for path in (finished / "model").rglob("*") if path.is_file()]
+    assert b"anna@example.org" in (finished / "split.jsonl").read_bytes()
+    assert files
+    assert not any(b"anna@example.org" in path.read_bytes() for path in files)
