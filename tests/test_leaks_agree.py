@@ -10,7 +10,7 @@ from truegain.core.checks import check
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.variants import balance
-from truegain.study.mixed_test import allocate
+from truegain.study.data.allocation import allocate
 from truegain.synthgen.filters.sources import SourceRows
 from truegain.trainer.data.selection import select
 from truegain.trainer.settings import Settings

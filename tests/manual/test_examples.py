@@ -2,22 +2,28 @@
 
 A block is skipped if `<!-- not run: REASON -->` stands above it, or if it runs a benchmark. One under
 `<!-- file: NAME -->` is saved under that name. An example that reads a user's file needs it in `FILES`.
+
+The released manual's examples, which `released/` holds, must keep working too. Those that today's manual has
+word for word are run only there.
 """
 
 import gc
+import os
 import re
 import shlex
 import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from distributed import LocalCluster
 
 from tests.cluster import ANY_PORT
-from tests.manual.reference import PAGES, TOOLS
+from tests.manual.reference import PAGES, ROOT, TOOLS
 from tests.manual.stand_ins import ENCODERS, FILES, answer_in_english, write_encoder
 from tests.synthgen.loopback import Loopback
 from truegain import trainer
@@ -25,18 +31,31 @@ from truegain.lingmetrics import ensure_model
 from truegain.synthgen.replacement import rewriting
 
 STEPS = 20
+RELEASED = Path(__file__).with_name("released")
 _BLOCK = re.compile(r"(?:<!-- (not run|file): (.+) -->\n)?^```(\w*)\n((?s:.*?))^```", re.MULTILINE)
 # They are how this test came to be running.
 _DONE = (["pip", "install", "uv"], ["pytest"])
 
 
-def blocks(page):
-    """The language, or for a file its path, and the text of each block that is to be run."""
-    for mark, name, language, text in _BLOCK.findall(page.read_text(encoding="utf-8")):
+def examples(page):
+    """The language, or for a file its path, and the text of each block or command that is to be run."""
+    content = page.read_text(encoding="utf-8") if page.exists() else ""
+    for mark, name, language, text in _BLOCK.findall(content):
         if mark == "file":
             yield Path(name), text
-        elif language in ("sh", "python") and not mark and not re.search(r"\bbenchmarks[./]", text):
+        elif mark or re.search(r"\bbenchmarks[./]", text):
+            continue
+        elif language == "python":
             yield language, text
+        elif language == "sh":
+            for line in text.replace("\\\n", " ").splitlines():
+                yield language, re.sub(r"\s+# .*", "", line)
+
+
+def outdated(released, today):
+    """The examples of a released page, up to the last one that today's manual lacks."""
+    lacking = [place for place, example in enumerate(released) if example not in today]
+    return released[: lacking[-1] + 1] if lacking else []
 
 
 class Reader:
@@ -50,11 +69,29 @@ class Reader:
             self._supply(re.findall(r'"([^"\n]*)"', text))
             exec(self._on_loopback(text), self._names)
         elif kind == "sh":
-            for line in text.replace("\\\n", " ").splitlines():
-                for part in self._on_loopback(line).split("&&"):
-                    self._run(shlex.split(part.strip().removeprefix("uv run "), comments=True))
+            for part in self._on_loopback(text).split("&&"):
+                self._run(shlex.split(part.strip().removeprefix("uv run "), comments=True))
         else:
             kind.write_text(text, encoding="utf-8")
+
+    def follow_both(self, today, released):
+        """Follow two versions of a page. The examples that both begin with are run once."""
+        shared = [
+            one for one, _ in takewhile(lambda pair: pair[0] == pair[1], zip(today, released, strict=False))
+        ]
+        for example in shared:
+            self.follow(*example)
+        if released[len(shared) :]:
+            here, names = Path.cwd(), dict(self._names)
+            before = shutil.copytree(here, here.with_name(f"{here.name}-before"))
+            with patch.dict(os.environ):
+                for example in released[len(shared) :]:
+                    self.follow(*example)
+            here.rename(here.with_name(f"{here.name}-released"))
+            os.chdir(before.rename(here))
+            self._names = names
+        for example in today[len(shared) :]:
+            self.follow(*example)
 
     def _run(self, words):
         match words:
@@ -123,6 +160,8 @@ def reader(request, encoder, cache, monkeypatch):
         shutil.copytree(encoder, name)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     monkeypatch.setenv("TRUEGAIN_CACHE", str(cache))
+    # The receipts of outputs lie in the reader's folder, so that they are restored with it.
+    monkeypatch.setattr("truegain.core.outputs.cache_folder", Path(".receipts").resolve)
     plan = trainer.Settings.plan
     monkeypatch.setattr(
         trainer.Settings, "plan", lambda s, *n, **k: plan(replace(s, steps=STEPS, epochs=1), *n, **k)
@@ -137,10 +176,21 @@ def reader(request, encoder, cache, monkeypatch):
     gc.unfreeze()
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if any(blocks(page))], ids=lambda page: page.stem)
-def test_a_pages_examples_run(page, reader):
-    for kind, text in blocks(page):
-        reader.follow(kind, text)
+TODAY = {example for page in PAGES for example in examples(page)}
+NAMES = {page.relative_to(ROOT) for page in PAGES if any(examples(page))}
+NAMES |= {page.relative_to(RELEASED) for page in RELEASED.rglob("*.md")}
+
+
+@pytest.mark.parametrize("name", sorted(NAMES), ids=lambda name: name.stem)
+def test_a_pages_examples_run_as_they_stand_and_as_they_were_released(name, reader):
+    reader.follow_both(list(examples(ROOT / name)), outdated(list(examples(RELEASED / name)), TODAY))
+
+
+def test_a_released_example_that_the_manual_has_dropped_still_runs_and_leaves_nothing_behind(reader):
+    first, old, new = (("sh", f"corpus split --out {name}.jsonl") for name in ("first", "old", "new"))
+    reader.follow_both([first, new], outdated([first, old, new], {first, new}))
+    assert {path.name for path in Path().glob("*.jsonl")} == {"first.jsonl", "new.jsonl"}
+    assert Path(f"{Path.cwd()}-released", "old.jsonl").exists()
 
 
 @pytest.mark.parametrize(
