@@ -73,7 +73,7 @@ def main(archive):
     Path("study/report.html").write_text("The report of version 0.1")
     with tarfile.open(archive, "w:xz") as packed:
         for name in ("corpus.csv", "hub", "study"):
-            packed.add(name, filter=lambda entry: entry.replace(uname="", gname="", mtime=0))
+            packed.add(name, filter=lambda entry: entry.replace(uname="", gname="", mtime=0, deep=False))
 
 
 if __name__ == "__main__":
