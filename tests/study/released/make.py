@@ -69,7 +69,7 @@ def main(archive):
     for path in Path("study").rglob("*"):
         if path.suffix in (".json", ".md"):
             path.write_bytes(path.read_bytes().replace(bytes(Path.cwd()), b"/home/user"))
-    # The report is written anew by every run, and would be half of the archive.
+    # The report is written anew by every run, and is large.
     Path("study/report.html").write_text("The report of version 0.1")
     with tarfile.open(archive, "w:xz") as packed:
         for name in ("corpus.csv", "hub", "study"):

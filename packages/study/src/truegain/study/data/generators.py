@@ -99,10 +99,9 @@ class Purchase(Generator):
         super().__init__(corpus, folder, settings, seed)
         # Version 0.1 gave the rows of a Python call a file without the method in its name.
         old = folder.synthetic / _file_name(replace(settings, method=None))
-        old_rows = self._read(old) if settings.method == "few-shot" else None
-        if old_rows is not None and (synthgen.journal_path(old).exists() or any(map(_by_llm, old_rows))):
+        if settings.method == "few-shot" and self._holds_paid_rows(old):
             if self._path.exists() or synthgen.journal_path(self._path).exists():
-                self._other_rows = old_rows
+                self._other_rows = self._read(old)
             else:
                 self._path = old
         # A file that has lost rows is refused, since they would be bought again.
@@ -118,9 +117,9 @@ class Purchase(Generator):
         if elsewhere:
             spent, left = synthgen.usd(elsewhere), synthgen.usd(settings.max_cost)
             notice(f"Other rows in this folder count {spent} against --max-cost, which leaves {left}.")
-        if key_needed:
-            synthgen.check(self._corpus, wanted, self._path, settings=settings)
-        expected = synthgen.estimate(self._corpus, wanted, self._path, settings=settings)
+        expected = synthgen.estimate(
+            self._corpus, wanted, self._path, settings=settings, key_needed=key_needed
+        )
         if expected.blocked and expected.rows == wanted and not self._other_rows:
             raise TruegainError(f"The study would get no synthetic row: {expected.blocked}.")
         return expected
@@ -135,6 +134,10 @@ class Purchase(Generator):
             self._folder.remember(self._path, "", {"last": last, "spent": spent})
         # A journal that has lost replies no longer says what the file has cost.
         return rows, figures | ({"total": None} if unjournalled else {})
+
+    def _holds_paid_rows(self, path: Path) -> bool:
+        by_llm = any(row.provenance and row.provenance.method != "replace" for row in self._read(path))
+        return by_llm or synthgen.journal_path(path).exists()
 
     def _within_cap(self) -> tuple[synthgen.Settings, float]:
         """The settings with what is left of the cap, and the spending that this file's journal lacks."""
@@ -157,10 +160,6 @@ def _file_name(settings: synthgen.Settings) -> str:
 
 def _journalled(path: Path) -> float:
     return synthgen.spending(path).committed
-
-
-def _by_llm(row: Row) -> bool:
-    return row.provenance is not None and row.provenance.method != "replace"
 
 
 def _remedy(path: Path) -> str:
