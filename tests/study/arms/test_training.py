@@ -8,6 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from tests.study.conftest import planned_sources
 from truegain.core.corpus import Corpus
+from truegain.core.leaks import HeldOut
 from truegain.study import run_study
 from truegain.study.arms.design import plan_arms
 from truegain.study.arms.training import ArmTrainer
@@ -50,3 +51,12 @@ def test_a_study_on_two_workers_of_which_one_is_killed_gives_the_local_results(
 
     assert len(cluster.scheduler.workers) == 1
     assert content("far") == content("near")
+
+
+def test_no_arm_is_audited_again(human, written, settings, monkeypatch):
+    sources = planned_sources(human, [written])
+    monkeypatch.setattr(HeldOut, "audit", lambda *_: pytest.fail("The rows were audited again."))
+    arms = [arm for arm in plan_arms(human, sources, settings) if arm.name == "model 2a"]
+    training = ArmTrainer(human, StudyFolder(Path("study")), settings, None)
+    training.train(arms, [0], required=["model 2a"])
+    assert training.trained["model 2a"].runs[0].training["synthetic_sentences"] == len(sources[0].rows.train)

@@ -8,7 +8,6 @@ from statistics import fmean
 from truegain import evalkit
 from truegain.core.contract import SPLITS, Row
 from truegain.core.corpus import Corpus
-from truegain.core.leaks import audit
 from truegain.core.report.blocks import Section
 from truegain.core.report.page import write_page
 from truegain.core.text import match_key
@@ -54,10 +53,9 @@ def _run(plan: StudyPlan, source: RowSource) -> PaperProtocol:
     votes = votes_as_rows(corpus.rows)
     by_row = split_by_row([*votes, *written], seed)
     by_sentence: dict[str, list[Row]] = {s: [row for row in votes if row.split == s] for s in SPLITS}
-    training = by_sentence["train"]
+    settings = plan.settings.for_sizes(len(by_sentence["train"]), len(written))
     # These models train unguarded, and a split that the corpus or the folder brings may part near copies.
-    by_sentence["train"] = [*audit(training, corpus.rows).clean(training), *written]
-    settings = plan.settings.for_sizes(len(training), len(written))
+    by_sentence["train"] = [*votes_as_rows(corpus.audit.clean(corpus.training)), *written]
 
     def draw(rows: Sequence[Row], variant: Variant) -> list[Row]:
         return draw_variant(rows, variant, corpus.label_set.neutral, seed)[0]

@@ -6,13 +6,12 @@ from pathlib import Path
 from truegain import lingmetrics
 from truegain.core.console import notice
 from truegain.core.corpus import Corpus
-from truegain.core.votes import pool
 from truegain.study.arms.comparison import Choice
 from truegain.study.arms.design import CONTROL, MODEL_1, MODEL_2B, plan_arms, shortlist
 from truegain.study.arms.scores import TrainedArm
 from truegain.study.arms.training import ArmTrainer
 from truegain.study.data.sources import RowSource
-from truegain.study.data.split import has_own_split
+from truegain.study.data.split import has_own_split, sentence_counts
 from truegain.study.plan import StudyPlan
 from truegain.study.report.page import write_report
 from truegain.study.report.results import Results
@@ -41,7 +40,7 @@ def run_study(
     human, folder = plan.corpus, plan.folder
     with plan.started() as sources:
         linguistics = {source.name: _compare_text(human, source, plan.settings) for source in sources}
-        sentences = len(pool(row for row in human.rows if row.split == "train"))
+        sentences = sentence_counts(human)["train"].total()
         settings = plan.settings.for_sizes(sentences, max(len(source.rows.usable) for source in sources))
         arms, collapsed = _train_arms(plan, sources, settings)
         choice = Choice.among(arms.values())

@@ -7,13 +7,12 @@ from functools import cached_property
 from typing import Any
 
 from truegain import evalkit
-from truegain.core.contract import SPLITS
 from truegain.core.corpus import Corpus
 from truegain.core.project import from_sample
-from truegain.core.votes import pool
 from truegain.study.arms.design import CONTROL, MODEL_1, MODEL_2B
 from truegain.study.arms.scores import TrainedArm
 from truegain.study.data.sources import RowSource
+from truegain.study.data.split import sentence_counts
 from truegain.study.settings import Settings
 from truegain.trainer import DEFAULT_METHOD
 
@@ -109,9 +108,7 @@ class Evaluation:
 
     @cached_property
     def sentences(self) -> dict[str, Counter[str | None]]:
-        """Human sentences in each split by plurality label. Tied votes count under None."""
-        pooled = pool(self.corpus.rows)
-        return {split: Counter(s.label for s in pooled if s.row.split == split) for split in SPLITS}
+        return sentence_counts(self.corpus)
 
     def contrast(self, baseline: str, augmented: str) -> ArmContrast:
         """What the second arm gains over the first on the test rows."""

@@ -76,7 +76,7 @@ class Arm:
 
 def plan_arms(corpus: Corpus, sources: Sequence[RowSource], settings: Settings) -> list[Arm]:
     """The arms without synthetic rows, then the paper's and the chosen methods for each source of them."""
-    human = [row for row in corpus.rows if row.split == "train"]
+    human = corpus.training
     baseline = _paper_arm(corpus, "baseline", None, None, settings.seed)
     model_1 = _paper_arm(corpus, "1", None, baseline, settings.seed)
     arms = [baseline, model_1]
@@ -115,7 +115,9 @@ def _paper_arm(
     corpus: Corpus, variant: Variant, source: RowSource | None, before: Arm | None, seed: int
 ) -> Arm:
     name, description = _PAPER_ARMS[variant]
-    train = balance(corpus, variant, synthetic=source.rows.train if source else (), seed=seed).train
+    if source:
+        corpus = corpus.with_training([*corpus.training, *source.rows.train], check=source.rows.check)
+    train = balance(corpus, variant, seed=seed).train
     # With few classes nothing is cut, and without a neutral class nothing is doubled.
     if before and len(train) == len(before.train):
         description = f"for this corpus, the same rows as {before.name}"

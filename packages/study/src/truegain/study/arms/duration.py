@@ -6,10 +6,10 @@ from typing import Any
 
 from truegain import synthgen, trainer
 from truegain.core.corpus import Corpus
-from truegain.core.votes import pool
 from truegain.study.arms.design import plan_arms, shortlist
 from truegain.study.data.allocation import Demand
 from truegain.study.data.sources import RowSource
+from truegain.study.data.split import sentence_counts
 from truegain.study.settings import Protocol, Settings
 
 
@@ -46,14 +46,16 @@ def duration(
     corpus: Corpus, sources: Sequence[RowSource], settings: Settings, protocol: Protocol
 ) -> Duration:
     """Time a few training steps, which also tries the encoder's weights, and scale them to the study."""
-    training = [row for row in corpus.rows if row.split == "train"]
     synthetic = max(len(source.rows.usable) for source in sources) or sum(Demand.of(corpus).total.values())
     if protocol == "paper":
-        models, human = 4 * settings.seeds, round(sum(sum(row.counts.values()) for row in training))
+        models, human = 4 * settings.seeds, round(sum(sum(row.counts.values()) for row in corpus.training))
     else:
         encoders = [arm for arm in plan_arms(corpus, sources, settings) if arm.kind != "linear"]
         repeated = len(shortlist(encoders, sources) if settings.screen else encoders)
-        models, human = len(encoders) + (settings.seeds - 1) * repeated, len(pool(training))
+        models, human = (
+            len(encoders) + (settings.seeds - 1) * repeated,
+            sentence_counts(corpus)["train"].total(),
+        )
     sized = settings.for_sizes(human, synthetic).training(settings.seed)
     held_out = {row.text for row in corpus.rows if row.split != "train"}
     seconds = trainer.seconds_to_train(corpus, sized, predictions=len(held_out))

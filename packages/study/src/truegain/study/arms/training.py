@@ -8,7 +8,7 @@ from typing import Any
 
 from truegain import evalkit, trainer
 from truegain.core.console import notice
-from truegain.core.contract import Row, SyntheticCheck
+from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.fingerprints import files_fingerprint, fingerprint
 from truegain.core.jobs import run_jobs
@@ -33,12 +33,12 @@ class TrainingJob:
     home: Path
     fingerprint: str
     data: Corpus
+    """The arm's training rows and the held-out ones, with the study's audit of them."""
     settings: trainer.Settings | None
     """None for a linear arm."""
     teacher: Path | None
     to_predict: Mapping[str, list[Row]]
     """The validation and the test rows."""
-    synthetic_check: SyntheticCheck | None
 
     @property
     def outputs(self) -> list[Path]:
@@ -61,7 +61,7 @@ class TrainingJob:
             training, predict = run.to_dict(), partial(trainer.predict_with_weights, model)
         answers = iter(predict([row for rows in self.to_predict.values() for row in rows]))
         for path, rows in zip(self.outputs, self.to_predict.values(), strict=False):
-            write_rows(path, (next(answers).replace(synthetic_check=self.synthetic_check) for _ in rows))
+            write_rows(path, (next(answers).replace(synthetic_check=self.data.audit.check) for _ in rows))
         return training
 
 
@@ -75,7 +75,6 @@ class ArmTrainer:
         self.collapsed: dict[str, str] = {}
         """Arms that gave no usable model, with the reason."""
         self._corpus, self._folder, self._settings, self._scheduler = corpus, folder, settings, scheduler
-        self._held_out = [row for row in corpus.rows if row.split != "train"]
         # An encoder's folder can get other weights under the same name.
         self._encoder_files = files_fingerprint(files_in(Path(settings.encoder)))
 
@@ -113,10 +112,10 @@ class ArmTrainer:
             self._score(arm, seed, job)
 
     def _job(self, arm: Arm, seed: int) -> TrainingJob:
-        labelled = [row for row in self._held_out if row.labelled]
+        labelled = [row for row in self._corpus.rows if row.labelled]
         validation, test = ([row for row in labelled if row.split == name] for name in ("validation", "test"))
         test += match_held_out(arm.mixed_test, arm.train, seed=self._settings.seed)
-        data = Corpus([*arm.train, *self._held_out], self._corpus.label_set, str(self._folder.split))
+        data = self._corpus.with_training(arm.train, check=arm.synthetic_check, name=str(self._folder.split))
         settings = None if arm.kind == "linear" else replace(self._settings.training(seed), **arm.options)
         teacher = self.trained[CONTROL].runs[seed - self._settings.seed] if arm.needs_teacher else None
         inputs = settings and (asdict(settings), self._encoder_files, teacher and teacher.fingerprint)
@@ -128,7 +127,6 @@ class ArmTrainer:
             settings=settings,
             teacher=teacher.model if teacher else None,
             to_predict={"validation": validation, "test": test},
-            synthetic_check=arm.synthetic_check,
         )
 
     def _score(self, arm: Arm, seed: int, job: TrainingJob) -> None:

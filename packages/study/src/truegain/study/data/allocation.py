@@ -7,12 +7,11 @@ from typing import Any
 
 from truegain.core.contract import Row, SyntheticCheck
 from truegain.core.corpus import Corpus
-from truegain.core.leaks import audit
 from truegain.core.splits import seeded_rank
 from truegain.core.text import match_key
 from truegain.core.units import generation_unit
 from truegain.core.variants import class_sizes, distinct_ids, fills
-from truegain.core.votes import pool
+from truegain.study.data.split import sentence_counts
 
 _LEAKS = {
     "near copy": "a near copy of a validation or test row",
@@ -33,7 +32,7 @@ class Demand:
     @classmethod
     def of(cls, corpus: Corpus) -> "Demand":
         sizes = class_sizes(corpus)
-        tested = Counter(s.label for s in pool(row for row in corpus.rows if row.split == "test"))
+        tested = sentence_counts(corpus)["test"]
         train = fills(sizes)
         return cls(train, {label: tested[label] / sizes[label] for label in train})
 
@@ -111,7 +110,7 @@ def _usable(
     corpus: Corpus, synthetic: Sequence[Row]
 ) -> tuple[list[Row], dict[str, int], SyntheticCheck | None]:
     rows = [row.replace(origin="synthetic") for row in distinct_ids(synthetic, corpus.rows)]
-    found = audit(rows, corpus.rows)
+    found = corpus.guard.audit(rows)
     seen = {match_key(row.text) for row in corpus.rows}
     usable = []
     dropped: Counter[str] = Counter()

@@ -1,16 +1,15 @@
 """A study's corpus: split once, as its folder had it before, and refused if it can give no answer."""
 
+from collections import Counter
 from dataclasses import replace
 
 from truegain.core.contract import SPLITS, Row
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.fingerprints import fingerprint
-from truegain.core.leaks import audit
 from truegain.core.splits import keep_splits
 from truegain.core.text import match_key
 from truegain.core.variants import class_sizes, fills
-from truegain.core.votes import pool
 from truegain.study.data.folder import StudyFolder, stored_rows
 
 _MOST_LEAKING = 0.75
@@ -21,17 +20,22 @@ def has_own_split(corpus: Corpus) -> bool:
     return any(row.split for row in corpus.human)
 
 
+def sentence_counts(corpus: Corpus) -> dict[str, Counter[str | None]]:
+    """The sentences in each split by plurality label. Tied votes count under None."""
+    return {split: Counter(s.label for s in corpus.sentences if s.row.split == split) for split in SPLITS}
+
+
 def split_corpus(corpus: Corpus, folder: StudyFolder) -> Corpus:
     """The human rows, split.
 
     An edit moves a few rows between splits, which would void the rows that were generated from them. So
     sentences keep the split that an earlier run in `folder` gave them.
     """
-    drawn = human = replace(corpus, rows=corpus.human).split(need_validation=True)
-    if not has_own_split(corpus) and (earlier := _earlier_rows(drawn, folder)):
-        human = replace(drawn, rows=_as_before(drawn.rows, earlier))
-        if human.rows != drawn.rows:
-            _require_enough_training(human, folder)
+    human = replace(corpus, rows=corpus.human).split(need_validation=True)
+    earlier = [] if has_own_split(corpus) else _earlier_rows(human, folder)
+    if earlier and (kept := _as_before(human.rows, earlier)) != human.rows:
+        human = replace(human, rows=kept)
+        _require_enough_training(human, folder)
     _require_an_answer(human)
     return human
 
@@ -63,11 +67,10 @@ def _as_before(rows: list[Row], earlier: list[Row]) -> list[Row]:
 
 def _require_enough_training(corpus: Corpus, folder: StudyFolder) -> None:
     """A kept split may part near copies or groups, and their training rows are then left out."""
-    training = [row for row in corpus.rows if row.split == "train"]
-    leaking = sum(map(bool, audit(training, corpus.rows).routes))
-    if leaking > _MOST_LEAKING * len(training):
+    leaking, training = corpus.audit.leaking.sum(), len(corpus.training)
+    if leaking > _MOST_LEAKING * training:
         raise TruegainError(
-            f"In the split that {folder.path} holds, {leaking:,} of {len(training):,} training rows share a "
+            f"In the split that {folder.path} holds, {leaking:,} of {training:,} training rows share a "
             "group with a validation or test row, or nearly copy one, so its scores were too high. Delete "
             f"{folder.split} to have the corpus split anew. {_ROWS_ARE_KEPT}"
         )
@@ -81,9 +84,8 @@ def _require_an_answer(corpus: Corpus) -> None:
             f"{corpus.name} has several labels a row, and the paper's variants need one label, or votes. "
             "Use `trainer train` with and without --synthetic, and then `evalkit effect`."
         )
-    labelled = {sentence.row.split for sentence in pool(corpus.rows) if sentence.label}
-    for split in SPLITS:
-        if split not in labelled:
+    for split, labels in sentence_counts(corpus).items():
+        if not any(labels):
             raise TruegainError(
                 f'{corpus.name} has no labelled rows in the split "{split}", or only tied votes. '
                 'Remove its "split" field to have it split 70/15/15, or add rows.'
