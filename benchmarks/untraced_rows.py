@@ -11,7 +11,6 @@ from pathlib import Path
 
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
-from truegain.core.leaks import audit
 
 
 def untraced(path: Path) -> list[Row]:
@@ -42,7 +41,7 @@ def main() -> None:
     }
     print("| Corpus and file | Test | Rows left out |\n|---|---|---:|")
     for name, (corpus, path) in cases.items():
-        found = audit(untraced(path), corpus.rows)
+        found = corpus.guard.audit(untraced(path))
         lost = sum(map(bool, found.leaks)) / len(found.leaks)
         print(f"| {name} | {'fails' if found.check == 'failed' else 'passes'} | {lost:.1%} |")
 

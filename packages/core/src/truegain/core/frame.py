@@ -88,19 +88,22 @@ def with_all_fields(frame: pl.DataFrame) -> pl.DataFrame:
 def from_rows(rows: Iterable[Row]) -> pl.DataFrame:
     """Rows as a frame, with their numbers, from 1, as its lines."""
     rows = list(rows)
-    given = set().union(*(row.model_fields_set for row in rows))
+    given = set().union(*(row.__pydantic_fields_set__ for row in rows))
     fields = {
-        field: to_column([_given(row, field) for row in rows], dtype)
+        field: to_column(_given(rows, field), dtype)
         for field, dtype in FIELDS.items()
         if field in given or field == "text"
     }
-    further = from_records([row.model_extra or {} for row in rows]).to_dict()
+    further = from_records([row.__pydantic_extra__ or {} for row in rows]).to_dict()
     return with_all_fields(pl.DataFrame(fields | further)).with_row_index(LINE, 1)
 
 
-def _given(row: Row, field: str) -> Any:
-    value = vars(row)[field] if field in row.__pydantic_fields_set__ else None
-    return value.model_dump(exclude_unset=True) if type(value) is Provenance else value
+def _given(rows: Sequence[Row], field: str) -> list[Any]:
+    """Each row's value of a field, or None where it has only the default."""
+    values = [row.__dict__[field] if field in row.__pydantic_fields_set__ else None for row in rows]
+    if field != "provenance":
+        return values
+    return [each.model_dump(exclude_unset=True) if type(each) is Provenance else each for each in values]
 
 
 def to_rows(frame: pl.DataFrame) -> Iterator[Row]:
