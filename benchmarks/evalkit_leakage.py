@@ -16,8 +16,8 @@ from rapidfuzz.distance import Indel
 from truegain import evalkit
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
-from truegain.core.near_copies import NEAR
-from truegain.core.text import match_key
+from truegain.core.text.keys import match_key
+from truegain.core.text.near_copies import NEAR
 
 
 def main() -> None:

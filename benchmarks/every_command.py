@@ -27,8 +27,8 @@ from benchmarks.processes import measure
 from tests.manual.reference import ROOT, TOOLS
 from tests.synthgen.loopback import Loopback
 from truegain import lingmetrics, synthgen
-from truegain.core.files import write_text
 from truegain.core.report.formats import to_markdown
+from truegain.core.storage.files import write_text
 
 PROBE = Path(__file__).resolve().with_name("every_command_probe.py")
 SCRIPTS = Path(sys.executable).parent

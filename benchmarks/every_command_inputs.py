@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from benchmarks.reading_speed import TABLE_1
-from truegain.core.files import atomic_path
 from truegain.core.labels import emotions
 from truegain.core.project import SAMPLE
 from truegain.core.splits import HELD_OUT_SHARE
-from truegain.core.text import match_key
+from truegain.core.storage.files import atomic_path
+from truegain.core.text.keys import match_key
 from truegain.core.variants import fills
 
 NAMES = emotions().names

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from truegain.core.corpus import Corpus
 from truegain.core.splits import seeded_rank
-from truegain.core.text import match_key
+from truegain.core.text.keys import match_key
 
 PARROT_VALIDATION = 1000
 

@@ -11,8 +11,8 @@ from pathlib import Path
 from benchmarks import gain_corpora as corpora
 from truegain import evalkit, study, trainer
 from truegain.core.corpus import Corpus
-from truegain.core.files import write_json
-from truegain.core.jsonl import write_rows
+from truegain.core.storage.files import write_json
+from truegain.core.storage.jsonl import write_rows
 
 MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 SEEDS = 3

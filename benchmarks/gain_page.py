@@ -11,10 +11,10 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from truegain import evalkit
 from truegain.core.corpus import Corpus
-from truegain.core.files import write_text
 from truegain.core.report.blocks import IntervalCell, Table
 from truegain.core.report.drawing import COLOURS, drawing, save
 from truegain.core.report.formats import to_markdown
+from truegain.core.storage.files import write_text
 from truegain.trainer import DEFAULT_METHOD
 
 DOCS = Path(__file__).parent.parent / "docs"

@@ -59,8 +59,8 @@ def write_sample(corpus: Path, path: Path, rows: int) -> None:
     """Sentences that have a plurality label, with validation rows in the usual proportion."""
     from truegain.core.contract import Row
     from truegain.core.corpus import Corpus
-    from truegain.core.jsonl import write_rows
     from truegain.core.splits import seeded_rank
+    from truegain.core.storage.jsonl import write_rows
     from truegain.core.votes import pool
 
     sentences = sorted(pool(Corpus.load(corpus).split().rows), key=lambda s: seeded_rank(s.key, 0))

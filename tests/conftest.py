@@ -18,7 +18,7 @@ settings.load_profile("seeded")
 def isolated(tmp_path, tmp_path_factory, monkeypatch):
     """Each test runs in an empty folder, and none can reach a developer's own account."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("truegain.core.outputs.cache_folder", tmp_path_factory.getbasetemp)
+    monkeypatch.setattr("truegain.core.storage.outputs.cache_folder", tmp_path_factory.getbasetemp)
     for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL", "AZURE_OPENAI_API_KEY"):
         monkeypatch.delenv(name, raising=False)
 

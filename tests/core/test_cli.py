@@ -11,9 +11,9 @@ from truegain.core.checks import check
 from truegain.core.cli import app
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
-from truegain.core.jsonl import write_rows
 from truegain.core.project import SAMPLE
 from truegain.core.stats import describe
+from truegain.core.storage.jsonl import write_rows
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from truegain.core.checks import check
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.leaks import HeldOut, audit
-from truegain.core.text import match_key
+from truegain.core.text.keys import match_key
 from truegain.core.variants import balance
 
 WINTER = "Ich habe große Angst vor dem kommenden Winter und den hohen Preisen."

@@ -8,7 +8,7 @@ from tests.sentences import made_up
 from truegain.core import splits as splitting
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
-from truegain.core.frame import from_rows, to_rows
+from truegain.core.rows.frame import from_rows, to_rows
 
 ROWS = st.lists(
     st.builds(

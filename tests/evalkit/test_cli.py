@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.evalkit.predictions import corpus
-from truegain.core.jsonl import write_rows
+from truegain.core.storage.jsonl import write_rows
 from truegain.evalkit.cli import app
 
 ODD = ["<script>", "=1+1", "50% & _x_"]

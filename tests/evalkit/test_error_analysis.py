@@ -2,7 +2,7 @@ import pytest
 
 from tests.evalkit.predictions import corpus
 from truegain import evalkit
-from truegain.core.independence import nearest
+from truegain.core.text.independence import nearest
 
 TEXTS = ["Ich fürchte den kalten Winter.", "Das ist eine Frechheit.", "Wir freuen uns sehr."]
 NAMES = ["fear", "anger", "joy"]

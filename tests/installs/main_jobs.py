@@ -9,8 +9,8 @@ import pytest
 
 from tests.study.conftest import SIZES
 from tests.synthgen.loopback import Loopback
-from truegain.core.jsonl import write_rows
 from truegain.core.project import SAMPLE
+from truegain.core.storage.jsonl import write_rows
 
 SENTENCE = "Ich habe Angst vor dem Winter."
 PREDICT = """

@@ -11,7 +11,7 @@ from scipy.spatial.distance import jensenshannon
 
 from truegain.core.contract import Provenance, Row
 from truegain.core.corpus import Corpus
-from truegain.core.text import Spelling
+from truegain.core.text.spelling import Spelling
 from truegain.lingmetrics import compare, ensure_model
 from truegain.lingmetrics.parsing.spelling import respelled
 

@@ -12,9 +12,9 @@ from tests.synthgen.loopback import Response, german, listing
 from truegain import trainer
 from truegain.core.contract import Provenance, Row
 from truegain.core.corpus import Corpus
-from truegain.core.jsonl import write_rows
 from truegain.core.labels import emotions
 from truegain.core.project import SAMPLE
+from truegain.core.storage.jsonl import write_rows
 
 ENCODERS = ("FacebookAI/xlm-roberta-base", "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2")
 

@@ -161,7 +161,7 @@ def reader(request, encoder, cache, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     monkeypatch.setenv("TRUEGAIN_CACHE", str(cache))
     # The receipts of outputs lie in the reader's folder, so that they are restored with it.
-    monkeypatch.setattr("truegain.core.outputs.cache_folder", Path(".receipts").resolve)
+    monkeypatch.setattr("truegain.core.storage.outputs.cache_folder", Path(".receipts").resolve)
     plan = trainer.Settings.plan
     monkeypatch.setattr(
         trainer.Settings, "plan", lambda s, *n, **k: plan(replace(s, steps=STEPS, epochs=1), *n, **k)

@@ -10,7 +10,7 @@ from tests.encoders import write_counted_encoder
 from truegain import study, trainer
 from truegain.core.contract import Provenance, Row
 from truegain.core.corpus import Corpus
-from truegain.core.jsonl import write_rows
+from truegain.core.storage.jsonl import write_rows
 from truegain.study.cli import app
 from truegain.study.data.folder import StudyFolder
 from truegain.study.data.sources import plan_sources

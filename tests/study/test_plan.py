@@ -10,7 +10,7 @@ from tests.synthgen.loopback import Loopback
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.core.jsonl import write_rows
+from truegain.core.storage.jsonl import write_rows
 from truegain.study import Settings, run_study
 from truegain.study.cli import app
 

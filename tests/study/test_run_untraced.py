@@ -9,9 +9,9 @@ import pytest
 from tests.study.conftest import results_of
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
-from truegain.core.jsonl import write_rows
 from truegain.core.leaks import REMEDY
 from truegain.core.reading import iter_rows
+from truegain.core.storage.jsonl import write_rows
 from truegain.study.cli import app
 
 

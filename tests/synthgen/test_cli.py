@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from truegain.core.jsonl import write_rows
+from truegain.core.storage.jsonl import write_rows
 from truegain.synthgen.cli import app
 
 FEAR = ("generate", "--emotion", "fear", "--n", 5)

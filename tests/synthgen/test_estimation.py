@@ -6,7 +6,7 @@ import pytest
 
 from tests.synthgen.loopback import Response
 from truegain.core.errors import TruegainError
-from truegain.core.jsonl import write_rows
+from truegain.core.storage.jsonl import write_rows
 from truegain.synthgen import Settings, check, estimate, resolve_method
 from truegain.synthgen.cli import app
 

@@ -12,7 +12,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import Indel
 
 from tests.synthgen.loopback import Response, listing
-from truegain.core.text import match_key
+from truegain.core.text.keys import match_key
 from truegain.synthgen import Settings, generate
 from truegain.synthgen.cli import app
 from truegain.synthgen.llm import rate_limits

@@ -9,7 +9,7 @@ from tests.synthgen.loopback import Response, listing
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.core.files import exclusive
+from truegain.core.storage.files import exclusive
 from truegain.synthgen import Settings, copy_templates, estimate, generate
 from truegain.synthgen.llm.journal import journal_path
 

@@ -8,7 +8,7 @@ from tests.trainer.corpora import write_encoder
 from truegain import trainer
 from truegain.core.corpus import Corpus
 from truegain.core.project import SAMPLE
-from truegain.core.text import Spelling
+from truegain.core.text.spelling import Spelling
 
 
 # A fixture that two conftest.py files import is set up once for each.

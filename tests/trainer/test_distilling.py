@@ -10,8 +10,8 @@ from truegain import trainer
 from truegain.classifier import Classifier
 from truegain.core.contract import Row
 from truegain.core.errors import TruegainError
-from truegain.core.jsonl import write_rows
 from truegain.core.project import SAMPLE
+from truegain.core.storage.jsonl import write_rows
 from truegain.trainer import distilling
 from truegain.trainer.cli import app
 

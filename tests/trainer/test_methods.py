@@ -15,7 +15,7 @@ from tests.trainer.corpora import PEOPLE, TIMES, WORDS, easy, easy_rows
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.core.jsonl import write_rows
+from truegain.core.storage.jsonl import write_rows
 from truegain.trainer import METHODS, Settings, predict_with_weights, train
 from truegain.trainer.cli import app
 from truegain.trainer.data.batches import staged_batches

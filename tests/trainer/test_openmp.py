@@ -43,7 +43,7 @@ def test_the_users_policy_is_kept():
 # Processor time in which the threads had nothing to do: almost a second if they spin.
 IDLE_TIME = """
 import time, torch
-from truegain.core.openmp import passive_waiting
+from truegain.core.runtime.openmp import passive_waiting
 values = torch.ones(2**17)
 with passive_waiting():
     start = time.process_time()

@@ -16,9 +16,9 @@ from truegain.classifier import Classifier, Manifest
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.core.jsonl import write_rows
 from truegain.core.project import SAMPLE
-from truegain.core.text import Spelling
+from truegain.core.storage.jsonl import write_rows
+from truegain.core.text.spelling import Spelling
 from truegain.trainer import predict_with_weights, train
 from truegain.trainer.cli import app
 

@@ -11,11 +11,11 @@ import pytest
 
 from truegain.core.cli import app
 from truegain.core.contract import MAX_TEXT_LENGTH
-from truegain.core.files import exclusive, write_text
 from truegain.core.labels import MAX_LABELS
 from truegain.core.project import SAMPLE
 from truegain.core.reading.encoding import MAX_LINE_LENGTH
 from truegain.core.reading.formats.json_files import MAX_NESTING
+from truegain.core.storage.files import exclusive, write_text
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX limits, modes or links")
 OUT = Path("out.jsonl")
@@ -123,7 +123,7 @@ def test_ctrl_c_while_writing(command, earlier, monkeypatch):
     def interrupted(frame):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("truegain.core.jsonl.json_lines", interrupted)
+    monkeypatch.setattr("truegain.core.storage.jsonl.json_lines", interrupted)
     done = command(app, "split", SAMPLE, "--out", OUT)
     assert (done.returncode, "run the same command" in done.stderr) == (130, True)
 

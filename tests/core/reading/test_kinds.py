@@ -18,8 +18,8 @@ from hypothesis import strategies as st
 
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.core.frame import LINE
 from truegain.core.reading import Options, iter_rows, read_frame
+from truegain.core.rows.frame import LINE
 
 TEXTS = [
     "Mir graut vor dem Winter, ehrlich.",

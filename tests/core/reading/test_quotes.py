@@ -9,9 +9,9 @@ import pytest
 
 from tests.core.reading.test_kinds import delimited, read, saved
 from truegain.core.errors import TruegainError
-from truegain.core.frame import LINE
 from truegain.core.reading import Options, iter_rows, read_frame
 from truegain.core.reading.formats import standard_csv
+from truegain.core.rows.frame import LINE
 
 
 def texts(path, **options):

@@ -6,7 +6,7 @@ import pytest
 
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
-from truegain.core.text import Spelling
+from truegain.core.text.spelling import Spelling
 from truegain.lingmetrics import compare, profile
 from truegain.lingmetrics.measures.catalogue import MEASURES
 

@@ -3,7 +3,7 @@ import unicodedata
 import pytest
 
 from truegain.core.corpus import Corpus
-from truegain.core.text import Spelling
+from truegain.core.text.spelling import Spelling
 from truegain.lingmetrics import compare
 from truegain.lingmetrics.parsing.spelling import respelled, tidy
 

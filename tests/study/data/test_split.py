@@ -7,7 +7,7 @@ import pytest
 from tests.study.conftest import DAMAGE, split_in
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.core.jsonl import write_rows
+from truegain.core.storage.jsonl import write_rows
 
 
 def test_after_an_edit_every_sentence_keeps_the_split_that_it_had_in_the_folder(finished, human):

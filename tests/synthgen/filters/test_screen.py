@@ -10,8 +10,8 @@ from tests.synthgen.loopback import Response, listing
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.core.jsonl import write_rows
 from truegain.core.labels import LabelDefinition, LabelSet
+from truegain.core.storage.jsonl import write_rows
 from truegain.synthgen import Settings, estimate, export_requests, generate, import_replies
 from truegain.synthgen.cli import app
 from truegain.synthgen.filters import screen

@@ -8,7 +8,7 @@ import pytest
 
 from tests.synthgen.loopback import Response, listing
 from truegain.core.errors import TruegainError
-from truegain.core.jsonl import write_rows
+from truegain.core.storage.jsonl import write_rows
 from truegain.synthgen.llm import live, rate_limits
 from truegain.synthgen.prompts.replies import candidates
 

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from tokenizers import Tokenizer, models
 
 from truegain.classifier.windows import Windows
-from truegain.core.text import Spelling
+from truegain.core.text.spelling import Spelling
 from truegain.trainer.data.tokens import Tokens, compile_spelling
 from truegain.trainer.loop.steps import Examples
 

@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from truegain.core.contract import Row
-from truegain.core.jsonl import write_rows
+from truegain.core.storage.jsonl import write_rows
 from truegain.trainer.data.unlabelled import sample_unlabelled
 
 NEW = [f"Dieser Antrag hat {number} Fehler." for number in range(40)]

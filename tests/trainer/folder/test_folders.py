@@ -11,7 +11,7 @@ from tests.trainer.corpora import easy
 from truegain import trainer
 from truegain.classifier import Classifier
 from truegain.core.errors import TruegainError
-from truegain.core.jsonl import write_rows
+from truegain.core.storage.jsonl import write_rows
 
 DAMAGES = {
     "missing": Path.unlink,

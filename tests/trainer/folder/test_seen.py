@@ -15,10 +15,10 @@ from truegain import trainer
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.core.frame import from_rows, to_rows
-from truegain.core.jsonl import write_rows
 from truegain.core.leaks import REMEDY
+from truegain.core.rows.frame import from_rows, to_rows
 from truegain.core.splits import assign_splits
+from truegain.core.storage.jsonl import write_rows
 from truegain.evalkit.inputs.selection import select
 from truegain.trainer.folder.minhash import signatures
 from truegain.trainer.folder.seen import Seen

@@ -12,7 +12,7 @@ import torch
 from tests.trainer.corpora import easy, easy_rows
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.core.jsonl import write_rows
+from truegain.core.storage.jsonl import write_rows
 from truegain.trainer import Collapsed, predict_with_weights, train
 from truegain.trainer.loop import checkpoint
 from truegain.trainer.loop import steps as loop

@@ -12,7 +12,7 @@ from tests.encoders import write_counted_encoder
 from truegain import trainer
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
-from truegain.core.jsonl import write_rows
+from truegain.core.storage.jsonl import write_rows
 from truegain.trainer import checkpoint, hardware
 
 WORDS = {"zorn": "Skandal", "angst": "Angst", "mut": "Hoffnung"}

@@ -4,4 +4,4 @@ Import from the modules, such as `truegain.core.corpus`. Nothing is gathered her
 """
 
 # It sets OpenMP's wait policy, which must happen before any tool imports torch.
-import truegain.core.openmp  # noqa: F401
+import truegain.core.runtime.openmp  # noqa: F401

@@ -7,7 +7,11 @@ from typing import Literal
 
 import polars as pl
 
-from truegain.core.columns import (
+from truegain.core.contract import SPLITS, Row, has_derived_id
+from truegain.core.corpus import Corpus
+from truegain.core.labels import label_key, likely_missing
+from truegain.core.leaks import FAILURE, REMEDY
+from truegain.core.rows.columns import (
     FAILED,
     HELD_OUT,
     HUMAN,
@@ -19,14 +23,10 @@ from truegain.core.columns import (
     per_row,
     stacked,
 )
-from truegain.core.contract import SPLITS, Row, has_derived_id
-from truegain.core.corpus import Corpus
-from truegain.core.frame import to_rows
-from truegain.core.labels import label_key, likely_missing
-from truegain.core.leaks import FAILURE, REMEDY
-from truegain.core.provenance import Ancestry
+from truegain.core.rows.frame import to_rows
+from truegain.core.rows.provenance import Ancestry
+from truegain.core.rows.units import is_templated, units
 from truegain.core.splits import lopsided, split_sizes
-from truegain.core.units import is_templated, units
 from truegain.core.votes import class_counts, pooled_labels
 
 Severity = Literal["fault", "warning"]

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from truegain.core.command import App, AsJson, Labels, Seed, show
-from truegain.core.console import notice
+from truegain.core.commands.command import App, AsJson, Labels, Seed, show
+from truegain.core.commands.option_groups import grouped
 from truegain.core.errors import TruegainError
 from truegain.core.file_options import FILE_KINDS, Options
-from truegain.core.files import exclusive, protect_inputs
-from truegain.core.option_groups import grouped
-from truegain.core.outputs import holds_only, protect_output, record_output
 from truegain.core.report.blocks import Table
+from truegain.core.runtime.console import notice
+from truegain.core.storage.files import exclusive, protect_inputs
+from truegain.core.storage.outputs import holds_only, protect_output, record_output
 
 if TYPE_CHECKING:
     from truegain.core.contract import Row
@@ -41,11 +41,11 @@ def import_(
     importing: Options,
 ) -> None:
     """Write a file's rows as truegain's JSONL. Options are needed only where the file is ambiguous."""
-    from truegain.core.columns import is_labelled, label_counts
     from truegain.core.corpus import Corpus, load_label_set
-    from truegain.core.frame import to_rows
-    from truegain.core.jsonl import write_frame
     from truegain.core.labels import likely_missing
+    from truegain.core.rows.columns import is_labelled, label_counts
+    from truegain.core.rows.frame import to_rows
+    from truegain.core.storage.jsonl import write_frame
 
     with _writing(out, file, importing.labels_from):
         corpus = Corpus.load(file, label_set=load_label_set(labels), options=importing)
@@ -73,10 +73,10 @@ def split(
 ) -> None:
     """Give each row a split: 70/15/15, stratified, by sentence and group. A split that is there is kept."""
     from truegain.core.contract import SPLITS
-    from truegain.core.frame import to_rows
-    from truegain.core.jsonl import write_frame
     from truegain.core.project import corpus_path
+    from truegain.core.rows.frame import to_rows
     from truegain.core.splits import assign_splits, split_sizes
+    from truegain.core.storage.jsonl import write_frame
 
     file = corpus_path(file)
     with _writing(out, file):
@@ -114,9 +114,9 @@ def balance(
 ) -> None:
     """Write one of the paper's training sets, with the validation and test rows untouched."""
     from truegain.core import variants
-    from truegain.core.jsonl import write_rows
+    from truegain.core.commands.summaries import balance_blocks
     from truegain.core.project import corpus_path
-    from truegain.core.summaries import balance_blocks
+    from truegain.core.storage.jsonl import write_rows
 
     file = corpus_path(file)
     with _writing(out, file, synthetic):
@@ -148,9 +148,9 @@ def balance(
 @app.command()
 def stats(file: File = None, labels: Labels = None, as_json: AsJson = False) -> None:
     """Count the classes by split, and the synthetic rows that would balance them."""
+    from truegain.core.commands.summaries import stats_blocks
     from truegain.core.project import corpus_path
     from truegain.core.stats import describe
-    from truegain.core.summaries import stats_blocks
 
     found = describe(_load(corpus_path(file), labels))
     show(found.to_dict(), *stats_blocks(found), as_json=as_json)
@@ -162,8 +162,8 @@ def check(
 ) -> None:
     """Look for rows that break the contract, leaks between splits and slips. A fault gives exit code 1."""
     from truegain.core import checks
+    from truegain.core.commands.summaries import check_blocks
     from truegain.core.project import corpus_path
-    from truegain.core.summaries import check_blocks
 
     corpus = _load(corpus_path(file), labels)
     made = _synthetic(synthetic, corpus).frame

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from truegain.core.text import canonical
+from truegain.core.text.keys import canonical
 
 MAX_TEXT_LENGTH = 1_000_000
 

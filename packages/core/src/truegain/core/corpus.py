@@ -8,7 +8,14 @@ from typing import Literal, cast
 
 import polars as pl
 
-from truegain.core.columns import (
+from truegain.core.contract import ID_PREFIXES, Row, SyntheticCheck, derived_id, free_ids
+from truegain.core.errors import TruegainError
+from truegain.core.groups import with_groups
+from truegain.core.labels import LabelSet, infer_label_set
+from truegain.core.leaks import Audit, HeldOut
+from truegain.core.project import Project
+from truegain.core.reading import Options, read_frame
+from truegain.core.rows.columns import (
     HUMAN,
     TARGET,
     TRAINING,
@@ -19,17 +26,10 @@ from truegain.core.columns import (
     per_text,
     spread,
 )
-from truegain.core.contract import ID_PREFIXES, Row, SyntheticCheck, derived_id, free_ids
-from truegain.core.errors import TruegainError
-from truegain.core.frame import LINE, from_rows, to_rows, to_values
-from truegain.core.groups import with_groups
-from truegain.core.labels import LabelSet, infer_label_set
-from truegain.core.language import dominant_language
-from truegain.core.leaks import Audit, HeldOut
-from truegain.core.project import Project
-from truegain.core.reading import Options, read_frame
+from truegain.core.rows.frame import LINE, from_rows, to_rows, to_values
 from truegain.core.splits import assign_splits, with_validation
-from truegain.core.text import Spelling
+from truegain.core.text.language import dominant_language
+from truegain.core.text.spelling import Spelling
 from truegain.core.votes import Sentence, pool
 
 Kind = Literal["single", "multi", "votes", "unlabelled"]
@@ -122,7 +122,7 @@ class Corpus:
 
     @cached_property
     def frame(self) -> pl.DataFrame:
-        """The rows in columns; see `truegain.core.frame`."""
+        """The rows in columns; see `truegain.core.rows.frame`."""
         return from_rows(self._rows)
 
     @cached_property

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from truegain.core.columns import HUMAN, is_labelled
-from truegain.core.console import notice
 from truegain.core.errors import TruegainError
-from truegain.core.frame import to_values
 from truegain.core.reading import cells
 from truegain.core.reading.table import quoted
+from truegain.core.rows.columns import HUMAN, is_labelled
+from truegain.core.rows.frame import to_values
+from truegain.core.runtime.console import notice
 
 # With fewer groups, or one that holds most rows, no split comes near 70/15/15.
 MIN_GROUPS = 10

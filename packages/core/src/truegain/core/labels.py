@@ -11,8 +11,8 @@ from typing import Self
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from truegain.core.errors import TruegainError
-from truegain.core.text import canonical
-from truegain.core.toml import read_toml
+from truegain.core.storage.toml import read_toml
+from truegain.core.text.keys import canonical
 
 MAX_LABELS = 1000
 

@@ -9,14 +9,14 @@ from typing import Literal
 
 import polars as pl
 
-from truegain.core.columns import FAILED, GROUP, HELD_OUT, HUMAN, Rows, keyed
 from truegain.core.contract import Row, SyntheticCheck, derived_id
-from truegain.core.frame import KEY, to_rows
-from truegain.core.near_copies import CopyIndex, bare_key
-from truegain.core.provenance import Ancestry, parents
-from truegain.core.quotes import QuoteIndex
-from truegain.core.text import match_key
-from truegain.core.units import families, is_templated
+from truegain.core.rows.columns import FAILED, GROUP, HELD_OUT, HUMAN, Rows, keyed
+from truegain.core.rows.frame import KEY, to_rows
+from truegain.core.rows.provenance import Ancestry, parents
+from truegain.core.rows.units import families, is_templated
+from truegain.core.text.keys import match_key
+from truegain.core.text.near_copies import CopyIndex, bare_key
+from truegain.core.text.quotes import QuoteIndex
 
 Route = Literal["copy", "source", "example", "near copy", "quote", "group", "close", "descendant"]
 
@@ -177,7 +177,7 @@ class HeldOut:
     def _close(self, texts: pl.Series) -> tuple[list[Leak | None], bool]:
         """The held-out row that each text singles out, and whether they fail the test of independence."""
         # SciPy takes a while to load, and most audits do without it.
-        from truegain.core.independence import judge
+        from truegain.core.text.independence import judge
 
         rows, asked = self._families, texts.unique(maintain_order=True).to_list()
         found, ids = judge(asked, rows["text"].to_list(), rows["held"].to_numpy()), rows["id"].to_list()

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
-from truegain.core.console import notice
 from truegain.core.contract import Row
-from truegain.core.toml import read_toml
+from truegain.core.runtime.console import notice
+from truegain.core.storage.toml import read_toml
 
 PROJECT_FILE = Path("truegain.toml")
 SAMPLE = Path(__file__).parent / "data" / "sample.jsonl"

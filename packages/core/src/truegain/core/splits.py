@@ -7,7 +7,9 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import polars as pl
 
-from truegain.core.columns import (
+from truegain.core.contract import SPLITS, Row, Split
+from truegain.core.groups import require_settled
+from truegain.core.rows.columns import (
     GROUP,
     HUMAN,
     TARGET,
@@ -18,11 +20,9 @@ from truegain.core.columns import (
     members_by,
     spread,
 )
-from truegain.core.console import notice
-from truegain.core.contract import SPLITS, Row, Split
-from truegain.core.frame import KEY
-from truegain.core.groups import require_settled
-from truegain.core.units import units
+from truegain.core.rows.frame import KEY
+from truegain.core.rows.units import units
+from truegain.core.runtime.console import notice
 from truegain.core.votes import mean_votes, plurality
 
 HELD_OUT_SHARE = 0.15

@@ -7,10 +7,10 @@ from typing import Any, cast
 
 import polars as pl
 
-from truegain.core.columns import HUMAN, is_labelled, per_text
 from truegain.core.contract import SPLITS
 from truegain.core.corpus import Corpus, Kind
-from truegain.core.text import has_case, word_count
+from truegain.core.rows.columns import HUMAN, is_labelled, per_text
+from truegain.core.text.words import has_case, word_count
 from truegain.core.variants import class_sizes, fills
 from truegain.core.votes import class_counts, pooled_labels
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from truegain.core.columns import HUMAN, TRAINING
 from truegain.core.contract import Row, SyntheticCheck
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
+from truegain.core.rows.columns import HUMAN, TRAINING
 from truegain.core.splits import seeded_rank
 from truegain.core.votes import Sentence, class_counts, pool, pooled_labels
 

@@ -6,10 +6,18 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from truegain.core.columns import HUMAN, TARGET, distinct_members, is_labelled, keyed, members_by, per_text
 from truegain.core.contract import Row
-from truegain.core.frame import FIELDS, KEY, to_column
-from truegain.core.text import match_key, signs
+from truegain.core.rows.columns import (
+    HUMAN,
+    TARGET,
+    distinct_members,
+    is_labelled,
+    keyed,
+    members_by,
+    per_text,
+)
+from truegain.core.rows.frame import FIELDS, KEY, to_column
+from truegain.core.text.keys import match_key, signs
 
 # Widmann and Wich count an emotion as present when one coder in five ticked it.
 _PRESENT_AMONG_CODERS = 0.2

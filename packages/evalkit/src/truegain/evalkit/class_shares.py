@@ -6,13 +6,13 @@ from typing import Literal
 
 import numpy as np
 
-from truegain.core.console import progress
 from truegain.core.contract import Row, Split
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.leaks import FAILURE, REMEDY
+from truegain.core.runtime.console import progress
 from truegain.core.scores import Floats, Mask, ratio
-from truegain.core.text import match_key
+from truegain.core.text.keys import match_key
 from truegain.evalkit.inputs.answers import Answers, all_probabilities
 from truegain.evalkit.inputs.gold import FEW, Gold
 from truegain.evalkit.inputs.grouping import group_rows

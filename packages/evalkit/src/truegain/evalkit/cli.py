@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from truegain import evalkit
-from truegain.core.command import App, Seed
-from truegain.core.option_groups import Reporting, grouped
+from truegain.core.commands.command import App, Seed
+from truegain.core.commands.option_groups import Reporting, grouped
 from truegain.core.report.blocks import Figure, Table
 from truegain.evalkit.report.output import present
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from truegain.core.contract import Row, Split
 from truegain.core.corpus import Corpus
-from truegain.core.independence import nearest
 from truegain.core.scores import Floats
+from truegain.core.text.independence import nearest
 from truegain.evalkit.inputs.answers import all_probabilities
 from truegain.evalkit.inputs.gold import Gold
 from truegain.evalkit.inputs.runs import match

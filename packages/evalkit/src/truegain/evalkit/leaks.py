@@ -6,14 +6,14 @@ from typing import Literal
 
 import polars as pl
 
-from truegain.core.columns import HELD_OUT, HUMAN, stacked
 from truegain.core.contract import Row, Split, SyntheticCheck
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.core.frame import KEY, to_rows
 from truegain.core.leaks import FAILURE, REMEDY, Route, audit
-from truegain.core.near_copies import CopyIndex
-from truegain.core.provenance import parents
+from truegain.core.rows.columns import HELD_OUT, HUMAN, stacked
+from truegain.core.rows.frame import KEY, to_rows
+from truegain.core.rows.provenance import parents
+from truegain.core.text.near_copies import CopyIndex
 from truegain.core.variants import prefixed_ids
 from truegain.evalkit.inputs.selection import held_out_split
 from truegain.evalkit.results import Result

@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from truegain import lingmetrics
-from truegain.core.command import App, Seed, show
-from truegain.core.option_groups import Reporting, grouped
+from truegain.core.commands.command import App, Seed, show
+from truegain.core.commands.option_groups import Reporting, grouped
 from truegain.lingmetrics.settings import DEFAULT_PAIRS
 
 app = App("Measure how synthetic text differs from human text.")

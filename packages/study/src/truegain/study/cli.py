@@ -9,12 +9,12 @@ from typer import Argument, Option
 
 from truegain import study as api
 from truegain import synthgen
-from truegain.core.command import App, AsJson, Labels, Scheduler, Seed, show
-from truegain.core.console import notice
+from truegain.core.commands.command import App, AsJson, Labels, Scheduler, Seed, show
+from truegain.core.commands.option_groups import grouped
 from truegain.core.errors import TruegainError
 from truegain.core.file_options import FILE_KINDS, Options, naming_options_of
-from truegain.core.option_groups import grouped
 from truegain.core.report.blocks import Table
+from truegain.core.runtime.console import notice
 from truegain.synthgen.cli import ApiKeyEnv, BarRows, BarWords, ListRows, Prices
 
 app = App("Balance a skewed corpus with generated sentences, and learn how much of the gain is true.")
@@ -36,7 +36,7 @@ def init(
 
     Other commands then need no file name. Column options are needed only where the file is ambiguous.
     """
-    from truegain.core.summaries import check_blocks
+    from truegain.core.commands.summaries import check_blocks
 
     with naming_options_of("truegain init"):
         project = api.init_project(file, options=importing, labels=labels, force=force)

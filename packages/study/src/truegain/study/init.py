@@ -11,12 +11,12 @@ from pydantic import BaseModel
 from truegain.core.checks import Finding, check
 from truegain.core.corpus import Corpus, Kind
 from truegain.core.errors import TruegainError
-from truegain.core.files import exclusive, protect_inputs, write_text
-from truegain.core.jsonl import write_rows
 from truegain.core.labels import LabelSet, label_key
 from truegain.core.project import PROJECT_FILE
 from truegain.core.reading import Options
 from truegain.core.stats import describe
+from truegain.core.storage.files import exclusive, protect_inputs, write_text
+from truegain.core.storage.jsonl import write_rows
 
 LABELS_FILE = Path("labels.toml")
 IMPORTED_FILE = Path("imported.jsonl")

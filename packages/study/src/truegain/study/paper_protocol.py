@@ -10,7 +10,7 @@ from truegain.core.contract import SPLITS, Row
 from truegain.core.corpus import Corpus
 from truegain.core.report.blocks import Section
 from truegain.core.report.page import write_page
-from truegain.core.text import match_key
+from truegain.core.text.keys import match_key
 from truegain.core.variants import Variant
 from truegain.study.arms.comparison import ArmContrast
 from truegain.study.arms.design import MODEL_1, MODEL_2B, Arm

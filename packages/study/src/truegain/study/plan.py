@@ -8,11 +8,11 @@ from tempfile import TemporaryDirectory
 
 from truegain import lingmetrics, trainer
 from truegain.core.checks import check
-from truegain.core.console import notice
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.core.files import exclusive
-from truegain.core.jobs import check_scheduler, run_jobs
+from truegain.core.runtime.console import notice
+from truegain.core.runtime.jobs import check_scheduler, run_jobs
+from truegain.core.storage.files import exclusive
 from truegain.study.arms.duration import Duration, duration
 from truegain.study.data.folder import StudyFolder
 from truegain.study.data.sources import RowSource, given_files, plan_sources

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from truegain import lingmetrics
-from truegain.core.console import notice
 from truegain.core.corpus import Corpus
+from truegain.core.runtime.console import notice
 from truegain.study.arms.comparison import Choice
 from truegain.study.arms.design import CONTROL, MODEL_1, MODEL_2B, plan_arms, shortlist
 from truegain.study.arms.scores import TrainedArm

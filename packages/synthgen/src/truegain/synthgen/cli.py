@@ -7,9 +7,9 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from truegain.core.command import App, AsJson, Labels, Seed, show
+from truegain.core.commands.command import App, AsJson, Labels, Seed, show
+from truegain.core.commands.option_groups import grouped
 from truegain.core.errors import TruegainError
-from truegain.core.option_groups import grouped
 from truegain.synthgen.settings import Method, Recipe, Settings
 from truegain.synthgen.text.plurals import counted
 
@@ -111,8 +111,8 @@ def _generate(
     """Both `generate` and `fill`, which differ only in where the wanted numbers come from."""
     from truegain import synthgen
     from truegain.core.corpus import Corpus, load_label_set
-    from truegain.core.files import protect_inputs
     from truegain.core.project import corpus_path
+    from truegain.core.storage.files import protect_inputs
     from truegain.synthgen import summaries
     from truegain.synthgen.output.files import rejects_path
 

@@ -8,9 +8,9 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from truegain.core.console import notice
 from truegain.core.corpus import Corpus
-from truegain.core.files import exclusive
+from truegain.core.runtime.console import notice
+from truegain.core.storage.files import exclusive
 from truegain.synthgen.llm.cost import Usage
 from truegain.synthgen.llm.delivery import route_of
 from truegain.synthgen.llm.journal import Request

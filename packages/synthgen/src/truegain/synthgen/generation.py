@@ -7,11 +7,11 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from truegain.core.console import notice, progress
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.core.files import exclusive
+from truegain.core.runtime.console import notice, progress
+from truegain.core.storage.files import exclusive
 from truegain.core.variants import class_sizes, fills
 from truegain.synthgen.llm.batch_files import withdraw_exported
 from truegain.synthgen.llm.cost import Spending, usd

@@ -6,7 +6,7 @@ from typing import Annotated, cast
 
 import typer
 
-from truegain.core.command import App, AsJson, Labels, Scheduler, Seed, show
+from truegain.core.commands.command import App, AsJson, Labels, Scheduler, Seed, show
 from truegain.core.file_options import naming_options_of
 from truegain.core.report.blocks import Table
 from truegain.trainer.settings import DEFAULT_METHOD, MAX_UNLABELLED, METHODS, MethodName, Recipe, Settings

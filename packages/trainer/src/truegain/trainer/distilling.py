@@ -15,11 +15,11 @@ from truegain.classifier import Classifier, Manifest
 from truegain.classifier.session import GRAPH
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.core.files import protect_inputs, write_json
 from truegain.core.labels import LabelSet
-from truegain.core.openmp import passive_waiting
 from truegain.core.project import Project
 from truegain.core.report.blocks import Table
+from truegain.core.runtime.openmp import passive_waiting
+from truegain.core.storage.files import protect_inputs, write_json
 from truegain.trainer.data.model_labels import as_rows, with_model_labels
 from truegain.trainer.data.selection import ValidationGold, select
 from truegain.trainer.data.unlabelled import sample_unlabelled

@@ -14,10 +14,10 @@ from truegain.classifier.manifest import MANIFEST, REMEDY, Manifest, reading
 from truegain.classifier.model import graph_metadata
 from truegain.classifier.session import GRAPH, OnnxSession, batches, weights_file
 from truegain.classifier.windows import TOKENIZER, Windows
-from truegain.core.console import notice, progress
 from truegain.core.errors import TruegainError
-from truegain.core.files import exclusive, write_json
-from truegain.core.openmp import passive_waiting
+from truegain.core.runtime.console import notice, progress
+from truegain.core.runtime.openmp import passive_waiting
+from truegain.core.storage.files import exclusive, write_json
 from truegain.trainer.folder import files
 from truegain.trainer.folder.files import CONFIG, SEEN, TOKENIZER_CONFIG, VALIDATION, WEIGHTS, model_errors
 from truegain.trainer.folder.seen import Seen

@@ -13,13 +13,13 @@ from zlib import crc32
 
 from truegain.classifier import Classifier
 from truegain.classifier.model import chunked
-from truegain.core.console import notice, progress
 from truegain.core.contract import Row
 from truegain.core.errors import TruegainError
-from truegain.core.files import exclusive
-from truegain.core.jobs import check_scheduler, run_jobs
-from truegain.core.outputs import protect_output, record_output
 from truegain.core.reading import Options
+from truegain.core.runtime.console import notice, progress
+from truegain.core.runtime.jobs import check_scheduler, run_jobs
+from truegain.core.storage.files import exclusive
+from truegain.core.storage.outputs import protect_output, record_output
 from truegain.trainer.folder.files import SEEN, model_errors, model_fingerprint
 from truegain.trainer.folder.seen import Seen
 from truegain.trainer.predictions.answers import answer_fields

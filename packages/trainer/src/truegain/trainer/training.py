@@ -13,9 +13,9 @@ import torch
 from truegain.classifier import Manifest
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.core.files import protect_inputs
 from truegain.core.labels import LabelSet
-from truegain.core.openmp import passive_waiting
+from truegain.core.runtime.openmp import passive_waiting
+from truegain.core.storage.files import protect_inputs
 from truegain.trainer.data.model_labels import as_rows, with_model_labels, without_doubted
 from truegain.trainer.data.selection import TrainingData, select
 from truegain.trainer.folder.files import VALIDATION, WEIGHTS, model_errors

@@ -13,7 +13,6 @@ import polars as pl
 from truegain.core.contract import Row
 from truegain.core.errors import TruegainError
 from truegain.core.file_options import Options
-from truegain.core.frame import LINE, to_rows
 from truegain.core.reading.columns.annotation_tools import label_studio
 from truegain.core.reading.columns.conversion import to_frames
 from truegain.core.reading.columns.fields import find_layout
@@ -22,6 +21,7 @@ from truegain.core.reading.columns.predictions import free_prefix, unescaped, wi
 from truegain.core.reading.columns.presets import GOEMOTIONS_HEADER, is_goemotions
 from truegain.core.reading.formats import open_table
 from truegain.core.reading.table import Record, Table, records_of
+from truegain.core.rows.frame import LINE, to_rows
 
 __all__ = ["Options", "free_prefix", "iter_rows", "read_frame", "records_and_rows"]
 
@@ -29,7 +29,7 @@ __all__ = ["Options", "free_prefix", "iter_rows", "read_frame", "records_and_row
 def read_frame(path: Path, options: Options) -> tuple[pl.DataFrame, str]:
     """The rows of the file at `path`, read as `options` say, with no id derived and no label looked up.
 
-    The result is a frame (see `truegain.core.frame`), and whether the file counts in "line"s or "row"s.
+    The result is a frame (see `truegain.core.rows.frame`), and whether the file counts in "line"s or "row"s.
     """
     table, options = _open(path, options, hold=True)
     if options.labels_from:

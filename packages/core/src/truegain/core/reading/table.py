@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 import polars as pl
 
 from truegain.core.errors import TruegainError
-from truegain.core.frame import LINE, stack, to_values
 from truegain.core.labels import label_key
 from truegain.core.reading import cells
+from truegain.core.rows.frame import LINE, stack, to_values
 
 # What a column holds is judged on this many rows. A later cell that does not fit is an error.
 HEAD = 1000

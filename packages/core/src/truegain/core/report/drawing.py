@@ -13,7 +13,7 @@ import matplotlib.figure
 from matplotlib.font_manager import findfont, fontManager, get_font
 from matplotlib.text import Text
 
-from truegain.core.files import atomic_path
+from truegain.core.storage.files import atomic_path
 
 # Okabe and Ito's colours, each with a line style and a hatch that tell it apart in grey.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#555555")

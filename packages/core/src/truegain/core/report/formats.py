@@ -6,10 +6,10 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
-from truegain.core.files import write_text
-from truegain.core.outputs import record_output
 from truegain.core.report.blocks import Cell, Figure, IntervalCell, Table, format_cell
 from truegain.core.report.replacing import BLOCK, protect_blocks, stem
+from truegain.core.storage.files import write_text
+from truegain.core.storage.outputs import record_output
 
 _LATEX = str.maketrans(
     {

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import jinja2
 
-from truegain.core.files import write_text
 from truegain.core.report.blocks import Figure, IntervalCell, Section, Table, format_cell
 from truegain.core.report.drawing import render
 from truegain.core.report.replacing import protect_page
+from truegain.core.storage.files import write_text
 
 
 def write_page(path: Path, title: str, sections: Sequence[Section], *, lead: Sequence[str] = ()) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from truegain.core.errors import TruegainError
-from truegain.core.outputs import protect_output
+from truegain.core.storage.outputs import protect_output
 
 BLOCK = "table or figure of truegain's"
 

@@ -11,8 +11,8 @@ from truegain.core.corpus import Corpus, Kind
 from truegain.core.errors import TruegainError
 from truegain.core.gold import GoldMatrix
 from truegain.core.labels import LabelSet
+from truegain.core.rows.units import generation_unit, units
 from truegain.core.scores import Floats, Ints, numbered
-from truegain.core.units import generation_unit, units
 from truegain.core.votes import Sentence, pool
 from truegain.evalkit.results import count
 

@@ -8,7 +8,7 @@ from truegain.core.contract import Row, Split, has_derived_id
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.labels import LabelSet
-from truegain.core.text import match_key
+from truegain.core.text.keys import match_key
 from truegain.evalkit.inputs.answers import Answers
 from truegain.evalkit.inputs.gold import Gold
 from truegain.evalkit.inputs.selection import select

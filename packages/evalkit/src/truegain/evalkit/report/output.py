@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
-from truegain.core.command import show
-from truegain.core.console import notice
-from truegain.core.option_groups import Reporting
+from truegain.core.commands.command import show
+from truegain.core.commands.option_groups import Reporting
 from truegain.core.report.blocks import Block, Figure, Section, Table
+from truegain.core.runtime.console import notice
 from truegain.evalkit.results import Result
 
 _LISTED = 10

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import lsqr
 
-from truegain.core.units import generation_unit
+from truegain.core.rows.units import generation_unit
 from truegain.lingmetrics.measures.repetition import LISTED, examples
 from truegain.lingmetrics.parsing.corpora import ParsedCorpora
 from truegain.lingmetrics.parsing.terms import Floats, Integers

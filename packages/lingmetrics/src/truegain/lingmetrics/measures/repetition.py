@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.special import bdtrc
 
-from truegain.core.near_copies import CopyIndex
+from truegain.core.text.near_copies import CopyIndex
 from truegain.lingmetrics.parsing.cache import remembered
 from truegain.lingmetrics.parsing.corpora import ParsedCorpora
 from truegain.lingmetrics.parsing.terms import Integers, Terms

@@ -7,7 +7,8 @@ import numpy as np
 import regex
 
 from truegain.core.marks import find_marks
-from truegain.core.text import PUNCTUATION, has_case
+from truegain.core.text.spelling import PUNCTUATION
+from truegain.core.text.words import has_case
 from truegain.lingmetrics.measures.syntax import Rate
 from truegain.lingmetrics.parsing.corpora import ParsedCorpora
 

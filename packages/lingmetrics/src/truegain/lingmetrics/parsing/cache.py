@@ -10,9 +10,9 @@ from pathlib import Path
 from pydantic_core import to_json
 
 from truegain import core
-from truegain.core.console import notice
-from truegain.core.files import cache_folder
-from truegain.core.fingerprints import files_fingerprint, fingerprint
+from truegain.core.runtime.console import notice
+from truegain.core.storage.files import cache_folder
+from truegain.core.storage.fingerprints import files_fingerprint, fingerprint
 
 FORMAT_VERSION = 1
 

@@ -14,7 +14,7 @@ from truegain.core.contract import Row, derived_id
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.labels import LabelSet
-from truegain.core.text import match_key, signs
+from truegain.core.text.keys import match_key, signs
 from truegain.core.votes import mean_votes, plurality
 from truegain.lingmetrics.parsing.cache import remembered
 from truegain.lingmetrics.parsing.models import SpacyModel, ensure_model

@@ -9,10 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
 
-from truegain.core.console import notice
 from truegain.core.errors import TruegainError
-from truegain.core.files import cache_folder
-from truegain.core.fingerprints import files_fingerprint
+from truegain.core.runtime.console import notice
+from truegain.core.storage.files import cache_folder
+from truegain.core.storage.fingerprints import files_fingerprint
 
 DEFAULT_MODELS = {"de": "de_core_news_sm", "en": "en_core_web_sm"}
 

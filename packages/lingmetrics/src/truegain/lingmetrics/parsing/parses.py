@@ -10,7 +10,7 @@ from functools import cached_property, partial
 import loky
 import numpy as np
 
-from truegain.core.console import progress
+from truegain.core.runtime.console import progress
 from truegain.lingmetrics.parsing.cache import TextCache
 from truegain.lingmetrics.parsing.models import SpacyModel
 from truegain.lingmetrics.parsing.spacy_worker import FIELDS, parse_texts

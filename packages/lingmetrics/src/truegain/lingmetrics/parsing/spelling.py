@@ -2,7 +2,8 @@
 
 import re
 
-from truegain.core.text import Spelling, canonical
+from truegain.core.text.keys import canonical
+from truegain.core.text.spelling import Spelling
 
 # Soft hyphens, zero-width spaces, direction marks and byte order marks come with pasted text.
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff]")

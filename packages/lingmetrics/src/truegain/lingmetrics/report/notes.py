@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from truegain.core.project import SAMPLE_NOTE, from_sample
-from truegain.core.text import Spelling
+from truegain.core.text.spelling import Spelling
 from truegain.lingmetrics.measures.catalogue import not_measured
 from truegain.lingmetrics.measures.matched import MatchedSamples
 from truegain.lingmetrics.measures.trees import MAX_NODES, dependency_trees

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from truegain import evalkit, trainer
-from truegain.core.console import notice
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
-from truegain.core.fingerprints import files_fingerprint, fingerprint
-from truegain.core.jobs import run_jobs
-from truegain.core.jsonl import write_rows
 from truegain.core.marks import match_held_out
 from truegain.core.reading import iter_rows
+from truegain.core.runtime.console import notice
+from truegain.core.runtime.jobs import run_jobs
+from truegain.core.storage.fingerprints import files_fingerprint, fingerprint
+from truegain.core.storage.jsonl import write_rows
 from truegain.study.arms.design import CONTROL, Arm
 from truegain.study.arms.scores import SeedRun, TrainedArm
 from truegain.study.data.folder import StudyFolder, files_in

@@ -7,9 +7,9 @@ from typing import Any
 
 from truegain.core.contract import Row, SyntheticCheck
 from truegain.core.corpus import Corpus
+from truegain.core.rows.units import generation_unit
 from truegain.core.splits import seeded_rank
-from truegain.core.text import match_key
-from truegain.core.units import generation_unit
+from truegain.core.text.keys import match_key
 from truegain.core.variants import class_sizes, distinct_ids, fills
 from truegain.study.data.split import sentence_counts
 

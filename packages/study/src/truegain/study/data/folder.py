@@ -10,13 +10,13 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from truegain.core.console import notice
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.core.files import json_text, protect_inputs, write_json
-from truegain.core.fingerprints import files_fingerprint, fingerprint
-from truegain.core.jsonl import write_rows
+from truegain.core.runtime.console import notice
+from truegain.core.storage.files import json_text, protect_inputs, write_json
+from truegain.core.storage.fingerprints import files_fingerprint, fingerprint
+from truegain.core.storage.jsonl import write_rows
 
 FORMAT = 1
 

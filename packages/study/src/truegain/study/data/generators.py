@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from truegain import synthgen
-from truegain.core.console import notice
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.core.fingerprints import fingerprint
+from truegain.core.runtime.console import notice
+from truegain.core.storage.fingerprints import fingerprint
 from truegain.study.data.allocation import Allocation, Demand, allocate
 from truegain.study.data.folder import StudyFolder, stored_rows
 

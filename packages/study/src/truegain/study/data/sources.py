@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from truegain.core.console import notice
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.leaks import FAILURE, REMEDY
+from truegain.core.runtime.console import notice
 from truegain.study.data.allocation import Allocation, allocate
 from truegain.study.data.folder import StudyFolder
 from truegain.study.data.generators import Generator, Purchase, WordReplacement

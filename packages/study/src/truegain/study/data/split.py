@@ -6,9 +6,9 @@ from dataclasses import replace
 from truegain.core.contract import SPLITS, Row
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.core.fingerprints import fingerprint
 from truegain.core.splits import keep_splits
-from truegain.core.text import match_key
+from truegain.core.storage.fingerprints import fingerprint
+from truegain.core.text.keys import match_key
 from truegain.core.variants import class_sizes, fills
 from truegain.study.data.folder import StudyFolder, stored_rows
 

@@ -9,9 +9,10 @@ import py3langid
 import regex
 
 from truegain.core.contract import Row
-from truegain.core.language import dominant_language
-from truegain.core.near_copies import CopyIndex
-from truegain.core.text import canonical, has_case
+from truegain.core.text.keys import canonical
+from truegain.core.text.language import dominant_language
+from truegain.core.text.near_copies import CopyIndex
+from truegain.core.text.words import has_case
 from truegain.synthgen.filters.sources import SourceRows
 
 Reason = Literal[

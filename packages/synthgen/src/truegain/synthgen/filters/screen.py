@@ -10,7 +10,7 @@ from typing import Literal
 
 import regex
 
-from truegain.core.near_copies import CopyIndex
+from truegain.core.text.near_copies import CopyIndex
 from truegain.synthgen.text.scripts import UNSPACED
 
 WORD_LISTS = Path(__file__).parent / "screen.toml"

@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
-from truegain.core.console import notice
 from truegain.core.contract import Provenance, Row
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
+from truegain.core.runtime.console import notice
 from truegain.core.splits import seeded_rank
-from truegain.core.text import canonical
+from truegain.core.text.keys import canonical
 from truegain.core.votes import pool
 from truegain.synthgen.filters.screen import Objection, Screen
 from truegain.synthgen.settings import DEFAULTS, Settings

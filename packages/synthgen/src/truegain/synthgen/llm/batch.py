@@ -7,8 +7,8 @@ from contextlib import suppress
 from operator import attrgetter
 from typing import Any
 
-from truegain.core.console import notice
 from truegain.core.errors import TruegainError
+from truegain.core.runtime.console import notice
 from truegain.synthgen.llm import batch_files
 from truegain.synthgen.llm.client import Client, ServiceError
 from truegain.synthgen.llm.journal import Failure, Journal, Request, Submission

@@ -10,10 +10,10 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from truegain.core.console import notice
 from truegain.core.errors import TruegainError, explain
-from truegain.core.files import write_text
 from truegain.core.reading.encoding import detect_encoding, read_lines
+from truegain.core.runtime.console import notice
+from truegain.core.storage.files import write_text
 from truegain.synthgen.llm.completions import read_completion
 from truegain.synthgen.llm.journal import Failure, Journal, R, Reply, Request, outcome_of
 from truegain.synthgen.llm.models import price_of

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from truegain.core.errors import TruegainError
-from truegain.core.files import exclusive
+from truegain.core.storage.files import exclusive
 from truegain.synthgen.llm import batch, batch_files
 from truegain.synthgen.llm.client import Client
 from truegain.synthgen.llm.journal import Journal, Request, Route, journal_path

@@ -10,8 +10,8 @@ import time
 from itertools import takewhile
 from typing import Any
 
-from truegain.core.console import notice
 from truegain.core.errors import TruegainError
+from truegain.core.runtime.console import notice
 from truegain.synthgen.llm.cost import reply_limit
 from truegain.synthgen.llm.journal import Request, outcome_of
 from truegain.synthgen.llm.rate_limits import Pacer, Ticket, retry_after

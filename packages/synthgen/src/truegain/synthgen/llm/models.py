@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Container, Sequence
 from typing import Any
 
-from truegain.core.console import notice
+from truegain.core.runtime.console import notice
 from truegain.synthgen.llm.client import Client
 from truegain.synthgen.llm.completions import Completion, read_completion
 from truegain.synthgen.llm.cost import UNKNOWN_RATES, Price

@@ -8,10 +8,10 @@ from pathlib import Path
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus, with_ids
 from truegain.core.errors import TruegainError
-from truegain.core.files import atomic_path
-from truegain.core.frame import from_rows, to_rows
-from truegain.core.provenance import parents
 from truegain.core.reading import iter_rows
+from truegain.core.rows.frame import from_rows, to_rows
+from truegain.core.rows.provenance import parents
+from truegain.core.storage.files import atomic_path
 from truegain.synthgen.llm.journal import journal_path
 
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from truegain.core.console import notice
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
+from truegain.core.runtime.console import notice
 from truegain.synthgen.llm.client import is_configured
 from truegain.synthgen.llm.journal import Route
 from truegain.synthgen.output.files import require_writable, written_files

@@ -10,9 +10,9 @@ from typing import Any
 
 from pydantic import field_serializer
 
-from truegain.core.console import Advance
 from truegain.core.contract import Provenance, Row, derived_id
 from truegain.core.corpus import Corpus
+from truegain.core.runtime.console import Advance
 from truegain.core.votes import Sentence
 from truegain.synthgen.filters.checks import Filter, Reason
 from truegain.synthgen.filters.sources import SourceRows

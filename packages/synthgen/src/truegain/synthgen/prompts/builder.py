@@ -13,7 +13,7 @@ from truegain.core.contract import Provenance, Row
 from truegain.core.errors import TruegainError
 from truegain.core.labels import emotions
 from truegain.core.splits import seeded_rank
-from truegain.core.text import word_count
+from truegain.core.text.words import word_count
 from truegain.synthgen.filters.sources import SourceRows
 from truegain.synthgen.output.rows import SentenceRequest
 from truegain.synthgen.prompts.rendering import Templates, language_name, quoted

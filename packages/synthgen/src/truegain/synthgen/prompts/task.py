@@ -4,8 +4,8 @@ import math
 from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
 
-from truegain.core.console import notice
 from truegain.core.contract import Provenance
+from truegain.core.runtime.console import notice
 from truegain.synthgen.filters.checks import Reason, is_chatter
 from truegain.synthgen.llm.journal import Reply, Route
 from truegain.synthgen.llm.session import Session

@@ -9,10 +9,10 @@ from torch.nn.functional import linear, normalize
 from transformers import AutoModelForMaskedLM, AutoTokenizer
 from transformers.utils import logging
 
-from truegain.core.console import silenced
-from truegain.core.encoders import encoder_config
 from truegain.core.errors import TruegainError
-from truegain.core.openmp import passive_waiting
+from truegain.core.runtime.console import silenced
+from truegain.core.runtime.encoders import encoder_config
+from truegain.core.runtime.openmp import passive_waiting
 from truegain.synthgen.replacement.vocabulary import WORD
 from truegain.synthgen.text.scripts import UNSPACED_RUN
 

@@ -14,7 +14,7 @@ import regex
 from truegain.core.contract import Provenance, Row
 from truegain.core.errors import TruegainError
 from truegain.core.splits import seeded_rank
-from truegain.core.text import word_count
+from truegain.core.text.words import word_count
 from truegain.synthgen.output.rows import Output
 from truegain.synthgen.replacement.vocabulary import WORD, Vocabulary, stems_of
 from truegain.synthgen.text.plurals import counted

@@ -5,7 +5,7 @@ from collections import Counter
 
 import regex
 
-from truegain.core.text import canonical
+from truegain.core.text.keys import canonical
 from truegain.synthgen.filters.sources import SourceRows
 from truegain.synthgen.text.scripts import UNSPACED, ngrams
 

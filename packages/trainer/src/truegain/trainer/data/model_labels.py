@@ -13,7 +13,7 @@ from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.gold import label_matrix
 from truegain.core.scores import Floats, ratio
-from truegain.core.text import match_key, signs
+from truegain.core.text.keys import match_key, signs
 from truegain.trainer.data.selection import TrainingData
 from truegain.trainer.folder.seen import Seen
 

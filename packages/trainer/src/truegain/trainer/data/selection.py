@@ -18,7 +18,7 @@ from truegain.core.gold import GoldMatrix
 from truegain.core.leaks import Route
 from truegain.core.marks import match_marks
 from truegain.core.scores import Floats, ratio
-from truegain.core.text import Spelling
+from truegain.core.text.spelling import Spelling
 from truegain.core.variants import target_size
 from truegain.core.votes import Sentence, pool
 from truegain.trainer.folder.files import model_errors

@@ -11,7 +11,7 @@ from tokenizers import Regex, Tokenizer, normalizers
 
 from truegain.classifier.model import chunked
 from truegain.classifier.windows import Windows
-from truegain.core.text import PUNCTUATION, Spelling
+from truegain.core.text.spelling import PUNCTUATION, Spelling
 
 Indices = NDArray[np.intp]
 

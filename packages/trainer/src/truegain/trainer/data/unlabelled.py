@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
 
-from truegain.core.console import notice
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.reading import iter_rows
-from truegain.core.text import match_key
+from truegain.core.runtime.console import notice
+from truegain.core.text.keys import match_key
 
 
 def sample_unlabelled(

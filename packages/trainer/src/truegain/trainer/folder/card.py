@@ -5,9 +5,9 @@ import json
 from pathlib import Path
 
 from truegain.core.errors import TruegainError
-from truegain.core.files import write_text
 from truegain.core.report.blocks import Table
 from truegain.core.report.formats import to_markdown
+from truegain.core.storage.files import write_text
 from truegain.trainer.folder.files import CARD
 from truegain.trainer.folder.record import Training
 

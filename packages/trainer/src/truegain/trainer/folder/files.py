@@ -10,7 +10,7 @@ from truegain.classifier.session import GRAPH, weights_file
 from truegain.classifier.windows import TOKENIZER
 from truegain.core.contract import Row
 from truegain.core.errors import TruegainError
-from truegain.core.fingerprints import files_fingerprint
+from truegain.core.storage.fingerprints import files_fingerprint
 
 CARD = "README.md"
 CONFIG = "config.json"

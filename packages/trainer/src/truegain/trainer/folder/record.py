@@ -9,7 +9,7 @@ from truegain.core.contract import SyntheticCheck
 from truegain.core.leaks import REMEDY
 from truegain.core.project import SAMPLE
 from truegain.core.report.blocks import Table
-from truegain.core.text import Spelling
+from truegain.core.text.spelling import Spelling
 from truegain.trainer.folder.files import RECORD
 from truegain.trainer.onnx.fidelity import Export
 from truegain.trainer.settings import Settings

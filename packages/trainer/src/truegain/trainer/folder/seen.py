@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from truegain.classifier.manifest import reading
 from truegain.classifier.model import chunked
 from truegain.core.contract import SPLITS, Row, Split, SyntheticCheck
-from truegain.core.files import atomic_path
 from truegain.core.groups import names_groups
-from truegain.core.text import match_key, without_addresses
+from truegain.core.storage.files import atomic_path
+from truegain.core.text.keys import match_key, without_addresses
 from truegain.trainer.folder.files import RECORD, SEEN
 from truegain.trainer.folder.minhash import SIZE, SignatureIndex, Signatures, signatures
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from truegain.classifier.manifest import MANIFEST
 from truegain.classifier.session import GRAPH, weights_file
 from truegain.core.errors import TruegainError
-from truegain.core.files import exclusive
+from truegain.core.storage.files import exclusive
 from truegain.trainer.folder.files import RECORD
 
 

@@ -11,8 +11,8 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
-from truegain.core.console import notice
-from truegain.core.files import atomic_path
+from truegain.core.runtime.console import notice
+from truegain.core.storage.files import atomic_path
 from truegain.trainer.model.hardware import Hardware
 
 FORMAT = 1

@@ -11,10 +11,10 @@ import numpy as np
 
 from truegain.classifier.manifest import MANIFEST, Manifest, ModelError
 from truegain.classifier.windows import Windows
-from truegain.core.console import notice, progress
 from truegain.core.errors import TruegainError
-from truegain.core.files import write_json, write_text
-from truegain.core.fingerprints import array_fingerprint
+from truegain.core.runtime.console import notice, progress
+from truegain.core.storage.files import write_json, write_text
+from truegain.core.storage.fingerprints import array_fingerprint
 from truegain.trainer.data.batches import Examples
 from truegain.trainer.data.selection import TrainingData
 from truegain.trainer.data.tokens import Tokens, compile_spelling

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor, nn
 
 from truegain.classifier.windows import pool_windows
-from truegain.core.console import Advance
 from truegain.core.errors import TruegainError
+from truegain.core.runtime.console import Advance
 from truegain.trainer.data.batches import Examples, micro_batches, staged_batches
 from truegain.trainer.data.tokens import Indices, Tokens
 from truegain.trainer.loop.checkpoint import Checkpoint

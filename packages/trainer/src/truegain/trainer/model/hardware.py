@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, distributed
 
-from truegain.core.console import notice
+from truegain.core.runtime.console import notice
 
 # On a CPU, more tokens at once are no faster and only take memory.
 _CPU_TOKENS = 1024

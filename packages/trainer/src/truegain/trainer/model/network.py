@@ -8,8 +8,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from truegain.core.console import notice
 from truegain.core.errors import TruegainError
+from truegain.core.runtime.console import notice
 from truegain.core.scores import Floats
 from truegain.trainer.data.batches import micro_batches
 from truegain.trainer.data.tokens import Indices, Tokens

@@ -16,9 +16,9 @@ from transformers.utils import logging
 
 from truegain.classifier.manifest import MANIFEST, REMEDY, Manifest
 from truegain.classifier.windows import TOKENIZER, Windows
-from truegain.core.console import silenced
-from truegain.core.encoders import encoder_config
 from truegain.core.errors import TruegainError
+from truegain.core.runtime.console import silenced
+from truegain.core.runtime.encoders import encoder_config
 from truegain.trainer.folder.files import CONFIG, TOKENIZER_CONFIG
 from truegain.trainer.model.hardware import Hardware, out_of_memory
 

@@ -9,7 +9,7 @@ import torch
 from transformers import PreTrainedTokenizerFast
 
 from truegain.core.errors import TruegainError
-from truegain.core.files import write_text
+from truegain.core.storage.files import write_text
 from truegain.trainer.model import pretrained
 from truegain.trainer.model.vocabulary import trim
 

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from truegain.classifier import Classifier, Manifest
 from truegain.classifier.model import chunked
-from truegain.core.console import progress
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.core.files import atomic_path
-from truegain.core.fingerprints import array_fingerprint
+from truegain.core.runtime.console import progress
+from truegain.core.storage.files import atomic_path
+from truegain.core.storage.fingerprints import array_fingerprint
 from truegain.trainer.folder.files import model_fingerprint
 from truegain.trainer.folder.seen import Seen
 from truegain.trainer.model.weights import torch_classifier

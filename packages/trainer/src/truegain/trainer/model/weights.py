@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from truegain.classifier import Classifier, Manifest
 from truegain.core.contract import Row
-from truegain.core.openmp import passive_waiting
+from truegain.core.runtime.openmp import passive_waiting
 from truegain.trainer.data.tokens import Tokens
 from truegain.trainer.folder.files import model_errors
 from truegain.trainer.folder.record import Training

@@ -8,11 +8,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from truegain.core.console import notice
 from truegain.core.contract import Row, Split, SyntheticCheck
 from truegain.core.errors import TruegainError
 from truegain.core.reading import Options, free_prefix, records_and_rows
 from truegain.core.reading.cells import is_missing
+from truegain.core.runtime.console import notice
 from truegain.trainer.folder.seen import Seen
 
 Record = dict[str, Any]

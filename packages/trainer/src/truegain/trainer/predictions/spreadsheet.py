@@ -10,9 +10,9 @@ import xlsxwriter
 from pydantic_core import to_json
 
 from truegain.core.errors import TruegainError
-from truegain.core.files import atomic_path
 from truegain.core.report.blocks import Table
 from truegain.core.report.formats import to_csv
+from truegain.core.storage.files import atomic_path
 
 TABLES = (".csv", ".xlsx")
 _ROWS_AT_ONCE = 1000

@@ -6,12 +6,12 @@ from functools import partial
 from typing import Any
 
 from truegain.core.file_options import Options
-from truegain.core.frame import FIELDS
 from truegain.core.reading import cells
 from truegain.core.reading.columns.sources import Source
 from truegain.core.reading.columns.targets import one_or_several
 from truegain.core.reading.formats.json_files import json_table
 from truegain.core.reading.table import Ambiguous, Record, Table, quoted
+from truegain.core.rows.frame import FIELDS
 
 
 def label_studio(table: Table, options: Options) -> tuple[Table, Options]:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from truegain.core.console import notice
 from truegain.core.contract import MAX_TEXT_LENGTH
-from truegain.core.frame import LINE, with_all_fields
 from truegain.core.reading.columns.sources import TARGETS, Source, read_field
 from truegain.core.reading.table import Table
+from truegain.core.rows.frame import LINE, with_all_fields
+from truegain.core.runtime.console import notice
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,8 @@ from functools import partial
 
 import polars as pl
 
-from truegain.core.console import notice
 from truegain.core.errors import TruegainError
 from truegain.core.file_options import Options
-from truegain.core.frame import FIELDS
 from truegain.core.labels import label_key
 from truegain.core.reading import cells, names
 from truegain.core.reading.columns.conversion import Layout
@@ -25,6 +23,8 @@ from truegain.core.reading.columns.sources import (
 )
 from truegain.core.reading.columns.targets import find_target, last_resort, named_target
 from truegain.core.reading.table import Ambiguous, Table, quoted
+from truegain.core.rows.frame import FIELDS
+from truegain.core.runtime.console import notice
 
 
 def find_layout(table: Table, options: Options, *, seek_labels: bool) -> Layout:

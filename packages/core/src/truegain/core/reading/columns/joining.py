@@ -7,11 +7,11 @@ import polars as pl
 
 from truegain.core.errors import TruegainError
 from truegain.core.file_options import Options
-from truegain.core.frame import LINE
 from truegain.core.reading import names
 from truegain.core.reading.columns.sources import Source, read_field
 from truegain.core.reading.formats import open_table
 from truegain.core.reading.table import Table
+from truegain.core.rows.frame import LINE
 
 
 def with_labels(texts: Table, path: Path, options: Options) -> tuple[Table, Options]:

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from truegain.core.frame import FIELDS
 from truegain.core.reading import cells
 from truegain.core.reading.columns.sources import Source
 from truegain.core.reading.table import Record
+from truegain.core.rows.frame import FIELDS
 
 _PARSERS: dict[str, Callable[[Any], Any]] = {
     "split": cells.split,

@@ -12,9 +12,9 @@ from pydantic import ValidationError
 
 from truegain.core.contract import Row
 from truegain.core.errors import explain
-from truegain.core.frame import FIELDS, LINE, to_column
 from truegain.core.reading import cells
 from truegain.core.reading.table import Record, Table, records_of
+from truegain.core.rows.frame import FIELDS, LINE, to_column
 
 TARGETS = ("label", "labels", "votes")
 TARGET_FIELDS = (*TARGETS, "coders")

@@ -8,13 +8,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from truegain.core.console import notice
 from truegain.core.errors import TruegainError
 from truegain.core.file_options import Options
 from truegain.core.labels import emotions, label_key
 from truegain.core.reading import cells, names
 from truegain.core.reading.columns.sources import Source, read_field
 from truegain.core.reading.table import Ambiguous, Record, Table, quoted
+from truegain.core.runtime.console import notice
 
 # Fleiss's kappa from which columns of 0 and 1 are more likely coders than labels.
 _CODERS_KAPPA = 0.3

@@ -9,9 +9,9 @@ import polars as pl
 
 from truegain.core.errors import TruegainError
 from truegain.core.file_options import Options
-from truegain.core.frame import JSON, to_column
 from truegain.core.reading import cells
 from truegain.core.reading.table import Table
+from truegain.core.rows.frame import JSON, to_column
 
 
 def read_parquet(path: Path, file: BinaryIO) -> Table:

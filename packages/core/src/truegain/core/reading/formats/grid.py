@@ -10,11 +10,11 @@ import polars as pl
 
 from truegain.core.errors import TruegainError
 from truegain.core.file_options import Options
-from truegain.core.frame import LINE, to_column
 from truegain.core.labels import label_key
 from truegain.core.reading import cells, names
 from truegain.core.reading.formats.header import TOP, Header, Line, filled, read_header
 from truegain.core.reading.table import Table, batched, records_of
+from truegain.core.rows.frame import LINE, to_column
 
 SHORT_LINE = "has fewer cells than the header; check it for a stray line break"
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import polars as pl
 
-from truegain.core.frame import LINE
 from truegain.core.reading.formats.grid import Malformed
+from truegain.core.rows.frame import LINE
 
 # Fewer rows than this do not show all the labels.
 _FEW_ROWS = 50

@@ -13,7 +13,6 @@ from pydantic_core import from_json
 
 from truegain.core.errors import TruegainError
 from truegain.core.file_options import Options
-from truegain.core.frame import JSON, LINE, from_records, json_encode
 from truegain.core.reading import cells
 from truegain.core.reading.encoding import (
     BLOCK_BYTES,
@@ -24,6 +23,7 @@ from truegain.core.reading.encoding import (
     read_lines,
 )
 from truegain.core.reading.table import HEAD, Table, batched
+from truegain.core.rows.frame import JSON, LINE, from_records, json_encode
 
 # The parser's own limit.
 MAX_NESTING = 200

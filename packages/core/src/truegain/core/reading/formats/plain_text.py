@@ -7,10 +7,10 @@ from pathlib import Path
 import polars as pl
 
 from truegain.core.file_options import Options
-from truegain.core.frame import LINE, from_records
 from truegain.core.reading import names
 from truegain.core.reading.encoding import read_lines
 from truegain.core.reading.table import Record, Table, batched
+from truegain.core.rows.frame import LINE, from_records
 
 _FASTTEXT = re.compile(r"(?:^|\s)__label__(\S+)")
 # A label has up to three words and no punctuation.

@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from truegain.core.frame import LINE
 from truegain.core.reading.encoding import BLOCK_BYTES, MAX_LINE_LENGTH, open_bytes
 from truegain.core.reading.formats.header import Header
+from truegain.core.rows.frame import LINE
 
 
 def read_standard_csv(

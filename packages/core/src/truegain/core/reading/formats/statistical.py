@@ -8,9 +8,9 @@ from typing import Any, BinaryIO
 import polars as pl
 
 from truegain.core.file_options import Options
-from truegain.core.frame import to_column
 from truegain.core.reading import cells
 from truegain.core.reading.table import Table
+from truegain.core.rows.frame import to_column
 
 
 def read_r(path: Path, file: BinaryIO, suffix: str) -> dict[str, Table]:

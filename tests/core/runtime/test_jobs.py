@@ -12,16 +12,16 @@ from threading import Timer
 import pytest
 
 from tests.cluster import Cluster, wait_until
-from truegain.core import jobs
 from truegain.core.errors import TruegainError
-from truegain.core.jobs import check_scheduler, run_jobs
 from truegain.core.reading.table import Ambiguous
+from truegain.core.runtime import jobs
+from truegain.core.runtime.jobs import check_scheduler, run_jobs
 
 
 def test_without_a_scheduler_jobs_run_here_one_by_one_and_dask_is_not_imported():
     program = """
 import sys
-from truegain.core.jobs import check_scheduler, run_jobs
+from truegain.core.runtime.jobs import check_scheduler, run_jobs
 check_scheduler(None)
 done = []
 results = run_jobs(lambda job: done.append(job) or job * 2, [1, 2, 3])

@@ -5,14 +5,14 @@ from pathlib import Path
 import pytest
 
 from truegain.core.cli import app
+from truegain.core.commands.option_groups import Reporting
 from truegain.core.contract import Row
 from truegain.core.errors import TruegainError
-from truegain.core.jsonl import write_rows
-from truegain.core.option_groups import Reporting
 from truegain.core.report.blocks import Figure, IntervalCell, Section, Table
 from truegain.core.report.drawing import drawing
 from truegain.core.report.formats import write_blocks
 from truegain.core.report.page import write_page
+from truegain.core.storage.jsonl import write_rows
 
 TEXTS = [f"Satz {word} {number}" for number in range(10) for word in ("eins", "zwei")]
 COMMANDS = [["import"], ["split"], ["balance", "--variant", "1"]]

@@ -7,8 +7,8 @@ from itertools import chain
 
 import polars as pl
 
-from truegain.core.columns import distinct, per_text
 from truegain.core.contract import Row, derived_id
+from truegain.core.rows.columns import distinct, per_text
 
 _DERIVED_ID = re.compile("[0-9a-f]{16}")
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import polars as pl
 
 from truegain.core.contract import Row
-from truegain.core.files import atomic_path
-from truegain.core.frame import json_lines
+from truegain.core.rows.frame import json_lines
+from truegain.core.storage.files import atomic_path
 
 
 def write_rows(path: Path, rows: Iterable[Row]) -> None:

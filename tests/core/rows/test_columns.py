@@ -11,13 +11,13 @@ from truegain.core import corpus as corpora
 from truegain.core.checks import check
 from truegain.core.contract import Row, derived_id
 from truegain.core.corpus import Corpus
-from truegain.core.jsonl import write_rows
 from truegain.core.leaks import HeldOut
-from truegain.core.provenance import parents
-from truegain.core.quotes import QuoteIndex
+from truegain.core.rows.provenance import parents
 from truegain.core.splits import held_out_size, seeded_rank
 from truegain.core.stats import describe
-from truegain.core.text import match_key, signs
+from truegain.core.storage.jsonl import write_rows
+from truegain.core.text.keys import match_key, signs
+from truegain.core.text.quotes import QuoteIndex
 from truegain.core.votes import pooled_labels
 
 LABELS = ["anger", "fear", "joy"]

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 from truegain.core.contract import Row
 from truegain.core.errors import TruegainError
-from truegain.core.frame import from_rows, to_rows
-from truegain.core.jsonl import write_frame, write_rows
 from truegain.core.reading import Options, iter_rows, read_frame
+from truegain.core.rows.frame import from_rows, to_rows
+from truegain.core.storage.jsonl import write_frame, write_rows
 
 SCALARS = (
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text()

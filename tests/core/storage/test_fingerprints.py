@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from truegain.core.contract import Row
-from truegain.core.fingerprints import array_fingerprint, files_fingerprint, fingerprint
+from truegain.core.storage.fingerprints import array_fingerprint, files_fingerprint, fingerprint
 
 
 def test_values_and_rows():

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from truegain.core.columns import GROUP, TARGET, Rows, keyed, per_row
 from truegain.core.contract import Row
-from truegain.core.frame import KEY
-from truegain.core.near_copies import CopyIndex
+from truegain.core.rows.columns import GROUP, TARGET, Rows, keyed, per_row
+from truegain.core.rows.frame import KEY
+from truegain.core.text.near_copies import CopyIndex
 
 FORMULA_GROUPS = 5
 """A sentence that stands in this many groups is a formula, such as "Thank you.", and ties none of them."""

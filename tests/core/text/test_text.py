@@ -7,7 +7,9 @@ from hypothesis import strategies as st
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.stats import describe
-from truegain.core.text import Spelling, match_key, signs, word_count
+from truegain.core.text.keys import match_key, signs
+from truegain.core.text.spelling import Spelling
+from truegain.core.text.words import word_count
 from truegain.core.votes import pool
 
 GERMAN = st.text("abßäÖÜ -,.!€„“:*1", min_size=1).filter(lambda text: any(map(str.isalpha, text)))

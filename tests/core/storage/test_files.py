@@ -2,11 +2,11 @@ import pytest
 
 from truegain.core.contract import Row
 from truegain.core.errors import TruegainError
-from truegain.core.files import exclusive
-from truegain.core.jsonl import write_rows
 from truegain.core.report.blocks import Figure, Section, Table
 from truegain.core.report.drawing import drawing
 from truegain.core.report.page import write_page
+from truegain.core.storage.files import exclusive
+from truegain.core.storage.jsonl import write_rows
 
 
 def test_an_interrupted_write_leaves_the_old_file_and_nothing_else(tmp_path):

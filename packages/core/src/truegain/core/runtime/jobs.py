@@ -10,8 +10,8 @@ from itertools import islice
 from typing import TYPE_CHECKING, TypeVar
 from uuid import uuid4
 
-from truegain.core.console import notice
 from truegain.core.errors import TruegainError
+from truegain.core.runtime.console import notice
 
 if TYPE_CHECKING:
     from distributed import Client, Future

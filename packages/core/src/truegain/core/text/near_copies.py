@@ -18,7 +18,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import Indel
 
 from truegain.core.scores import Ints
-from truegain.core.text import match_key, without_addresses
+from truegain.core.text.keys import match_key, without_addresses
 
 Signatures = NDArray[np.uint16]
 Pairs = tuple[Ints, Ints, NDArray[np.float32]]

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from truegain.core.scores import Floats, Ints
-from truegain.core.text import stems
+from truegain.core.text.words import stems
 
 MARGIN = 0.25
 _NEAREST = 4

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from truegain.core.command import AsJson, Labels
+from truegain.core.commands.command import AsJson, Labels
 
 
 @dataclass(frozen=True)

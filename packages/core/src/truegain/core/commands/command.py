@@ -8,9 +8,9 @@ from typing import Annotated, Any
 
 import typer
 
-from truegain.core.console import notice
 from truegain.core.errors import TruegainError
 from truegain.core.report.blocks import Table
+from truegain.core.runtime.console import notice
 
 _INTERRUPTED = 130
 

@@ -11,8 +11,8 @@ from typing import Any
 import polars as pl
 
 from truegain.core.contract import Row
-from truegain.core.frame import FIELDS, KEY, from_rows, to_column, to_rows
-from truegain.core.text import match_key
+from truegain.core.rows.frame import FIELDS, KEY, from_rows, to_column, to_rows
+from truegain.core.text.keys import match_key
 
 Rows = Iterable[Row] | pl.DataFrame
 

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from rapidfuzz import process
 from rapidfuzz.distance import Indel
 
-from truegain.core import near_copies
-from truegain.core.near_copies import NEAR, CopyIndex, Match
-from truegain.core.text import match_key
+from truegain.core.text import near_copies
+from truegain.core.text.keys import match_key
+from truegain.core.text.near_copies import NEAR, CopyIndex, Match
 
 WINTER = "Ich habe große Angst vor dem kommenden Winter, weil das Gas knapp wird."
 

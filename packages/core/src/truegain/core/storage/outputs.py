@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from truegain.core.errors import TruegainError
-from truegain.core.files import cache_folder, protect_inputs, write_text
-from truegain.core.fingerprints import files_fingerprint
+from truegain.core.storage.files import cache_folder, protect_inputs, write_text
+from truegain.core.storage.fingerprints import files_fingerprint
 
 if TYPE_CHECKING:
     from truegain.core.contract import Row
@@ -51,7 +51,7 @@ def holds_only(out: Path, rows: Iterable["Row"], *, source: Path) -> bool:
     If `source`, the file of `rows`, was edited after `out` was written, most of the texts must remain.
     """
     from truegain.core.contract import Row
-    from truegain.core.text import canonical
+    from truegain.core.text.keys import canonical
 
     def said(row: Row) -> set[object]:
         answers = {"prediction", "probabilities", "provenance", *(row.model_extra or ())}

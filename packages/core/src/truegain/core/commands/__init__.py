@@ -1,0 +1,1 @@
+"""What the tools' command lines share, and what the `corpus` commands print."""

@@ -1,0 +1,1 @@
+"""The process that a tool runs in: its messages, threads, jobs and encoders."""

@@ -1,0 +1,1 @@
+"""What is known of texts alone: keys, words, spelling, language and similarity. It knows no row."""
