@@ -266,9 +266,10 @@ def test_an_old_encoding_is_asked_for_and_not_guessed(encoding):
     assert read("old.csv", encoding=encoding)[1]["text"] == "Dafür wäre ich"
 
 
-def test_polish_letters_are_not_taken_for_western_signs():
+@pytest.mark.parametrize("text", ["To było miłe", "To bylo pěkné", "Ez a kérdőív jó"])
+def test_central_european_letters_are_not_taken_for_western_ones(text):
     with pytest.raises(TruegainError, match=r"line 2: this is not UTF-8.*--encoding"):
-        read(saved("a.csv", "text;label\nTo było miłe;joy\n".encode("cp1250")))
+        read(saved("a.csv", f"text;label\n{text};joy\n".encode("cp1250")))
 
 
 def test_one_stray_byte_does_not_garble_the_other_rows():

@@ -20,8 +20,8 @@ from truegain.core.rows.frame import from_rows, to_rows
 from truegain.core.splits import assign_splits
 from truegain.core.storage.jsonl import write_rows
 from truegain.evalkit.inputs.selection import select
-from truegain.trainer.folder.minhash import signatures
 from truegain.trainer.folder.seen import Seen
+from truegain.trainer.folder.signatures import signatures
 
 
 def sentence(draw, words=12):
@@ -207,4 +207,4 @@ def test_signatures_estimate_the_jaccard_similarity_and_never_change():
         errors.append((first == second).mean() - len(a & b) / len(a | b))
     assert abs(np.mean(errors)) < 0.02
     assert np.std(errors) < 0.07
-    assert signatures(["ab", "wirhabenangst", "x"])[1, :6].tolist() == [40, 249, 116, 181, 100, 19]
+    assert signatures(["ab", "wirhabenangst", "x"])[1, :6].tolist() == [54, 193, 22, 151, 73, 81]

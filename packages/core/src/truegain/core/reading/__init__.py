@@ -1,6 +1,6 @@
 """From a user's file to rows of the contract.
 
-`formats` opens a file as a `Table` of cells. `columns` finds the text, the labels and the other fields among
+`formats` opens a file as a table of cells. `columns` finds the text, the labels and the other fields among
 the table's columns, and reads them into a frame.
 """
 
@@ -20,7 +20,7 @@ from truegain.core.reading.columns.joining import with_labels
 from truegain.core.reading.columns.predictions import free_prefix, unescaped, with_newest_names
 from truegain.core.reading.columns.presets import GOEMOTIONS_HEADER, is_goemotions
 from truegain.core.reading.formats import open_table
-from truegain.core.reading.table import Record, Table, records_of
+from truegain.core.reading.table import FileTable, Record, records_of
 from truegain.core.rows.frame import LINE, to_rows
 
 __all__ = ["Options", "free_prefix", "iter_rows", "read_frame", "records_and_rows"]
@@ -74,7 +74,7 @@ def records_and_rows(
     return dict(zip(own.columns, own.titles or own.columns, strict=True)), pairs()
 
 
-def _open(path: Path, options: Options, *, hold: bool) -> tuple[Table, Options]:
+def _open(path: Path, options: Options, *, hold: bool) -> tuple[FileTable, Options]:
     if options.preset == "goemotions" or (not options.header and is_goemotions(path)):
         options = replace(options, preset="goemotions", header=GOEMOTIONS_HEADER)
     table = open_table(path, options, hold=hold)

@@ -18,8 +18,10 @@ BLOCK_BYTES = 1 << 22
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SAMPLE_BYTES = 1 << 20
 # Nearly any bytes are valid Windows-1252. These would be garbled by it: an umlaut in UTF-8, one
-# from an old Mac or DOS or a Polish letter inside a word, and a word in another alphabet.
-_GARBLED = re.compile(rb"\xc3[\x80-\xbf]|[a-z][\x84\x8a\x9f\xb3\xb9][a-z]|(?!(.)\1)[\xe0-\xff]{4}")
+# from an old Mac or DOS, a Polish, Czech or Hungarian letter inside a word, and a word in another alphabet.
+_GARBLED = re.compile(
+    rb"\xc3[\x80-\xbf]|[a-z][\x84\x8a\x9f\xb3\xb9\xec][a-z]|[\xe1\xe9][a-z]*\xf5[^e]|(?!(.)\1)[\xe0-\xff]{4}"
+)
 
 
 @contextmanager

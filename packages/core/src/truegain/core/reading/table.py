@@ -29,7 +29,7 @@ class Ambiguous(TruegainError):
 
 
 @dataclass(frozen=True)
-class Table:
+class FileTable:
     """`batches` can be called again. Each has `LINE`, which counts lines or rows, as `unit` says."""
 
     path: Path
@@ -47,10 +47,10 @@ class Table:
     """What is odd or was left out, to be told once the batches have been read."""
 
     @classmethod
-    def of(cls, path: Path, frame: pl.DataFrame) -> "Table":
+    def of(cls, path: Path, frame: pl.DataFrame) -> "FileTable":
         return cls(path, "row", frame.columns, lambda: frame.with_row_index(LINE, 1).iter_slices())
 
-    def held(self) -> "Table":
+    def held(self) -> "FileTable":
         """The table in memory, as one batch."""
         batches = list(self.batches())
         whole = [stack(batches)] if batches else []

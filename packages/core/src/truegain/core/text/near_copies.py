@@ -7,10 +7,9 @@ et al. 2005). So a near copy can be missed and never invented, and a search cost
 """
 
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +18,7 @@ from rapidfuzz.distance import Indel
 
 from truegain.core.scores import Ints
 from truegain.core.text.keys import match_key, without_addresses
+from truegain.core.text.minhash import min_hashes
 
 Signatures = NDArray[np.uint16]
 Pairs = tuple[Ints, Ints, NDArray[np.float32]]
@@ -30,14 +30,12 @@ _CUTOFF = NEAR - 1e-6
 _SHORTEST_BARE_KEY = 15
 _NGRAM = 4
 _HASHES = 32
-_MULTIPLIERS = np.array([pow(0x9E3779B1, 2 * n + 1, 2**32) for n in range(_HASHES)], dtype=np.uint32)
 # Each tree sorts the texts by its own number, and then by four of their min-hashes, 14 bits of each.
 _TREES = (np.arange(_HASHES)[:, None] + [0, 1, 3, 7]) % _HASHES
 _BITS = 14
 _NEIGHBOURS = 3
 _FEWEST_SHARED_HASHES = 6
 _BLOCK = 2_000
-_BLOCK_CHARACTERS = 100_000
 _MAX_UNSORTED = 4_000
 
 
@@ -186,27 +184,4 @@ def _paths(signatures: Signatures) -> NDArray[np.uint64]:
 
 
 def _signatures(keys: Sequence[str]) -> Signatures:
-    """The MinHash signature of each key's character n-grams. Similar keys agree in many places."""
-    signatures = np.empty((len(keys), _HASHES), np.uint16)
-    for start, end in blocks(keys):
-        padded = [f"\0{key}\0".ljust(_NGRAM) for key in keys[start:end]]
-        letters = code_points("".join(padded))
-        hashes = np.correlate(letters, _MULTIPLIERS[:_NGRAM])
-        hashes ^= hashes >> 15
-        lengths = np.fromiter(map(len, padded), np.intp)
-        ends = lengths.cumsum()
-        # Every other stretch between these bounds holds the n-grams that straddle two keys.
-        bounds = np.column_stack([ends - lengths, ends - _NGRAM + 1]).ravel()[:-1]
-        smallest = np.minimum.reduceat(_MULTIPLIERS[:, None] * hashes, bounds, axis=1)[:, ::2]
-        signatures[start:end] = (smallest * _MULTIPLIERS[0] >> (32 - _BITS)).T
-    return signatures
-
-
-def code_points(text: str) -> NDArray[np.uint32]:
-    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
-
-
-def blocks(keys: Sequence[str]) -> Iterator[tuple[int, int]]:
-    """Runs of keys whose hashes fit the processor's cache."""
-    block = np.cumsum([len(key) + _NGRAM for key in keys]) // _BLOCK_CHARACTERS
-    return pairwise([*np.flatnonzero(np.diff(block, prepend=-1)).tolist(), len(keys)])
+    return min_hashes(keys, ngram=_NGRAM, hashes=_HASHES, bits=_BITS)

@@ -10,7 +10,7 @@ from unicodedata import east_asian_width
 import numpy as np
 from numpy.typing import NDArray
 
-from truegain.core.text.near_copies import blocks, code_points
+from truegain.core.text.minhash import blocks, code_points
 
 _SHORTEST_QUOTE = 30
 _WIDE_LETTER = 3

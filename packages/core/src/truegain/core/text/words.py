@@ -7,13 +7,12 @@ from collections.abc import Sequence
 import regex
 
 from truegain.core.text.keys import without_addresses
+from truegain.core.text.scripts import LOGOGRAPHIC, THAI_OR_ALIKE
 
 _WORD = regex.compile(r"[\p{L}\p{M}\p{N}]+")
 _STEM_LENGTH = 5
-_HAN_OR_KANA = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}ー]+")
-_THAI_OR_ALIKE = regex.compile(r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]+")
 # Scripts that put no space between words, each with the usual number of characters in a word.
-_UNSPACED = ((_HAN_OR_KANA, 1.7), (_THAI_OR_ALIKE, 4.5))
+_UNSPACED = ((regex.compile(f"[{LOGOGRAPHIC}]+"), 1.7), (regex.compile(f"[{THAI_OR_ALIKE}]+"), 4.5))
 
 
 def stems(text: str) -> list[str]:

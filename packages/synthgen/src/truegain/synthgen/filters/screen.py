@@ -11,7 +11,7 @@ from typing import Literal
 import regex
 
 from truegain.core.text.near_copies import CopyIndex
-from truegain.synthgen.text.scripts import UNSPACED
+from truegain.core.text.scripts import UNSPACED
 
 WORD_LISTS = Path(__file__).parent / "screen.toml"
 

@@ -13,12 +13,12 @@ from truegain.core.contract import Provenance, Row
 from truegain.core.errors import TruegainError
 from truegain.core.labels import emotions
 from truegain.core.splits import seeded_rank
+from truegain.core.text.scripts import is_unspaced
 from truegain.core.text.words import word_count
 from truegain.synthgen.filters.sources import SourceRows
 from truegain.synthgen.output.rows import SentenceRequest
 from truegain.synthgen.prompts.rendering import Templates, language_name, quoted
 from truegain.synthgen.settings import Settings
-from truegain.synthgen.text.scripts import is_unspaced
 
 Prompt = tuple[str, dict[str, Any]]
 """A prompt, and what the provenance of its rows will say about it."""

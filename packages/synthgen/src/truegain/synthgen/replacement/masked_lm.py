@@ -13,8 +13,8 @@ from truegain.core.errors import TruegainError
 from truegain.core.runtime.console import silenced
 from truegain.core.runtime.encoders import encoder_config
 from truegain.core.runtime.openmp import passive_waiting
+from truegain.core.text.scripts import UNSPACED_RUN
 from truegain.synthgen.replacement.vocabulary import WORD
-from truegain.synthgen.text.scripts import UNSPACED_RUN
 
 Span = tuple[int, int]
 TextWithSpans = tuple[str, list[Span]]

@@ -14,11 +14,11 @@ import regex
 from truegain.core.contract import Provenance, Row
 from truegain.core.errors import TruegainError
 from truegain.core.splits import seeded_rank
+from truegain.core.text.scripts import ngrams
 from truegain.core.text.words import word_count
 from truegain.synthgen.output.rows import Output
 from truegain.synthgen.replacement.vocabulary import WORD, Vocabulary, stems_of
 from truegain.synthgen.text.plurals import counted
-from truegain.synthgen.text.scripts import ngrams
 
 if TYPE_CHECKING:
     from truegain.synthgen.replacement.masked_lm import MaskedWords, Span

@@ -6,8 +6,8 @@ from collections import Counter
 import regex
 
 from truegain.core.text.keys import canonical
+from truegain.core.text.scripts import UNSPACED, ngrams
 from truegain.synthgen.filters.sources import SourceRows
-from truegain.synthgen.text.scripts import UNSPACED, ngrams
 
 WORD = regex.compile(rf"(?<![\w@#/'’-])(?=\p{{L}})[\p{{L}}\p{{M}}--{UNSPACED}]+(?![\w/'’-])", regex.VERSION1)
 

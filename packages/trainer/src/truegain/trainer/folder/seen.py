@@ -17,7 +17,7 @@ from truegain.core.groups import names_groups
 from truegain.core.storage.files import atomic_path
 from truegain.core.text.keys import match_key, without_addresses
 from truegain.trainer.folder.files import RECORD, SEEN
-from truegain.trainer.folder.minhash import SIZE, SignatureIndex, Signatures, signatures
+from truegain.trainer.folder.signatures import SIZE, SignatureIndex, Signatures, signatures
 
 _FITTED: tuple[Split, ...] = ("train", "validation")
 # From the best to the worst. A model gets the worst result of any file that it or its teacher learned.

@@ -10,11 +10,11 @@ from truegain.core.reading import cells
 from truegain.core.reading.columns.sources import Source
 from truegain.core.reading.columns.targets import one_or_several
 from truegain.core.reading.formats.json_files import json_table
-from truegain.core.reading.table import Ambiguous, Record, Table, quoted
+from truegain.core.reading.table import Ambiguous, FileTable, Record, quoted
 from truegain.core.rows.frame import FIELDS
 
 
-def label_studio(table: Table, options: Options) -> tuple[Table, Options]:
+def label_studio(table: FileTable, options: Options) -> tuple[FileTable, Options]:
     """An export of Label Studio as an ordinary table. Any other table stays as it is."""
     if table.is_json and {"data", "annotations"} <= set(table.columns) and "text" not in table.columns:
         return _from_tasks(table, options), replace(options, label_columns=None)
@@ -24,7 +24,7 @@ def label_studio(table: Table, options: Options) -> tuple[Table, Options]:
     return table, options
 
 
-def _from_tasks(table: Table, options: Options) -> Table:
+def _from_tasks(table: FileTable, options: Options) -> FileTable:
     """Where some task has several annotations, all are votes."""
     tasks = [(line, *_task(table, line, task)) for line, task in table.records()]
     questions = list({name: None for _, _, answers in tasks for name in answers})
@@ -47,7 +47,7 @@ def _from_tasks(table: Table, options: Options) -> Table:
     return json_table(table.path, table.unit, lambda: ((line, row) for line, row, _ in tasks)).held()
 
 
-def _task(table: Table, line: int, task: Record) -> tuple[Record, dict[str, list[list[str]]]]:
+def _task(table: FileTable, line: int, task: Record) -> tuple[Record, dict[str, list[list[str]]]]:
     """A task's data, and for each question the labels that each annotation chose."""
     answers = defaultdict(list)
     try:
@@ -68,7 +68,7 @@ def _task(table: Table, line: int, task: Record) -> tuple[Record, dict[str, list
     return {"id": task.get("id"), **data}, answers
 
 
-def is_doccano(table: Table) -> bool:
+def is_doccano(table: FileTable) -> bool:
     """Whether the labels are lists, beside doccano's comments or with never more than one label."""
     labels = table.sample("label") or table.sample("cats")
     if not (table.is_json and labels and all(isinstance(cell, list) for cell in labels)):
@@ -76,19 +76,19 @@ def is_doccano(table: Table) -> bool:
     return "Comments" in table.columns or ("id" in table.columns and max(map(len, labels)) < 2)
 
 
-def doccano(table: Table) -> dict[str, Source]:
+def doccano(table: FileTable) -> dict[str, Source]:
     """doccano exports the texts that nobody has coded too, with no label. In CSV, "#" joins labels."""
     names = partial(cells.names, separator="#")
     columns = table.named("cats") or table.named("label", "labels")[:1] or [table.column("label")]
     return one_or_several(table, Source(columns, lambda cell: names(cell) or None))
 
 
-def is_prodigy(table: Table) -> bool:
+def is_prodigy(table: FileTable) -> bool:
     answers = set(map(str, table.sample("answer")))
     return bool(answers and answers <= {"accept", "reject", "ignore"} and table.named("label", "accept"))
 
 
-def prodigy(table: Table) -> dict[str, Source]:
+def prodigy(table: FileTable) -> dict[str, Source]:
     """Only what was accepted is a label. Where one label alone was asked about, a rejection says "none"."""
     column = table.column("accept" if table.named("accept") else "label")
     binary = column == "label" and len({str(record.get(column)) for _, record in table.records()}) == 1

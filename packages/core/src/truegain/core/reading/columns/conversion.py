@@ -8,7 +8,7 @@ import polars as pl
 
 from truegain.core.contract import MAX_TEXT_LENGTH
 from truegain.core.reading.columns.sources import TARGETS, Source, read_field
-from truegain.core.reading.table import Table
+from truegain.core.reading.table import FileTable
 from truegain.core.rows.frame import LINE, with_all_fields
 from truegain.core.runtime.console import notice
 
@@ -22,7 +22,7 @@ class Layout:
 
 
 def to_frames(
-    table: Table, layout: Layout, *, tell_dropped: bool = True
+    table: FileTable, layout: Layout, *, tell_dropped: bool = True
 ) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
     """Each batch beside its frame. What was odd or left out is told at the end."""
     dropped: Counter[str] = Counter()
@@ -34,7 +34,7 @@ def to_frames(
         notice(f"{table.path}: left out {count:,} {'row' if count == 1 else 'rows'} with {lack}.")
 
 
-def _to_frame(table: Table, batch: pl.DataFrame, layout: Layout, dropped: Counter[str]) -> pl.DataFrame:
+def _to_frame(table: FileTable, batch: pl.DataFrame, layout: Layout, dropped: Counter[str]) -> pl.DataFrame:
     text = layout.sources["text"].columns[0]
     if not layout.sources["text"].required:
         absent = batch[text].is_null() if text in batch else batch[LINE].is_not_null()
@@ -58,7 +58,7 @@ def _to_frame(table: Table, batch: pl.DataFrame, layout: Layout, dropped: Counte
     return frame
 
 
-def _check(table: Table, frame: pl.DataFrame) -> None:
+def _check(table: FileTable, frame: pl.DataFrame) -> None:
     several = frame.select(pl.col(TARGETS).is_not_null()).sum_horizontal() > 1
     _refuse(table, frame, several, 'a row has one of "label", "labels" and "votes"; remove the others')
     long = frame.filter(pl.col("text").str.len_bytes() > MAX_TEXT_LENGTH)
@@ -69,6 +69,6 @@ def _check(table: Table, frame: pl.DataFrame) -> None:
             )
 
 
-def _refuse(table: Table, frame: pl.DataFrame, faulty: pl.Series, problem: str) -> None:
+def _refuse(table: FileTable, frame: pl.DataFrame, faulty: pl.Series, problem: str) -> None:
     if faulty.any():
         raise table.error(frame[LINE].filter(faulty)[0], problem)

@@ -22,12 +22,12 @@ from truegain.core.reading.columns.sources import (
     text_of,
 )
 from truegain.core.reading.columns.targets import find_target, last_resort, named_target
-from truegain.core.reading.table import Ambiguous, Table, quoted
+from truegain.core.reading.table import Ambiguous, FileTable, quoted
 from truegain.core.rows.frame import FIELDS
 from truegain.core.runtime.console import notice
 
 
-def find_layout(table: Table, options: Options, *, seek_labels: bool) -> Layout:
+def find_layout(table: FileTable, options: Options, *, seek_labels: bool) -> Layout:
     """Each field's source: what an option names, else the preset's, else what the columns show."""
     if not table.head:
         return Layout({}, {})
@@ -63,12 +63,12 @@ def _used(sources: dict[str, Source]) -> set[str]:
     return {column for source in sources.values() for column in source.columns}
 
 
-def _free(table: Table, sources: dict[str, Source], native: set[str]) -> list[str]:
+def _free(table: FileTable, sources: dict[str, Source], native: set[str]) -> list[str]:
     taken = _used(sources) | native
     return [column for column in table.columns if column not in taken]
 
 
-def _target(table: Table, free: list[str], separator: str | None, *, guess: bool) -> dict[str, Source]:
+def _target(table: FileTable, free: list[str], separator: str | None, *, guess: bool) -> dict[str, Source]:
     ignored = {*_row_numbers(table), *table.named(*FIELDS)}
     if table.named("lead time"):
         ignored.update(table.named(*names.LABEL_STUDIO))
@@ -78,7 +78,7 @@ def _target(table: Table, free: list[str], separator: str | None, *, guess: bool
     return last_resort(table, spare, separator) if guess and spare and not found else found
 
 
-def _renamed(table: Table, sources: dict[str, Source]) -> dict[str, str | None]:
+def _renamed(table: FileTable, sources: dict[str, Source]) -> dict[str, str | None]:
     """A column that gives a field goes. One that has a field's name, but not its meaning, gets a prefix."""
     renamed: dict[str, str | None] = dict.fromkeys([*_used(sources), *_row_numbers(table)])
     if "label" in sources and table.named(*names.PREDICTION):
@@ -96,7 +96,7 @@ def _renamed(table: Table, sources: dict[str, Source]) -> dict[str, str | None]:
     return renamed
 
 
-def _row_numbers(table: Table) -> list[str]:
+def _row_numbers(table: FileTable) -> list[str]:
     """The index columns that R and pandas add."""
     named = [] if table.is_json else table.named(*names.ROW_NUMBER)
     placed = [column for column in named if column == table.columns[0] or len(column) > 1]
@@ -104,7 +104,7 @@ def _row_numbers(table: Table) -> list[str]:
     return [column for column in placed if len(numbers[column]) == len(table.head)]
 
 
-def _named_fields(table: Table, options: Options) -> dict[str, Source]:
+def _named_fields(table: FileTable, options: Options) -> dict[str, Source]:
     given = [
         ("id", options.id_column, cells.name),
         ("split", options.split_column, cells.split),
@@ -121,7 +121,7 @@ def _named_fields(table: Table, options: Options) -> dict[str, Source]:
     return sources
 
 
-def _text_column(table: Table) -> str:
+def _text_column(table: FileTable) -> str:
     # "Satz" may number the sentences, and "Kommentar" may be a coder's note beside them.
     found = [column for column in table.named(*names.TEXT) if not table.fits(column, cells.number)]
     if len(found) == 1:
@@ -142,19 +142,19 @@ def _text_column(table: Table) -> str:
     raise Ambiguous(table.path, f"the text may be in any of {quoted(found or table.columns)}", option)
 
 
-def _is_prose(table: Table, column: str) -> bool:
+def _is_prose(table: FileTable, column: str) -> bool:
     """Whether most rows have several words there, as a column of occasional notes has not."""
     sample = table.sample(column)
     return 2 * sum(isinstance(cell, str) and len(cell.split()) > 2 for cell in sample) > len(table.head)
 
 
-def _has_titles(table: Table, text: str) -> bool:
+def _has_titles(table: FileTable, text: str) -> bool:
     """Whether the first line cannot well be the first row of a file with no header."""
     like_a_row = (column.isdigit() or column in map(str, table.sample(column)) for column in table.columns)
     return bool(re.fullmatch(r"\w+( \w+)?", text)) and not any(like_a_row)
 
 
-def _plain_fields(table: Table, free: Sequence[str]) -> dict[str, Source]:
+def _plain_fields(table: FileTable, free: Sequence[str]) -> dict[str, Source]:
     """A column named like a field is that field only if it holds that field's values."""
     sources = {}
     for column in filter(free.__contains__, table.named("id", "split", "origin", "provenance")):
@@ -175,14 +175,14 @@ def _plain_fields(table: Table, free: Sequence[str]) -> dict[str, Source]:
     return sources
 
 
-def _is_unique(table: Table, column: str) -> bool:
+def _is_unique(table: FileTable, column: str) -> bool:
     """Whether no value repeats in the whole file. Hashes keep this at eight bytes a row."""
     ids = (read_field(table, batch, "id", Source([column])) for batch in table.batches())
     hashes = pl.concat(part.drop_nulls().hash() for part in ids)
     return hashes.n_unique() == len(hashes)
 
 
-def _predictions(table: Table, free: Sequence[str], separator: str | None) -> dict[str, Source]:
+def _predictions(table: FileTable, free: Sequence[str], separator: str | None) -> dict[str, Source]:
     sources = {}
     named = [c for c in table.named("prediction") or table.named(*names.PREDICTION) if c in free]
     if len(named) == 1:

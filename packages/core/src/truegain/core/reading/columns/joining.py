@@ -10,11 +10,11 @@ from truegain.core.file_options import Options
 from truegain.core.reading import names
 from truegain.core.reading.columns.sources import Source, read_field
 from truegain.core.reading.formats import open_table
-from truegain.core.reading.table import Table
+from truegain.core.reading.table import FileTable
 from truegain.core.rows.frame import LINE
 
 
-def with_labels(texts: Table, path: Path, options: Options) -> tuple[Table, Options]:
+def with_labels(texts: FileTable, path: Path, options: Options) -> tuple[FileTable, Options]:
     """The texts with the columns of a file of labels: by a column that both have, else in order."""
     labels = open_table(path, Options(encoding=options.encoding, unlabelled=True), hold=True)
     if len(labels.columns) == 1 and not labels.named(*names.LABEL, *names.LIKELY_LABEL):
@@ -39,7 +39,7 @@ def with_labels(texts: Table, path: Path, options: Options) -> tuple[Table, Opti
     return replace(texts, columns=joined.drop(LINE).columns, batches=lambda: [joined]), options
 
 
-def _places(texts: Table, left: pl.DataFrame, labels: Table, right: pl.DataFrame) -> list[pl.Series]:
+def _places(texts: FileTable, left: pl.DataFrame, labels: FileTable, right: pl.DataFrame) -> list[pl.Series]:
     """In lists that end at the same line, a blank line is a gap. Otherwise the rows must be equally many."""
     if len(texts.columns) == len(labels.columns) == 1 and left[LINE][-1] == right[LINE][-1]:
         return [left[LINE], right[LINE]]

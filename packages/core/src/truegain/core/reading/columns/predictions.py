@@ -12,7 +12,7 @@ import polars as pl
 
 from truegain.core.labels import label_key
 from truegain.core.reading import names
-from truegain.core.reading.table import Table
+from truegain.core.reading.table import FileTable
 
 _ADDED = ("text", "prediction", "probabilities", "model_split", "synthetic_check")
 _PREFIXED = re.compile(r"truegain(\d*)_(.+)", re.DOTALL)
@@ -25,7 +25,7 @@ def free_prefix(columns: Iterable[str], field: str) -> str:
     return {0: "", 1: "truegain_"}.get(number, f"truegain{number}_")
 
 
-def with_newest_names(table: Table) -> Table:
+def with_newest_names(table: FileTable) -> FileTable:
     """The newest column of each field loses its prefix, and the others get `own_`."""
     parsed = {} if table.is_json else {column: _parse(column) for column in table.columns}
     newest = {field: number for number, _, field in sorted(parsed.values()) if number and field in _ADDED}
@@ -37,7 +37,7 @@ def with_newest_names(table: Table) -> Table:
     return _renamed(table, renamed, pl.all()) if renamed else table
 
 
-def unescaped(table: Table) -> Table:
+def unescaped(table: FileTable) -> FileTable:
     """A CSV file of predictions, without the ' that keeps a spreadsheet from running a cell as a formula."""
     if ".csv" not in table.path.name.lower() or not table.named("prediction"):
         return table
@@ -45,7 +45,7 @@ def unescaped(table: Table) -> Table:
     return _renamed(table, titles, pl.col(pl.String).str.replace(_ESCAPED_FORMULA, "$1"))
 
 
-def _renamed(table: Table, renamed: dict[str, str], cells: pl.Expr) -> Table:
+def _renamed(table: FileTable, renamed: dict[str, str], cells: pl.Expr) -> FileTable:
     return replace(
         table,
         columns=[renamed.get(column, column) for column in table.columns],

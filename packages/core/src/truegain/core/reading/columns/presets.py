@@ -13,7 +13,7 @@ from truegain.core.reading.columns import annotation_tools
 from truegain.core.reading.columns.sources import Source, constant, text_of
 from truegain.core.reading.columns.targets import ticked, vote_counts
 from truegain.core.reading.encoding import open_bytes
-from truegain.core.reading.table import Table
+from truegain.core.reading.table import FileTable
 
 GOEMOTIONS_HEADER = ["text", "labels", "id"]
 
@@ -31,7 +31,7 @@ def is_goemotions(path: Path) -> bool:
         return bool(re.fullmatch(rb"[^\t]+\t\d+(,\d+)*\t[a-z0-9]{7}\s*", file.readline(10_000)))
 
 
-def recognise(table: Table) -> Preset | None:
+def recognise(table: FileTable) -> Preset | None:
     """The preset that a table's columns belong to. A file in the contract's form has none."""
     if annotation_tools.is_prodigy(table):
         return "prodigy"
@@ -51,13 +51,13 @@ def recognise(table: Table) -> Preset | None:
     return None
 
 
-def preset_sources(preset: Preset | None, table: Table) -> dict[str, Source]:
+def preset_sources(preset: Preset | None, table: FileTable) -> dict[str, Source]:
     """The fields that a preset gives. Label Studio and Qualtrics give ordinary tables, once opened."""
     sources = _SOURCES.get(preset or "")
     return sources(table) if sources else {}
 
 
-def _widmann(table: Table) -> dict[str, Source]:
+def _widmann(table: FileTable) -> dict[str, Source]:
     votes = vote_counts({table.column(name): label for label, name in _WIDMANN_VOTES.items()})
     return {
         "id": Source([table.column("TextID")]),
@@ -66,13 +66,13 @@ def _widmann(table: Table) -> dict[str, Source]:
     }
 
 
-def _brighter(table: Table) -> dict[str, Source]:
+def _brighter(table: FileTable) -> dict[str, Source]:
     # Some of its languages lack an emotion.
     columns = sorted(table.named(*_BRIGHTER_EMOTIONS), key=str.lower)
     return {"labels": ticked(columns or [table.column("anger")])}
 
 
-def _goemotions(table: Table) -> dict[str, Source]:
+def _goemotions(table: FileTable) -> dict[str, Source]:
     beside = [table.path.with_name(name) for name in ("labels.txt", "emotions.txt")]
     if (listing := next(filter(Path.exists, beside), None)) is None:
         raise TruegainError(f"{table.path} gives its labels as numbers. List their names in {beside[0]}.")
@@ -87,7 +87,7 @@ def _goemotions(table: Table) -> dict[str, Source]:
     return {"labels": Source([table.column("labels")], labels)}
 
 
-def _parrot(table: Table) -> dict[str, Source]:
+def _parrot(table: FileTable) -> dict[str, Source]:
     sources = {"label": Source([table.column("target")])}
     if not table.named("augmented_text"):
         return sources

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from truegain.core.contract import Row
 from truegain.core.errors import explain
 from truegain.core.reading import cells
-from truegain.core.reading.table import Record, Table, records_of
+from truegain.core.reading.table import FileTable, Record, records_of
 from truegain.core.rows.frame import FIELDS, LINE, to_column
 
 TARGETS = ("label", "labels", "votes")
@@ -45,7 +45,7 @@ def text_of(column: str) -> Source:
     return Source([column], cells.text, literal=True, required="no text")
 
 
-def read_field(table: Table, batch: pl.DataFrame, field: str, source: Source) -> pl.Series:
+def read_field(table: FileTable, batch: pl.DataFrame, field: str, source: Source) -> pl.Series:
     """One field of a batch's rows, checked against the contract."""
     given = batch[[LINE, *dict.fromkeys(column for column in source.columns if column in batch)]]
     if given.width == 2 and _stands_as_it_is(field, given.to_series(1)):

@@ -13,14 +13,14 @@ from truegain.core.file_options import Options
 from truegain.core.labels import emotions, label_key
 from truegain.core.reading import cells, names
 from truegain.core.reading.columns.sources import Source, read_field
-from truegain.core.reading.table import Ambiguous, Record, Table, quoted
+from truegain.core.reading.table import Ambiguous, FileTable, Record, quoted
 from truegain.core.runtime.console import notice
 
 # Fleiss's kappa from which columns of 0 and 1 are more likely coders than labels.
 _CODERS_KAPPA = 0.3
 
 
-def named_target(table: Table, options: Options) -> dict[str, Source] | None:
+def named_target(table: FileTable, options: Options) -> dict[str, Source] | None:
     """The target that the options name, if they name one."""
     given = (options.label_columns, options.vote_columns, options.coder_columns, options.unlabelled)
     if sum(map(bool, given)) > 1:
@@ -37,7 +37,7 @@ def named_target(table: Table, options: Options) -> dict[str, Source] | None:
     return {} if options.unlabelled else None
 
 
-def find_target(table: Table, free: Sequence[str], separator: str | None) -> dict[str, Source]:
+def find_target(table: FileTable, free: Sequence[str], separator: str | None) -> dict[str, Source]:
     """The target among the `free` columns, or nothing when the table is unlabelled."""
     for column in table.named("votes"):
         if any(cells.is_structure(cell, dict) for cell in table.sample(column)):
@@ -52,7 +52,7 @@ def find_target(table: Table, free: Sequence[str], separator: str | None) -> dic
     return _coders(table, coders, separator) if len(coders) > 1 else _find_ticks(table, free)
 
 
-def last_resort(table: Table, spare: Sequence[str], separator: str | None) -> dict[str, Source]:
+def last_resort(table: FileTable, spare: Sequence[str], separator: str | None) -> dict[str, Source]:
     """Where no name gives the labels away: a table's only column that could hold them, if values repeat."""
     possible = [column for column in table.named(*names.POSSIBLE_LABEL) if column in spare] or spare
     values = [str(cell) for cell in table.sample(possible[0])]
@@ -67,7 +67,7 @@ def last_resort(table: Table, spare: Sequence[str], separator: str | None) -> di
     return {}
 
 
-def _find_ticks(table: Table, free: Sequence[str]) -> dict[str, Source]:
+def _find_ticks(table: FileTable, free: Sequence[str]) -> dict[str, Source]:
     """Columns of 0 and 1 are labels when they are named for emotions, or when there are no others."""
     ticks = [column for column in free if table.fits(column, cells.tick)]
     known = [column for column in free if emotions().find(column)]
@@ -94,7 +94,7 @@ def _mostly_ticks(sample: Sequence[Any]) -> bool:
     return 2 * sum(cells.fits(cell, cells.tick) for cell in sample) > len(sample)
 
 
-def _may_be_coders(table: Table, columns: Sequence[str]) -> bool:
+def _may_be_coders(table: FileTable, columns: Sequence[str]) -> bool:
     """Whether the columns have people's names, or may have, and tick about as often and tend to agree."""
     rows = [[cells.fits(r.get(c), cells.tick) and cells.tick(r[c]) for c in columns] for r in table.head]
     if max(map(sum, rows)) < 2:
@@ -109,7 +109,7 @@ def _may_be_coders(table: Table, columns: Sequence[str]) -> bool:
     return disagreement < (1 - _CODERS_KAPPA) * share * (1 - share) and 3 * min(totals) >= max(totals)
 
 
-def _one_column(table: Table, column: str, separator: str | None) -> dict[str, Source]:
+def _one_column(table: FileTable, column: str, separator: str | None) -> dict[str, Source]:
     sample = table.sample(column)
     if separator is None and _joined_by_hash(set(map(str, sample))):
         separator = "#"
@@ -150,7 +150,7 @@ def ticked(columns: Sequence[str]) -> Source:
     return Source(columns, cells.tick, lambda ticks: [c for c in ticks if ticks[c]] if ticks else None)
 
 
-def one_or_several(table: Table, several: Source) -> dict[str, Source]:
+def one_or_several(table: FileTable, several: Source) -> dict[str, Source]:
     """`label` if every labelled row of the table has just one, and otherwise `labels`."""
     # A cell that cannot be read may be in a row that is left out. If not, reading the rows tells of it.
     with suppress(TruegainError):
@@ -167,7 +167,7 @@ def vote_counts(labels: dict[str, str]) -> Source:
     )
 
 
-def _coders(table: Table, columns: Sequence[str], separator: str | None) -> dict[str, Source]:
+def _coders(table: FileTable, columns: Sequence[str], separator: str | None) -> dict[str, Source]:
     one = _one_name([cell for column in columns for cell in table.sample(column)])
 
     def chosen(cell: Any) -> list[str]:

@@ -11,7 +11,7 @@ from truegain.core.reading.formats import arrow, statistical
 from truegain.core.reading.formats.delimited import read_delimited
 from truegain.core.reading.formats.json_files import read_json
 from truegain.core.reading.formats.workbooks import read_workbook
-from truegain.core.reading.table import Ambiguous, Table, quoted
+from truegain.core.reading.table import Ambiguous, FileTable, quoted
 
 _JSON = (".jsonl", ".json", ".ndjson")
 _DELIMITED = (".csv", ".tsv", ".tab", ".txt")
@@ -21,7 +21,7 @@ _SPSS_AND_STATA = (".sav", ".zsav", ".dta")
 _SUFFIXES = (*_JSON, *_DELIMITED, *_WORKBOOKS, *_R, *_SPSS_AND_STATA, ".parquet", ".feather")
 
 
-def open_table(path: Path, options: Options, *, hold: bool) -> Table:
+def open_table(path: Path, options: Options, *, hold: bool) -> FileTable:
     """A file's table. With `hold` it is read into memory, and otherwise in batches where its kind allows."""
     path.stat()
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
@@ -39,7 +39,7 @@ def open_table(path: Path, options: Options, *, hold: bool) -> Table:
     return table.held() if hold else table
 
 
-def _read_binary(path: Path, suffix: str, options: Options) -> dict[str, Table]:
+def _read_binary(path: Path, suffix: str, options: Options) -> dict[str, FileTable]:
     try:
         if path.is_dir():
             return arrow.read_dataset(path, options)
@@ -62,7 +62,7 @@ def _read_binary(path: Path, suffix: str, options: Options) -> dict[str, Table]:
         ) from None
 
 
-def _choose(path: Path, tables: dict[str, Table], options: Options) -> Table:
+def _choose(path: Path, tables: dict[str, FileTable], options: Options) -> FileTable:
     """Of a file's tables, the one that is asked for, else the only one with rows and a text column."""
     if options.sheet is not None:
         if options.sheet not in tables:

@@ -10,22 +10,22 @@ import polars as pl
 from truegain.core.errors import TruegainError
 from truegain.core.file_options import Options
 from truegain.core.reading import cells
-from truegain.core.reading.table import Table
+from truegain.core.reading.table import FileTable
 from truegain.core.rows.frame import JSON, to_column
 
 
-def read_parquet(path: Path, file: BinaryIO) -> Table:
+def read_parquet(path: Path, file: BinaryIO) -> FileTable:
     described = json.loads(pl.read_parquet_metadata(file).get("huggingface", "{}"))
     file.seek(0)
     features = described.get("info", {}).get("features", {})
     return _table(path, _with_class_names(pl.read_parquet(file), features))
 
 
-def read_feather(path: Path, file: BinaryIO) -> Table:
+def read_feather(path: Path, file: BinaryIO) -> FileTable:
     return _table(path, pl.read_ipc(file))
 
 
-def read_dataset(folder: Path, options: Options) -> dict[str, Table]:
+def read_dataset(folder: Path, options: Options) -> dict[str, FileTable]:
     """What `save_to_disk` wrote. Parts that are named for splits become one table with those splits."""
     if (folder / "state.json").exists():
         return {folder.name: _table(folder, _part(folder))}
@@ -63,7 +63,7 @@ def _with_class_names(frame: pl.DataFrame, features: Mapping[str, Any]) -> pl.Da
     return frame
 
 
-def _table(path: Path, frame: pl.DataFrame) -> Table:
+def _table(path: Path, frame: pl.DataFrame) -> FileTable:
     plain = frame.fill_nan(None).cast({pl.Binary: pl.String, pl.Categorical: pl.String})
     nested = (to_column(c.to_list(), JSON).alias(c.name) for c in plain if c.dtype.is_nested())
-    return Table.of(path, plain.with_columns(nested))
+    return FileTable.of(path, plain.with_columns(nested))

@@ -18,7 +18,7 @@ from truegain.core.reading.formats.header import Header, Line, find_header, full
 from truegain.core.reading.formats.joined_rows import refuse_joined_rows
 from truegain.core.reading.formats.plain_text import is_fasttext, read_plain_text
 from truegain.core.reading.formats.standard_csv import read_standard_csv
-from truegain.core.reading.table import HEAD, Table
+from truegain.core.reading.table import HEAD, FileTable
 
 _FENCE = re.compile(r"```\w*")
 
@@ -34,7 +34,7 @@ class Dialect:
     strict: bool = True
 
 
-def read_delimited(path: Path, options: Options, *, hold: bool) -> Table:
+def read_delimited(path: Path, options: Options, *, hold: bool) -> FileTable:
     """The table under the first way of quoting that fits every line. With `hold`, it stays in memory."""
     csv.field_size_limit(MAX_LINE_LENGTH)
     encoding = options.encoding or detect_encoding(path)
@@ -110,18 +110,18 @@ def _dialects(delimiter: str, top: list[str], quote: str | None) -> list[Dialect
     return [*dialects, Dialect(delimiter, None), Dialect(delimiter, "'")]
 
 
-def _table(path: Path, encoding: str, dialect: Dialect, options: Options) -> Table:
+def _table(path: Path, encoding: str, dialect: Dialect, options: Options) -> FileTable:
     def lines(skipped: int = 0) -> Iterator[Line]:
         return _parse(path, islice(read_lines(path, encoding), skipped, None), dialect, skipped)
 
-    def batches(table: Table, header: Header) -> Iterator[pl.DataFrame]:
+    def batches(table: FileTable, header: Header) -> Iterator[pl.DataFrame]:
         read: int | None = 0
         if dialect == Dialect(dialect.delimiter):
             read = yield from read_standard_csv(path, encoding, dialect.delimiter, header)
         if read is not None:
             yield from to_batches(table, header, lines(read))
 
-    def checked(table: Table, header: Header) -> Iterator[pl.DataFrame]:
+    def checked(table: FileTable, header: Header) -> Iterator[pl.DataFrame]:
         for batch in batches(table, header):
             if not options.quote:
                 refuse_joined_rows(path, batch, dialect.delimiter)

@@ -13,7 +13,7 @@ from truegain.core.file_options import Options
 from truegain.core.labels import label_key
 from truegain.core.reading import cells, names
 from truegain.core.reading.formats.header import TOP, Header, Line, filled, read_header
-from truegain.core.reading.table import Table, batched, records_of
+from truegain.core.reading.table import FileTable, batched, records_of
 from truegain.core.rows.frame import LINE, to_column
 
 SHORT_LINE = "has fewer cells than the header; check it for a stray line break"
@@ -35,8 +35,8 @@ def from_grid(
     unit: str,
     lines: Callable[[], Iterable[Line]],
     options: Options,
-    body: Callable[[Table, Header], Iterable[pl.DataFrame]] | None = None,
-) -> Table:
+    body: Callable[[FileTable, Header], Iterable[pl.DataFrame]] | None = None,
+) -> FileTable:
     """The table, without what stands above its header and a row of totals. `body` may read its rows."""
     top = list(islice(lines(), TOP))
     header = read_header(top, options)
@@ -54,7 +54,7 @@ def from_grid(
         if last is not None:
             yield last
 
-    table = Table(path, unit, header.columns, batches, titles=header.titles)
+    table = FileTable(path, unit, header.columns, batches, titles=header.titles)
     if any(number < header.line and filled(row) for number, row in top):
         table.notes.add(f"took {unit} {header.line} as the header, and left out what stands above it")
     if header.end > header.line:
@@ -64,7 +64,7 @@ def from_grid(
     return table
 
 
-def to_batches(table: Table, header: Header, lines: Iterable[Line]) -> Iterator[pl.DataFrame]:
+def to_batches(table: FileTable, header: Header, lines: Iterable[Line]) -> Iterator[pl.DataFrame]:
     """The lines under the header, without empty ones and repeated headers."""
     width = len(header.columns)
     # Where every line ends in a delimiter, a cell too many pushes the last one under an empty title.

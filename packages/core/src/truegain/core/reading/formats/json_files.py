@@ -22,7 +22,7 @@ from truegain.core.reading.encoding import (
     open_text,
     read_lines,
 )
-from truegain.core.reading.table import HEAD, Table, batched
+from truegain.core.reading.table import HEAD, FileTable, batched
 from truegain.core.rows.frame import JSON, LINE, from_records, json_encode
 
 # The parser's own limit.
@@ -31,7 +31,7 @@ MAX_NESTING = 200
 MAX_KEYS = 5000
 
 
-def read_json(path: Path, options: Options) -> dict[str, Table]:
+def read_json(path: Path, options: Options) -> dict[str, FileTable]:
     """The content decides, since Hugging Face writes lines to .json and people save lists as .jsonl."""
     encoding = options.encoding or detect_encoding(path)
 
@@ -121,12 +121,12 @@ def _all(kind: type, values: Any) -> bool:
     return isinstance(values, list) and bool(values) and all(isinstance(value, kind) for value in values)
 
 
-def _listed(path: Path, rows: list[Any]) -> Table:
+def _listed(path: Path, rows: list[Any]) -> FileTable:
     records = [{"text": text} for text in rows] if _all(str, rows) else rows
     return json_table(path, "row", lambda: enumerate(records, 1))
 
 
-def json_table(path: Path, unit: str, numbered: Callable[[], Iterable[tuple[int, Any]]]) -> Table:
+def json_table(path: Path, unit: str, numbered: Callable[[], Iterable[tuple[int, Any]]]) -> FileTable:
     """The table of numbered records. Its columns are the keys of the first ones."""
 
     def batches() -> Iterator[pl.DataFrame]:
@@ -142,5 +142,7 @@ def json_table(path: Path, unit: str, numbered: Callable[[], Iterable[tuple[int,
             yield pl.DataFrame({LINE: pl.Series(lines, dtype=pl.UInt32)} | from_records(records).to_dict())
 
     first = (record for _, record in islice(numbered(), HEAD) if isinstance(record, dict))
-    table = Table(path, unit, list({key: None for record in first for key in record}), batches, is_json=True)
+    table = FileTable(
+        path, unit, list({key: None for record in first for key in record}), batches, is_json=True
+    )
     return table

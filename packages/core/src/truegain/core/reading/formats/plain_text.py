@@ -9,7 +9,7 @@ import polars as pl
 from truegain.core.file_options import Options
 from truegain.core.reading import names
 from truegain.core.reading.encoding import read_lines
-from truegain.core.reading.table import Record, Table, batched
+from truegain.core.reading.table import FileTable, Record, batched
 from truegain.core.rows.frame import LINE, from_records
 
 _FASTTEXT = re.compile(r"(?:^|\s)__label__(\S+)")
@@ -37,7 +37,7 @@ def is_fasttext(top: list[str]) -> bool:
     return 2 * sum(labelled) > len(labelled) and labelled[0]
 
 
-def read_plain_text(path: Path, encoding: str, top: list[str], options: Options) -> Table:
+def read_plain_text(path: Path, encoding: str, top: list[str], options: Options) -> FileTable:
     """The lines that are not blank. `top` are the first, which show the file's form."""
     lines = [line.rstrip("\r\n") for line in top if line.strip()]
     parse = _unlabelled if options.unlabelled or options.labels_from else _form(lines)
@@ -53,7 +53,7 @@ def read_plain_text(path: Path, encoding: str, top: list[str], options: Options)
 
     columns = list({column: None for line in lines for column in parse(line)})
     note = "took a label from each line. If it is part of the text, use `corpus import --unlabelled`"
-    return Table(path, "line", columns, batches, notes={note} if len(columns) > 1 else set())
+    return FileTable(path, "line", columns, batches, notes={note} if len(columns) > 1 else set())
 
 
 def _unlabelled(line: str) -> Record:

@@ -9,11 +9,11 @@ import polars as pl
 
 from truegain.core.file_options import Options
 from truegain.core.reading import cells
-from truegain.core.reading.table import Table
+from truegain.core.reading.table import FileTable
 from truegain.core.rows.frame import to_column
 
 
-def read_r(path: Path, file: BinaryIO, suffix: str) -> dict[str, Table]:
+def read_r(path: Path, file: BinaryIO, suffix: str) -> dict[str, FileTable]:
     """The data frames by name."""
     import rdata
 
@@ -29,7 +29,7 @@ def read_r(path: Path, file: BinaryIO, suffix: str) -> dict[str, Table]:
     }
 
 
-def read_spss_or_stata(path: Path, file: BinaryIO, suffix: str, options: Options) -> Table:
+def read_spss_or_stata(path: Path, file: BinaryIO, suffix: str, options: Options) -> FileTable:
     """Codes become their value labels. Those that the file or the user declares missing become empty."""
     import pyreadstat
 
@@ -42,9 +42,9 @@ def read_spss_or_stata(path: Path, file: BinaryIO, suffix: str, options: Options
     return _table(path, columns)
 
 
-def _table(path: Path, columns: Mapping[Any, Iterable[Any]]) -> Table:
+def _table(path: Path, columns: Mapping[Any, Iterable[Any]]) -> FileTable:
     plain = {str(name): to_column(list(map(_plain, column))) for name, column in columns.items()}
-    return Table.of(path, pl.DataFrame(plain))
+    return FileTable.of(path, pl.DataFrame(plain))
 
 
 def _plain(cell: Any) -> Any:

@@ -9,10 +9,10 @@ from python_calamine import CalamineWorkbook, MergedCellsNotSupported, SheetType
 from truegain.core.file_options import Options
 from truegain.core.reading.cells import whole
 from truegain.core.reading.formats.grid import from_grid
-from truegain.core.reading.table import Table
+from truegain.core.reading.table import FileTable
 
 
-def read_workbook(path: Path, file: BinaryIO, options: Options) -> dict[str, Table]:
+def read_workbook(path: Path, file: BinaryIO, options: Options) -> dict[str, FileTable]:
     """The worksheets by name. A hidden one counts only when it is asked for."""
     book = CalamineWorkbook.from_filelike(file)
     return {

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import regex
 
-_LOGOGRAPHIC = r"\p{Han}\p{Hiragana}\p{Katakana}ー"
-_THAI_OR_ALIKE = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+LOGOGRAPHIC = r"\p{Han}\p{Hiragana}\p{Katakana}ー"
+THAI_OR_ALIKE = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 
-UNSPACED = _LOGOGRAPHIC + _THAI_OR_ALIKE
+UNSPACED = LOGOGRAPHIC + THAI_OR_ALIKE
 """Their characters, for use inside a character class."""
 UNSPACED_RUN = regex.compile(f"[{UNSPACED}]+")
 
-_NGRAM = regex.compile(f"[{_LOGOGRAPHIC}]{{2}}|[{_THAI_OR_ALIKE}]{{4}}")
+_NGRAM = regex.compile(f"[{LOGOGRAPHIC}]{{2}}|[{THAI_OR_ALIKE}]{{4}}")
 
 
 def ngrams(text: str) -> list[str]:
