@@ -48,7 +48,7 @@ def test_a_released_folder_keeps_a_split_that_parts_near_copies_and_documents(hu
 
 def test_a_released_split_that_parts_every_document_is_refused_with_the_remedy(human):
     corpus = released_with([row.replace(doc_id=number % 30) for number, row in enumerate(human.rows)])
-    with pytest.raises(TruegainError, match=r"Delete study.split\.jsonl"):
+    with pytest.raises(TruegainError, match=r"Delete \S+study.split\.jsonl"):
         split_in("study", corpus)
 
     Path("study/split.jsonl").unlink()
