@@ -15,6 +15,8 @@ from truegain.classifier import Classifier
 from truegain.classifier.model import chunked
 from truegain.core.contract import Row
 from truegain.core.errors import TruegainError
+from truegain.core.predictions.columns import Answering, InputFile, adds_only_answers
+from truegain.core.predictions.spreadsheet import TABLES, require_format, require_room
 from truegain.core.reading import Options
 from truegain.core.runtime.console import notice, progress
 from truegain.core.runtime.jobs import check_scheduler, run_jobs
@@ -23,10 +25,7 @@ from truegain.core.storage.outputs import protect_output, record_output
 from truegain.trainer.folder.files import SEEN, model_errors, model_fingerprint
 from truegain.trainer.folder.seen import Seen
 from truegain.trainer.predictions.answers import answer_fields
-from truegain.trainer.predictions.columns import Answering, InputFile, adds_only_answers
-from truegain.trainer.predictions.spreadsheet import TABLES, require_room, write_jsonl, write_table
 
-_OTHER_FORMATS = {".tsv", ".xls", ".ods", ".parquet", ".rds", ".rdata", ".dta", ".sav", ".gz", ".zip"}
 _KIND = "output of `trainer predict`"
 
 
@@ -73,10 +72,7 @@ def predict(
     model, path, out = Path(model), Path(source), Path(out)
     options = Options(text_column=text_column)
     classifier = Classifier.load(model, threads=threads)
-    if out.suffix.lower() in _OTHER_FORMATS:
-        raise TruegainError(
-            f"{out.suffix} files are not written. Give --out a name in .jsonl, .csv or .xlsx."
-        )
+    require_format(out)
     protect_output(out, _KIND, inputs=[path], ours=lambda _: adds_only_answers(out, path, options))
     check_scheduler(scheduler)
 
@@ -104,10 +100,7 @@ def predict(
                 advance(len(lines))
             os.fsync(file.fileno())
         with hidden.open("rb") as file:
-            if out.suffix.lower() in TABLES:
-                write_table(out, given.table(_counted(file, path, result), classifier.labels))
-            else:
-                write_jsonl(out, given.records(_counted(file, path, result)))
+            given.write(out, _counted(file, path, result), classifier.labels)
         record_output(out, _KIND)
         hidden.unlink()
     return result

@@ -1,1 +1,1 @@
-"""A model's answers in a user's file: the columns that are added, and the formats that are written."""
+"""A classifier's answers as the fields of a row."""

@@ -15,11 +15,19 @@ from truegain.core.report.formats import to_csv
 from truegain.core.storage.files import atomic_path
 
 TABLES = (".csv", ".xlsx")
+_OTHER_FORMATS = {".tsv", ".xls", ".ods", ".parquet", ".rds", ".rdata", ".dta", ".sav", ".gz", ".zip"}
 _ROWS_AT_ONCE = 1000
 _EXCEL_ROWS = 1_048_575
 # Excel keeps fifteen digits, and a tweet's id has nineteen.
 _EXCEL_NUMBERS = 10**15
 _TIME_FORMATS = {datetime: "yyyy-mm-dd hh:mm:ss", date: "yyyy-mm-dd", time: "hh:mm:ss"}
+
+
+def require_format(out: Path) -> None:
+    if out.suffix.lower() in _OTHER_FORMATS:
+        raise TruegainError(
+            f"{out.suffix} files are not written. Give --out a name in .jsonl, .csv or .xlsx."
+        )
 
 
 def require_room(out: Path, rows: int) -> None:

@@ -6,21 +6,31 @@ from contextlib import redirect_stderr, suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from truegain.core.contract import Row, Split, SyntheticCheck
 from truegain.core.errors import TruegainError
+from truegain.core.predictions.spreadsheet import TABLES, write_jsonl, write_table
 from truegain.core.reading import Options, free_prefix, records_and_rows
 from truegain.core.reading.cells import is_missing
 from truegain.core.runtime.console import notice
-from truegain.trainer.folder.seen import Seen
 
 Record = dict[str, Any]
 # Called with each record's row in turn. It gives the prediction and the probabilities, if the row gets any.
 Answering = Callable[[Row | None], Record]
 
-_ANSWERS = ("prediction", "probabilities", "model_split", "synthetic_check")
+_ANSWERS = ("prediction", "probabilities", "predicted_by", "model_split", "synthetic_check")
 _ROWS_AT_ONCE = 100
+
+
+class Seen(Protocol):
+    """What a model met before it answered."""
+
+    @property
+    def synthetic_check(self) -> SyntheticCheck | None: ...
+
+    def splits(self, rows: Iterable[Row]) -> list[Split | None]:
+        """The split in which the model met each of a file's `rows`."""
 
 
 @dataclass
@@ -63,17 +73,32 @@ class InputFile:
     def __len__(self) -> int:
         return len(self.model_splits)
 
-    def texts(self) -> Iterator[str]:
-        return (row.text if row else "" for _, row in _quietly(self.path, self.options))
+    def rows(self) -> Iterator[Row | None]:
+        """Each record's row, or None if it has no text."""
+        return (row for _, row in _quietly(self.path, self.options))
 
-    def table(self, answers: Answering, labels: Sequence[str]) -> Iterator[list[Any]]:
-        """The header, then the rows. A column of ours whose name is taken gets a prefix."""
+    def texts(self) -> Iterator[str]:
+        return (row.text if row else "" for row in self.rows())
+
+    def write(self, out: Path, answers: Answering, labels: Sequence[str], *, named: bool = False) -> None:
+        """Write the file to `out`, as its `table` or as its `records`."""
+        if out.suffix.lower() in TABLES:
+            write_table(out, self.table(answers, labels, named=named))
+        else:
+            write_jsonl(out, self.records(answers))
+
+    def table(self, answers: Answering, labels: Sequence[str], *, named: bool = False) -> Iterator[list[Any]]:
+        """The header, then the rows. A column of ours whose name is taken gets a prefix.
+
+        With `named`, the answers name their model.
+        """
         prefix = {name: free_prefix(self.titles, name) for name in ("text", *_ANSWERS)}
         # evalkit must find the text, and must not take an earlier model's marks for this one's.
-        named = self.options.text_column
+        chosen = self.options.text_column
         texts = [column.lower() for column in self.titles if free_prefix([column], "text")]
         wanted = {
-            "text": named is not None and texts != [named.lower()],
+            "text": chosen is not None and texts != [chosen.lower()],
+            "predicted_by": named or prefix["predicted_by"],
             "split": self.labelled and not self.has_split and any(self.model_splits),
             "model_split": any(self.model_splits) or prefix["model_split"],
             "synthetic_check": self.synthetic_check or prefix["synthetic_check"],
