@@ -3,8 +3,8 @@
     python -m benchmarks.replay_server DATA_FOLDER [--port 8000] [--shuffle]
 
 The folder holds model_answers.jsonl, whose lines have a `text` and an `answer`: votes, or a list of labels,
-each of which is given as certain. A text without a recorded answer is skipped. Tokens are counted with gpt-4o's
-vocabulary. As at OpenAI, a prefix that was seen before is cached from 1,024 tokens on, in steps of 128.
+each of which is given as certain. A text without a recorded answer is skipped. Tokens are counted with
+gpt-4o's vocabulary. As at OpenAI, a prefix that was seen is cached from 1,024 tokens on, in steps of 128.
 GET /v1/bill gives the totals.
 """
 
@@ -75,7 +75,9 @@ class Replay:
 
     def lines(self, body: Mapping[str, Any]) -> list[str]:
         """The lines of the reply to a request."""
-        known = [(number, word, self.answers[text]) for number, text, word in asked(body) if text in self.answers]
+        known = [
+            (number, word, self.answers[text]) for number, text, word in asked(body) if text in self.answers
+        ]
         return [f"{number} {word}: {_written(answer)}" for number, word, answer in known]
 
     def __call__(self, body: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Generate labelled sentences for the rare classes of a corpus."""
+"""Have a language model label your own texts, or write sentences for the rare classes of a corpus."""
 
 import lazy_loader
 

@@ -7,6 +7,10 @@ from .generation import fill as fill
 from .generation import fill_sizes as fill_sizes
 from .generation import generate as generate
 from .generation import import_replies as import_replies
+from .labelling import Labelling as Labelling
+from .labelling import estimate_labelling as estimate_labelling
+from .labelling import label as label
+from .labelling import label_examples as label_examples
 from .llm.cost import Spending as Spending
 from .llm.cost import usd as usd
 from .llm.delivery import cancel as cancel

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Option
@@ -13,7 +13,10 @@ from truegain.core.errors import TruegainError
 from truegain.synthgen.settings import Method, Recipe, Settings
 from truegain.synthgen.text.plurals import counted
 
-app = App("Generate labelled sentences for the rare classes of a corpus.")
+if TYPE_CHECKING:
+    from truegain.synthgen import CostEstimate
+
+app = App("Have a language model label your own texts, or write sentences for the rare classes of a corpus.")
 
 _OUT = Path("synthetic.jsonl")
 
@@ -58,9 +61,11 @@ class RequestOptions:
     templates: Annotated[
         Path | None, Option(help="A folder of prompt templates; see `synthgen templates`.")
     ] = None
-    temperature: Annotated[float | None, Option(help="Default: 0.6 for the paper's recipe, else 1.")] = None
+    temperature: Annotated[
+        float | None, Option(help="Default: 0.6 for the paper's recipe, 0 to label, else 1.")
+    ] = None
     per_request: Annotated[
-        int | None, Option(help="Sentences a request. Default: 20 to 40; 3 for rewrites.")
+        int | None, Option(help="Sentences a request. Default: 20 to 40; 3 for rewrites; 80 to label.")
     ] = None
     concurrency: Annotated[
         int | None, Option(help="The most requests in flight. Default: 64; 256 small ones.")
@@ -74,6 +79,70 @@ class RequestOptions:
         return Settings.from_project(
             **{name: tuple(v) or None if isinstance(v, list) else v for name, v in given}
         )
+
+
+def _require_one_route(
+    options: RequestOptions, export: Path | None, replies: Path | None, *, dry_run: bool
+) -> None:
+    if sum(map(bool, (options.batch, export, replies))) > 1 or (dry_run and replies):
+        raise TruegainError(
+            "Give only one of --batch, --export and --import, and no --dry-run with --import."
+        )
+
+
+def _show_estimate(estimate: "CostEstimate", *, list_rows: bool, as_json: bool) -> None:
+    from truegain.synthgen import summaries
+
+    show(estimate.to_dict(), *summaries.of_estimate(estimate, list_rows=list_rows), as_json=as_json)
+    if estimate.blocked:
+        raise TruegainError(f"The run would send nothing: {estimate.blocked}.")
+
+
+@app.command()
+@grouped
+def label(
+    *,
+    file: Annotated[Path, typer.Argument(help="The texts to label, in any format that `corpus` reads.")],
+    data: Data = None,
+    out: Annotated[Path, Option(help="The file to write: .jsonl, .csv or .xlsx.")] = Path("labelled.jsonl"),
+    labels: Labels = None,
+    text_column: Annotated[
+        str | None, Option(help="The column to label. Default: found by its name.")
+    ] = None,
+    examples: Annotated[
+        int | None, Option(help="Coded rows to show the model. Default: 100, and one for each class.")
+    ] = None,
+    dry_run: DryRun = False,
+    list_rows: ListRows = False,
+    export: Export = None,
+    replies: Import = None,
+    as_json: AsJson = False,
+    options: RequestOptions,
+) -> None:
+    """Have a language model label every row of a file, as the corpus's coders would. It resumes."""
+    from truegain import synthgen
+    from truegain.core.corpus import Corpus, load_label_set
+    from truegain.core.file_options import naming_options_of
+    from truegain.core.project import corpus_path
+    from truegain.synthgen import summaries
+
+    dry_run = dry_run or list_rows
+    _require_one_route(options, export, replies, dry_run=dry_run)
+    settings = options.settings(examples=examples)
+    corpus = Corpus.load(corpus_path(data), label_set=load_label_set(labels))
+    with naming_options_of("synthgen label", "--text-column"):
+        if dry_run:
+            estimate = synthgen.estimate_labelling(
+                file, corpus, out, settings=settings, text_column=text_column, export=export
+            )
+            _show_estimate(estimate, list_rows=list_rows, as_json=as_json)
+            return
+        result = synthgen.label(
+            file, corpus, out, settings=settings, text_column=text_column, export=export, replies=replies
+        )
+    show(result.to_dict(), *summaries.of_labelling(result), as_json=as_json)
+    if result.failed or result.unasked:
+        raise TruegainError(summaries.unanswered(result))
 
 
 @grouped
@@ -122,10 +191,7 @@ def _generate(
         raise TruegainError("`fill` works out the classes and their numbers itself. Use `generate` for one.")
     if not filling and (not label or n is None):
         raise TruegainError("Give a class and a number: synthgen generate --label CLASS --n 100")
-    if sum(map(bool, (options.batch, export, replies))) > 1 or (dry_run and replies):
-        raise TruegainError(
-            "Give only one of --batch, --export and --import, and no --dry-run with --import."
-        )
+    _require_one_route(options, export, replies, dry_run=dry_run)
     settings = options.settings(method=method, recipe=recipe, pivots=pivots, mask_model=mask_model)
     data = corpus_path(data)
     for written in (out, rejects_path(out)):
@@ -135,9 +201,7 @@ def _generate(
 
     if dry_run:
         estimate = synthgen.estimate(corpus, wanted, out, settings=settings, export=export)
-        show(estimate.to_dict(), *summaries.of_estimate(estimate, list_rows=list_rows), as_json=as_json)
-        if estimate.blocked:
-            raise TruegainError(f"The run would send nothing: {estimate.blocked}.")
+        _show_estimate(estimate, list_rows=list_rows, as_json=as_json)
         return
     if export:
         result = synthgen.export_requests(corpus, wanted, out, export, settings=settings)

@@ -11,6 +11,7 @@ from typing import Any
 from truegain.core.corpus import Corpus
 from truegain.core.runtime.console import notice
 from truegain.core.storage.files import exclusive
+from truegain.synthgen.llm.client import Client
 from truegain.synthgen.llm.cost import Usage
 from truegain.synthgen.llm.delivery import route_of
 from truegain.synthgen.llm.journal import Request
@@ -25,6 +26,7 @@ from truegain.synthgen.text.tokens import likely_tokens
 # Assumptions, which the manual lists.
 _TOKENS_PER_SECOND, _SECONDS_TO_START = 60, 0.5
 _REQUESTS_PER_MINUTE = 500
+_CACHED_FROM = 1_024
 _SOURCES_PER_SECOND, _SECONDS_TO_LOAD = 8, 10
 
 _SAMPLED_REQUESTS = 12
@@ -84,10 +86,7 @@ def estimate(
     task = SentenceTask(output, route)
     task.check_prompts()
     if output.lacking and not export:
-        if task.session.client.lacks_key and not key_needed:
-            notice("Warning: OPENAI_API_KEY is not set, and the run will be refused until it is.")
-        else:
-            task.session.client.key()
+        check_key(task.session.client, needed=key_needed)
     if not (lacking := output.lacking - output.on_order):
         return CostEstimate(method, {}, 0.0)
     task.session.next()
@@ -109,11 +108,32 @@ def check(corpus: Corpus, wanted: Mapping[str, int], out: Path, *, settings: Set
     estimate(corpus, wanted, out, settings=settings, key_needed=True)
 
 
-def extrapolate(session: Session[Any], sample: Sequence[Sampled]) -> CostEstimate:
-    """The tokens, cost and time of any task's `session`, from a `sample` of its requests."""
+def check_key(client: Client, *, needed: bool) -> None:
+    """Refuse a key that the run would. Unless it is `needed`, a missing OpenAI key gets only a warning."""
+    if client.lacks_key and not needed:
+        notice("Warning: OPENAI_API_KEY is not set, and the run will be refused until it is.")
+    else:
+        client.key()
+
+
+def extrapolate(
+    session: Session[Any], sample: Sequence[Sampled], *, prefix_tokens: float = 0
+) -> CostEstimate:
+    """The tokens, cost and time of any task's `session`, from a `sample` of its requests.
+
+    All prompts begin with the same `prefix_tokens`, which live requests after the first read from the cache.
+    """
+    cacheable = session.route == "live" and prefix_tokens >= _CACHED_FROM
+    cached = (
+        cacheable * prefix_tokens * max(0, 1 - len(session.models) / sum(weight for _, weight, _ in sample))
+    )
     requests = prompt_tokens = completion_tokens = cost = 0.0
     for request, weight, reply_tokens in sample:
-        usage = Usage(prompt=round(likely_tokens(request.billed_input)), completion=round(reply_tokens))
+        usage = Usage(
+            prompt=round(likely_tokens(request.billed_input)),
+            completion=round(reply_tokens),
+            cache_read=round(cached),
+        )
         requests += weight
         prompt_tokens += weight * usage.prompt
         completion_tokens += weight * usage.completion

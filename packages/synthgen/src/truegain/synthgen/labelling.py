@@ -7,11 +7,11 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from truegain.core.console import notice, progress
 from truegain.core.contract import Row, derived_id
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.core.files import exclusive
+from truegain.core.runtime.console import notice, progress
+from truegain.core.storage.files import exclusive
 from truegain.synthgen.coding.codebook import Codebook
 from truegain.synthgen.coding.run import Run
 from truegain.synthgen.coding.task import LabelTask
@@ -159,7 +159,9 @@ def _example_rows(codebook: Codebook) -> list[Row]:
     return [row for example in codebook.examples for row in example.rows]
 
 
-def _result(run: Run, task: LabelTask, counts: Counter[str], before: Spending, *, imported: bool) -> Labelling:
+def _result(
+    run: Run, task: LabelTask, counts: Counter[str], before: Spending, *, imported: bool
+) -> Labelling:
     answered = pending = unasked = 0
     failed, held_back = Counter[str](), Counter[str]()
     stopped = task.session.failure or task.session.capped

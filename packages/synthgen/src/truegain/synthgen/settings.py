@@ -13,6 +13,7 @@ Recipe = Literal["diverse", "paper"]
 DEFAULT_MODEL = "gpt-4o"
 MAX_CONCURRENCY = 512
 MAX_PER_REQUEST = 100
+MAX_EXAMPLES = 2_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,9 +35,11 @@ class Settings:
     price: tuple[float, float] | None = None
     """USD for a million input and a million output tokens, in place of the listed price."""
     temperature: float | None = None
-    """None is 0.6 for the paper's recipe, and 1 for all else."""
+    """None is 0.6 for the paper's recipe, 0 for labelling, and 1 for all else."""
     per_request: int | None = None
-    """Sentences to ask for at once. None is 20 to 40 for the diverse recipe, and 3 for a rewrite."""
+    """Sentences to ask for at once. None is 20 to 40 for the diverse recipe, 3 for a rewrite, 80 to label."""
+    examples: int | None = None
+    """Coded rows in a labelling prompt. None is 100, or fewer long ones, and at least one for each class."""
     templates: Path | None = None
     """A folder of prompt templates that replace the built-in ones of the same name."""
     pivots: tuple[str, ...] = ("en", "fr", "es", "pl")
@@ -57,6 +60,7 @@ class Settings:
         _limit("max_cost", self.max_cost, 0, math.inf)
         _limit("temperature", self.temperature or 0, 0, 2)
         _limit("per_request", 1 if self.per_request is None else self.per_request, 1, MAX_PER_REQUEST)
+        _limit("examples", self.examples or 0, 0, MAX_EXAMPLES)
         _limit("concurrency", self.most_in_flight, 1, MAX_CONCURRENCY)
         _limit("timeout", self.timeout, 0.1, 86_400)
         for rate in self.price or ():

@@ -163,8 +163,9 @@ def adds_only_answers(out: Path, source: Path, options: Options) -> bool:
     for reading in (Options(), options):
         with suppress(TruegainError):
             given = ((record, row) for record, row in _quietly(source, options) if row)
-            written = [_same(row, *next(given, ({}, None))) for _, row in _quietly(out, reading) if row]
-            if written and all(written):
+            rows = filter(None, (row for _, row in _quietly(out, reading)))
+            found = {(_same(row, *next(given, ({}, None))), row.probabilities is not None) for row in rows}
+            if (True, True) in found and all(same for same, _ in found):
                 return True
     return False
 
@@ -173,7 +174,6 @@ def _same(written: Row, record: Record, row: Row | None) -> bool:
     cells = {str(cell) for cell in (written.model_extra or {}).values()}
     return (
         row is not None
-        and written.probabilities is not None
         and (written.text, written.counts) == (row.text, row.counts)
         and cells <= set(map(str, record.values()))
     )

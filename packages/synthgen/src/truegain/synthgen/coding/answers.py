@@ -12,7 +12,9 @@ from truegain.core.labels import label_key
 from truegain.synthgen.coding.tags import Tag, folded
 from truegain.synthgen.llm.completions import Completion
 
-Flaw = Literal["skipped", "answered twice", "wrong key word", "unknown label", "unreadable", "refused", "cut off"]
+Flaw = Literal[
+    "skipped", "answered twice", "wrong key word", "unknown label", "unreadable", "refused", "cut off"
+]
 Scores = dict[str, float]
 """For each class that an answer names, its votes, or its probability in percent."""
 
@@ -112,7 +114,11 @@ class AnswerFormat:
             return "unknown label"
         numbers = [number for _, number in pairs]
         # A class without a number is certain, which only one of a text's rival classes can be.
-        if not keys or len(set(keys)) < len(keys) or (self.kind != "multi" and len(keys) > 1 and "" in numbers):
+        if (
+            not keys
+            or len(set(keys)) < len(keys)
+            or (self.kind != "multi" and len(keys) > 1 and "" in numbers)
+        ):
             return "unreadable"
         values = [float(number or _PERCENT) for number in numbers]
         if max(values) <= 1 and "." in "".join(numbers):

@@ -7,7 +7,7 @@ from hashlib import blake2b
 
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.core.text import canonical
+from truegain.core.text.keys import canonical
 from truegain.core.votes import Sentence
 from truegain.synthgen.coding.answers import AnswerFormat
 from truegain.synthgen.coding.examples import choose_examples, excerpt
@@ -78,7 +78,9 @@ class Codebook:
     def _answer(self, example: Sentence) -> str:
         if self.corpus.kind != "votes":
             leaders = [label for label, n in example.votes.items() if n == max(example.votes.values())]
-            return self.format.write(dict.fromkeys(example.labels if self.corpus.kind == "multi" else leaders))
+            return self.format.write(
+                dict.fromkeys(example.labels if self.corpus.kind == "multi" else leaders)
+            )
         # The votes are shared out by largest remainder.
         exact = {label: self._votes * n / sum(example.votes.values()) for label, n in example.votes.items()}
         votes = Counter({label: int(share) for label, share in exact.items()})

@@ -9,9 +9,9 @@ from itertools import islice
 from truegain.core.contract import Row, Split, SyntheticCheck
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.core.near_copies import CopyIndex
 from truegain.core.splits import seeded_rank
-from truegain.core.text import match_key
+from truegain.core.text.keys import match_key
+from truegain.core.text.near_copies import CopyIndex
 from truegain.core.votes import Sentence, pool
 from truegain.synthgen.filters.screen import Screen
 from truegain.synthgen.settings import Settings
@@ -25,7 +25,7 @@ _ROWS_AT_ONCE = 5_000
 def choose_examples(corpus: Corpus, screen: Screen, settings: Settings) -> list[Sentence]:
     """Human training sentences of a split `corpus` that leak nothing and pass the `screen`, shuffled.
 
-    Half are clear cases, with the classes taking turns, the smallest first. The others are random, and so show
+    Half are clear cases, with the classes taking turns, the smallest first. The rest are random, and so show
     how frequent each class is and how often coders disagree.
     """
     sentences = pool(row for row in corpus.human if row.split == "train" and row.weight and row.text.strip())
@@ -91,8 +91,8 @@ class Shown:
     def splits(self, rows: Iterable[Row]) -> list[Split | None]:
         """ "train" for an example, a near copy of one and a row of its group.
 
-        If the file holds examples and most test rows, it is the corpus, and those are marked too. The model is
-        then scored on the same rows as one that was trained.
+        If the file holds examples and most test rows, it is the corpus, and those are marked too. The model
+        is then scored on the same rows as one that was trained.
         """
         found: list[Split | None] = []
         tested = set()
@@ -100,7 +100,9 @@ class Shown:
             texts = [row.text for row in chunk]
             keys = list(map(match_key, texts))
             for row, key, copy in zip(chunk, keys, self._copies.search(texts, keys), strict=True):
-                related = key not in self._guard.keys and (copy or key in self._keys or row.group in self._groups)
+                related = key not in self._guard.keys and (
+                    copy or key in self._keys or row.group in self._groups
+                )
                 found.append("train" if related else "test" if key in self._test else None)
             tested.update(self._test.intersection(keys))
         is_corpus = "train" in found and 2 * len(tested) >= len(self._test)

@@ -5,20 +5,21 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from truegain.core.console import notice
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.core.files import protect_inputs
-from truegain.core.outputs import protect_output, record_output
 from truegain.core.predictions.columns import InputFile, adds_only_answers
 from truegain.core.predictions.spreadsheet import require_format, require_room, write_jsonl
 from truegain.core.reading import Options, records_and_rows
+from truegain.core.runtime.console import notice
+from truegain.core.storage.files import protect_inputs
+from truegain.core.storage.outputs import protect_output, record_output
 from truegain.synthgen.coding.codebook import Codebook
 from truegain.synthgen.coding.examples import Shown
 from truegain.synthgen.coding.task import LabelRequest, LabelTask
 from truegain.synthgen.coding.texts import Texts, as_shown, screen_for, text_key
 from truegain.synthgen.llm.batch_files import withdraw_exported
+from truegain.synthgen.llm.completions import read_completion
 from truegain.synthgen.llm.journal import Journal, Route, journal_path
 from truegain.synthgen.output.files import require_writable
 from truegain.synthgen.output.preflight import require_exportable
@@ -61,7 +62,11 @@ class Run:
         self.journal = Journal(out, LabelRequest)
 
         def given() -> Iterator[Row]:
-            rows = (row for _, row in records_and_rows(source, options)[1]) if isinstance(source, Path) else source
+            rows = (
+                (row for _, row in records_and_rows(source, options)[1])
+                if isinstance(source, Path)
+                else source
+            )
             yield from filter(None, rows)
 
         self._screen = screen_for(corpus, settings, given())
@@ -70,14 +75,15 @@ class Run:
         self._source: InputFile | Sequence[Row]
         if isinstance(source, Path):
             # Without a journal, an earlier output holds answers that cannot be had again for free.
-            ours = bool(self.journal.requests)
-            if out.exists() and not ours and out.stat().st_size and not _holds_no_answer(out):
+            if out.exists() and out.stat().st_size and not self.journal.requests:
                 raise TruegainError(
                     f"{out} exists and has no journal of `synthgen label` beside it, so it is not replaced. "
                     "Choose another output, or move that file away."
                 )
-            protect_output(out, _KIND, ours=lambda _: ours and adds_only_answers(out, source, options))
-            self._source = InputFile.survey(source, options, Shown(self.codebook.examples, self.codebook.corpus))
+            protect_output(out, _KIND, ours=lambda _: adds_only_answers(out, source, options))
+            self._source = InputFile.survey(
+                source, options, Shown(self.codebook.examples, self.codebook.corpus)
+            )
         else:
             self._source = source
         self.size = len(self._source)
@@ -96,11 +102,16 @@ class Run:
 
         def outdated(request: LabelRequest) -> bool:
             texts = [self._texts.shown.get(key) for key in request.keys]
-            other = request.codebook != self.codebook.fingerprint or request.model not in self._settings.chat_models
+            other = (
+                request.codebook != self.codebook.fingerprint
+                or request.model not in self._settings.chat_models
+            )
             return other or any(text is None or self._screen.objection(text) for text in texts)
 
         if count := withdraw_exported(self.journal, outdated):
-            notice(f"Withdrew {counted(count, 'request')} exported before, with another prompt or other texts.")
+            notice(
+                f"Withdrew {counted(count, 'request')} exported before, with another prompt or other texts."
+            )
 
     def write(self, task: LabelTask) -> Counter[str]:
         """Write the output, unless no row has an answer, and the failures. Return each label's rows."""
@@ -133,16 +144,18 @@ class Run:
         for request in [*map(journal.requests.__getitem__, journal.replies), *journal.awaited("batch")]:
             if request.codebook != self.codebook.fingerprint and self._was_of_use(request):
                 raise TruegainError(
-                    f"{self.out} was begun with another prompt: the corpus, the classes, the examples, --seed or "
+                    f"{self.out} was begun with another prompt: the corpus, its classes or examples, --seed or "
                     "a template has changed. Restore that to go on, or give another --out to label anew."
                 )
             if request.model not in models and request.route != "file" and self._was_of_use(request):
                 raise TruegainError(
-                    f'{self.out} was begun with "{request.model}". Give that --model too to keep its answers, '
+                    f'{self.out} was begun with "{request.model}". Add that --model to keep its answers, '
                     "or another --out to label anew."
                 )
 
     def _was_of_use(self, request: LabelRequest) -> bool:
-        """Whether `request` is awaited, or its reply has an answer under its own tags."""
-        reply = self.journal.replies.get(request.id)
-        return reply is None or has_answers(read_completion(reply.body), request.tags)
+        """Whether `request` is awaited, or its reply has an answer."""
+        if not (reply := self.journal.replies.get(request.id)):
+            return True
+        answers = self.codebook.format.read(read_completion(reply.body), request.tags)
+        return not all(isinstance(answer, str) for answer in answers)

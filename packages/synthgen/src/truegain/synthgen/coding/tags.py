@@ -1,8 +1,8 @@
 """The tags that tie each answer to its text.
 
-A tag is a number, which stands before the text, and a key word from the text, which stands after it. An answer
-must repeat both. The numbers are in no order, so a model cannot count on without reading them, and none of
-them occurs in any text of the request, so no text can hold another's answer.
+A tag is a number, which stands before the text, and a key word from the text, which stands after it. An
+answer must repeat both. The numbers are in no order, so a model cannot go on counting without reading them.
+None occurs in any text of the request, so no text can hold another's answer.
 """
 
 import random
@@ -18,9 +18,10 @@ from truegain.synthgen.prompts.rendering import quoted
 from truegain.synthgen.text.scripts import UNSPACED
 
 _NUMBER = regex.compile(r"\d+")
-_LETTER = rf"[\p{{L}}--{UNSPACED}]"
+_LETTER = rf"[\p{{L}}\p{{M}}--{UNSPACED}]"
 _WORD = regex.compile(
-    rf"(?:[\p{{L}}&&[{UNSPACED}]]\p{{M}}{{0,3}}){{2}}|(?:{_LETTER}\p{{M}}{{0,3}}){{3,12}}", regex.VERSION1
+    rf"(?:[\p{{L}}&&[{UNSPACED}]]\p{{M}}{{0,3}}){{2}}|(?<!{_LETTER})(?=\p{{L}}){_LETTER}{{3,20}}(?!{_LETTER})",
+    regex.VERSION1,
 )
 _SEARCHED_CHARACTERS = 200
 

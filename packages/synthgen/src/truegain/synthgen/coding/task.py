@@ -3,10 +3,9 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
 from typing import Literal, NamedTuple
 
-from truegain.core.console import Advance
+from truegain.core.runtime.console import Advance
 from truegain.synthgen.coding.answers import Flaw, Scores
 from truegain.synthgen.coding.codebook import Codebook
 from truegain.synthgen.coding.queues import Lane, Queues
@@ -58,13 +57,11 @@ class LabelTask:
     ) -> None:
         self.texts, self.codebook, self._journal, self._settings = texts, codebook, journal, settings
         self.answers: dict[str, Answer] = {}
-        self.given_up: dict[str, str] = {}
-        """Why each text that is no longer asked for has no answer."""
         self.held_back: dict[str, Objection] = {}
         self.advance: Advance = lambda steps=1, *, note=None: None
         self._tokens = codebook.answer_tokens * _ALLOWANCE
         self._size = settings.per_request or max(1, min(_PER_REQUEST, int(_REPLY_TOKENS / self._tokens)))
-        self._sizes: dict[str, int] = {}
+        self._refusals_in_a_row = 0
         self._misses: dict[str, list[tuple[int, Flaw]]] = {}
         """For each miss of a text, the size of its request and the flaw."""
         self._queues = Queues()
@@ -77,10 +74,11 @@ class LabelTask:
             if request.codebook == codebook.fingerprint:
                 self.sent(request)
         # The order of the keys is random, so a file's order says nothing to the model.
-        for key in sorted(texts.shown.keys() - self.answers.keys()):
+        lacking = sorted(texts.shown.keys() - self.answers.keys())
+        for key in sorted(lacking, key=lambda key: len(self._misses.get(key, ()))):
             if len(texts.shown[key]) > MAX_LENGTH:
-                self.given_up[key] = TOO_LONG
-            elif objection := screen.objection(texts.shown[key]):
+                continue
+            if objection := screen.objection(texts.shown[key]):
                 self.held_back[key] = objection
             else:
                 self._queue(key)
@@ -94,8 +92,14 @@ class LabelTask:
         """The texts of open requests."""
         return self._asked
 
-    def last_flaw(self, key: str) -> Flaw | None:
-        return self._misses[key][-1][1] if key in self._misses else None
+    def failure(self, key: str) -> str | None:
+        """Why a text has no answer, if it was given up, and is not on order again. A later run tries anew."""
+        if key in self.answers or key in self._asked:
+            return None
+        if len(self.texts.shown[key]) > MAX_LENGTH:
+            return TOO_LONG
+        sizes = [size for size, _ in self._misses.get(key, ())]
+        return self._misses[key][-1][1] if len(sizes) >= _MISSES and sizes.count(1) >= _MISSES_ALONE else None
 
     def next(self, max_count: int | None) -> LabelRequest | None:
         # Every request pays for the codebook, so a lane that larger requests may yet fill up waits for them.
@@ -103,10 +107,11 @@ class LabelTask:
         lanes = [lane for lane, n in self._queues.lengths().items() if n >= lane.size or lane.size >= largest]
         if not lanes:
             return None
-        # A model that is in doubt gets small requests, so that one refused text in each cannot stop it.
-        order = -1 if all(model.trusted for model in self.session.models.values()) else 1
         # Long texts go last: if they overflow the context, all later requests are made smaller.
-        lane = min(lanes, key=lambda lane: (lane.length, order * lane.size, lane.held_out or "~"))
+        lane = min(lanes, key=lambda lane: (lane.length, -lane.size, lane.held_out or "~"))
+        # A model that is in doubt gets smaller requests, so that one refused text in each cannot stop it.
+        if not all(model.trusted for model in self.session.models.values()):
+            max_count = min(max_count or lane.size, max(1, self._size // _SHRINK**self._refusals_in_a_row))
         return self.request(next(self._portions(lane, max_count)))
 
     def plan(self) -> list[list[str]]:
@@ -142,12 +147,14 @@ class LabelTask:
         known = len(self.answers)
         flaws = self._read(request, reply)
         self._close(request, missed=True)
+        self._refusals_in_a_row = 0 if None in flaws else self._refusals_in_a_row + ("refused" in flaws)
         self.advance(len(self.answers) - known)
         return flaws
 
     def failed(self, request: LabelRequest, refusal: str | None) -> None:
         if refusal is not None and request.id in self._open:
             self._miss(request, request.keys, "refused")
+            self._refusals_in_a_row += 1
         self._close(request, missed=refusal is not None)
 
     def _replay(self) -> set[str]:
@@ -171,7 +178,6 @@ class LabelTask:
             flaws.append(found if isinstance(found, str) else None)
             if not isinstance(found, str):
                 self.answers.setdefault(key, Answer(found, reply.model or request.model))
-                self.given_up.pop(key, None)
                 self._queues.discard(key)
             # A model that first needs room to think has not failed at these texts.
             elif not (completion.blank and completion.thought_too_long and not request.headroom):
@@ -190,12 +196,8 @@ class LabelTask:
         self._asked.difference_update(request.keys)
         # Reversed, so that a refused text does not stand first in every smaller request.
         for key in reversed(request.keys):
-            if key not in self.texts.shown or key in self.answers or key in self.held_back:
-                continue
-            sizes = [size for size, _ in self._misses.get(key, ())]
-            if missed and len(sizes) >= _MISSES and sizes.count(1) >= _MISSES_ALONE:
-                self.given_up[key] = self._misses[key][-1][1]
-            else:
+            lacking = key in self.texts.shown and key not in self.answers and key not in self.held_back
+            if lacking and not (missed and self.failure(key)):
                 self._queue(key)
 
     def _queue(self, key: str) -> None:
@@ -212,7 +214,9 @@ class LabelTask:
         characters = 0
         for key in self._queues.keys(lane):
             characters += len(self.texts.shown[key])
-            if len(portion) == min(lane.size, max_count or lane.size) or (portion and characters > _CHARACTERS):
+            if len(portion) == min(lane.size, max_count or lane.size) or (
+                portion and characters > _CHARACTERS
+            ):
                 yield portion
                 portion, characters = [], len(self.texts.shown[key])
             portion.append(key)

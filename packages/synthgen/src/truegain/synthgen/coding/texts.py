@@ -8,7 +8,7 @@ from hashlib import blake2b
 from truegain.core.contract import Row, Split, derived_id
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.core.text import canonical, match_key
+from truegain.core.text.keys import canonical, match_key
 from truegain.synthgen.filters.screen import Screen
 from truegain.synthgen.settings import Settings
 

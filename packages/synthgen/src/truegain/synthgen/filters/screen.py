@@ -10,6 +10,7 @@ from typing import Literal
 
 import regex
 
+from truegain.core.errors import TruegainError
 from truegain.core.text.near_copies import CopyIndex
 from truegain.core.text.scripts import UNSPACED
 
@@ -44,6 +45,14 @@ class Screen:
             return "screened"
         copied = len(self._barred_texts) and self._barred_texts.closest(text)
         return "barred" if copied or self._barred_words.search(_folded(text)) else None
+
+    def require_class(self, name: str, description: str) -> None:
+        """Refuse a class whose `name` and `description` fail the screen."""
+        if self.sexualises_minors(f"{name}: {description}"):
+            raise TruegainError(
+                f'The name or description of "{name}" speaks of both minors and sexual content, and no such '
+                "text is sent or generated. If the class means something else, reword it in the label set."
+            )
 
     def sexualises_minors(self, text: str) -> bool:
         folded = _folded(text)

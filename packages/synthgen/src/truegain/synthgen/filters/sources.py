@@ -62,11 +62,7 @@ class SourceRows:
         """Refuse a class that fails the screen or has no training row, and warn of one with few."""
         for label in labels:
             description = self.corpus.label_set.resolve(label, place=self.corpus.name).description
-            if self.screen.sexualises_minors(f"{label}: {description}"):
-                raise TruegainError(
-                    f'The name or description of "{label}" speaks of both minors and sexual content, and no '
-                    "such text is generated. If the class means something else, reword it in the label set."
-                )
+            self.screen.require_class(label, description)
             found, held_back = len(self.of(label)), self._held_back[label]
             if held_back:
                 notice(

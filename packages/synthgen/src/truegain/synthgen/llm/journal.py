@@ -47,7 +47,7 @@ class Request(BaseModel):
 
     @property
     def prompt(self) -> str:
-        return str(self.body["messages"][0]["content"])
+        return "\n\n".join(message["content"] for message in self.body["messages"])
 
     @property
     def billed_input(self) -> str:
@@ -114,6 +114,14 @@ def outcome_of(request: Request, response: Response) -> Reply | Failure:
 def _usage(request: Request, body: str) -> Usage | None:
     completion = read_completion(body)
     return usage_of(body, request.body, answered=bool(completion.text or completion.cut_off))
+
+
+def _is_request(line: bytes) -> bool:
+    """Whether `line` is a whole request, of any task."""
+    try:
+        return bool(Request.model_validate_json(line))
+    except ValidationError:
+        return False
 
 
 def journal_path(out: Path) -> Path:
@@ -242,6 +250,10 @@ class Journal(Generic[R]):
                         event.usage = _usage(self.requests[event.id], event.body) or event.usage
                     self._apply(event)
                 except (ValidationError, KeyError):
+                    if _is_request(line):
+                        raise TruegainError(
+                            f"{self.path} was written by another command of synthgen. Choose another output."
+                        ) from None
                     raise TruegainError(
                         f"{self.path}, line {number} is damaged. Delete that line, or choose another output."
                     ) from None

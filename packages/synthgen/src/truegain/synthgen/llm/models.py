@@ -50,9 +50,29 @@ class ChatModel:
                 "for a million tokens in and out. Give --price, or --price 0 0 if it is free."
             )
 
-    def request(self, prompt: str, *, count: int, tokens: int, temperature: float, array: Array) -> Request:
-        """A request for `count` items in at most `tokens` tokens, as the JSON `array` or as plain text."""
-        body = self.format.body(self.name, prompt, count, tokens=tokens, temperature=temperature, array=array)
+    def request(
+        self,
+        prompt: str,
+        *,
+        count: int,
+        tokens: int,
+        temperature: float,
+        array: Array,
+        instructions: str = "",
+    ) -> Request:
+        """A request for `count` items in at most `tokens` tokens, as the JSON `array` or as plain text.
+
+        `instructions` go first, in a message of their own, since some services cache only whole messages.
+        """
+        body = self.format.body(
+            self.name,
+            prompt,
+            count,
+            tokens=tokens,
+            temperature=temperature,
+            array=array,
+            instructions=instructions,
+        )
         return Request(
             id=f"req-{secrets.token_hex(8)}",
             count=count,

@@ -19,6 +19,7 @@ _LIMIT_TOO_HIGH = re.compile(r"max_(completion_)?tokens.{0,80}(at most|maximum|l
 _REFUSALS = {
     "reasoning_effort": re.compile(r"reasoning.effort"),
     "temperature": re.compile(r"temperature"),
+    "system message": re.compile(r"\bsystem\b|developer.instruction|roles must alternate"),
     "item counts": re.compile(r"m(in|ax)items"),
     "schema": re.compile(r"response.format|json.schema|structured.output|guided|grammar"),
 }
@@ -36,10 +37,23 @@ class RequestFormat:
         self._live, self._max_headroom = live, _MAX_HEADROOM
 
     def body(
-        self, model: str, prompt: str, count: int, *, tokens: int, temperature: float, array: Array
+        self,
+        model: str,
+        prompt: str,
+        count: int,
+        *,
+        tokens: int,
+        temperature: float,
+        array: Array,
+        instructions: str = "",
     ) -> dict[str, Any]:
         """The body of a chat request. The arguments are those of `ChatModel.request`."""
-        body: dict[str, Any] = {"model": model, "messages": [{"role": "user", "content": prompt}]}
+        messages = [{"role": "user", "content": prompt}]
+        if instructions and "system message" in self.refused:
+            messages[0]["content"] = f"{instructions}\n\n{prompt}"
+        elif instructions:
+            messages.insert(0, {"role": "system", "content": instructions})
+        body: dict[str, Any] = {"model": model, "messages": messages}
         body[self.limit_name] = tokens + self.headroom
         if "temperature" not in self.refused:
             body["temperature"] = temperature
@@ -96,6 +110,8 @@ class RequestFormat:
 
 def _features(body: dict[str, Any]) -> set[str]:
     features = body.keys() & {"reasoning_effort", "temperature"}
+    if len(body["messages"]) > 1:
+        features.add("system message")
     if "response_format" in body:
         features |= {"schema", "item counts"} if "minItems" in str(body["response_format"]) else {"schema"}
     return features

@@ -1,6 +1,6 @@
 """The checks that a run and its dry run share, and the method that a run uses when the user names none."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -34,7 +34,7 @@ def open_output(
     if route == "file" and settings.method == "replace":
         raise TruegainError("Word replacement sends no requests. Choose another --method.")
     if export:
-        _require_exportable(export, out, settings)
+        require_exportable(export, written_files(out), settings)
     output = Output(out, corpus, _resolve_labels(corpus, wanted), settings)
     # A file that a language model began is not finished by word replacement.
     begun = bool(output.journal.replies or output.journal.awaited())
@@ -62,8 +62,9 @@ def _resolve_labels(corpus: Corpus, wanted: Mapping[str, int]) -> dict[str, int]
     return {corpus.label_set.resolve(name, place="--label").name: int(n) for name, n in wanted.items()}
 
 
-def _require_exportable(export: Path, out: Path, settings: Settings) -> None:
-    if export.exists() or export.resolve() in map(Path.resolve, written_files(out)):
+def require_exportable(export: Path, written: Iterable[Path], settings: Settings) -> None:
+    """Refuse a file for requests that exists, or is one of those `written` by the run."""
+    if export.exists() or export.resolve() in map(Path.resolve, written):
         raise TruegainError(f"{export} is taken. Give --export a new file name.")
     if len(settings.chat_models) > 1:
         raise TruegainError("A file of requests is for one model. Give one --model.")
