@@ -144,7 +144,7 @@ class Run:
         for request in [*map(journal.requests.__getitem__, journal.replies), *journal.awaited("batch")]:
             if request.codebook != self.codebook.fingerprint and self._was_of_use(request):
                 raise TruegainError(
-                    f"{self.out} was begun with another prompt: the corpus, its classes or examples, --seed or "
+                    f"{self.out} was begun with another prompt: the corpus, the examples, --seed or "
                     "a template has changed. Restore that to go on, or give another --out to label anew."
                 )
             if request.model not in models and request.route != "file" and self._was_of_use(request):
