@@ -1,6 +1,7 @@
 import random
 from collections import Counter, defaultdict
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -9,6 +10,7 @@ from truegain.core import splits as splitting
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.rows.frame import from_rows, to_rows
+from truegain.core.rows.units import units
 
 ROWS = st.lists(
     st.builds(
@@ -135,3 +137,14 @@ def test_a_corpus_without_copies_or_groups_keeps_the_split_of_the_first_release(
     random.Random(0).shuffle(texts)
     found = by_text(assign_splits([Row(text=text, label="fear") for text in texts]))
     assert [found[text] for text in ranked] == ["test"] * 15 + ["train"] * 70 + ["validation"] * 15
+
+
+@pytest.mark.parametrize(
+    "forms",
+    [["t{}"], ["Satz {}"], [f"{text} Punkt {{}}" for text in made_up(5)]],
+    ids=["id", "short", "five"],
+)
+def test_numbered_texts_are_units_of_their_own(forms):
+    rng = random.Random(0)
+    rows = [Row(text=forms[n % len(forms)].format(n), label=rng.choice("abcd")) for n in range(3000)]
+    assert units(rows).n_unique() == 3000

@@ -16,6 +16,7 @@ FORMULA_GROUPS = 5
 # A group's name sorts after every match key, so that a sentence names the unit.
 _GROUP = "\U0010ffff"
 _LARGEST_CHAIN = 0.15
+_MOST_REPOSTS = 10
 _TEMPLATE_SAMPLE = 2_000
 
 
@@ -31,7 +32,7 @@ def families(frame: pl.DataFrame) -> pl.Series:
 
 
 def is_templated(frame: pl.DataFrame) -> bool:
-    """Whether most keyed rows are near copies of most of their class, so that no split can part them."""
+    """Whether most keyed rows are in families of near copies so large that no split can part them."""
     return _is_templated(frame, _sentences(frame))
 
 
@@ -74,7 +75,10 @@ def _is_templated(frame: pl.DataFrame, sentences: pl.DataFrame) -> bool:
     labels = per_row(rows, TARGET, lambda row: min(row.counts, default=""), pl.String)
     classes = dict(sorted(zip(rows[KEY], labels, strict=True)))
     sizes, shared = Counter(classes.values()), Counter((root, classes[key]) for key, root in roots.items())
-    return 2 * sum(n for (_, label), n in shared.items() if 2 * n > sizes[label]) > len(sample)
+    filling_a_class = sum(n for (_, label), n in shared.items() if 2 * n > sizes[label])
+    too_large = max(_LARGEST_CHAIN * len(sample), _MOST_REPOSTS)
+    too_large_to_hold_out = sum(n for n in Counter(roots.values()).values() if n > too_large)
+    return 2 * max(filling_a_class, too_large_to_hold_out) > len(sample)
 
 
 def _near_roots(sentences: pl.DataFrame) -> dict[str, str]:

@@ -157,7 +157,9 @@ class CopyIndex:
         first, second = np.divmod(codes[np.diff(codes, prepend=-1) > 0], max(1, len(self._keys)))
         sides = [keys[n] for n in first.tolist()], [self._keys[n] for n in second.tolist()]
         similarities = process.cpdist(*sides, scorer=Indel.normalized_similarity, score_cutoff=_CUTOFF)
-        near = similarities > 0
+        near = [
+            n for n in np.flatnonzero(similarities).tolist() if _is_long(sides[0][n]) or _is_long(sides[1][n])
+        ]
         return first[near], second[near], similarities[near]
 
     def _places(self, paths: NDArray[np.uint64]) -> Ints:
@@ -165,6 +167,11 @@ class CopyIndex:
         order, places = paths.argsort(axis=1), np.empty(paths.shape, np.intp)
         np.put_along_axis(places, order, self._forest.searchsorted(np.take_along_axis(paths, order, 1)), 1)
         return places
+
+
+def _is_long(key: str) -> bool:
+    """In a shorter text, one letter changes the meaning. Bytes count, since a Chinese letter says more."""
+    return len(key.encode(errors="surrogatepass")) >= _SHORTEST_BARE_KEY
 
 
 def _alike(one: Signatures, other: Signatures) -> NDArray[np.bool_]:
