@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 import regex
 
+from truegain.core.text.scripts import UNSPACED
 from truegain.synthgen.prompts.rendering import quoted
-from truegain.synthgen.text.scripts import UNSPACED
 
 _NUMBER = regex.compile(r"\d+")
 _LETTER = rf"[\p{{L}}\p{{M}}--{UNSPACED}]"
