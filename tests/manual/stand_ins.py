@@ -5,7 +5,7 @@ import random
 from functools import partial
 
 import torch
-from openpyxl import Workbook
+from openpyxl import Workbook, load_workbook
 from transformers import XLMRobertaConfig, XLMRobertaForMaskedLM, XLMRobertaTokenizer
 
 from tests.synthgen.loopback import Response, german, listing
@@ -117,6 +117,19 @@ def _table(rows, header, path, sheet="Sheet"):
     book.save(path)
 
 
+def _pool(path):
+    with path.open("w", encoding="utf-8", newline="") as file:
+        rows = enumerate(Corpus.load(SAMPLE).rows[600:1100])
+        csv.writer(file).writerows([["text", "party"], *([row.text, "AB"[n % 2]] for n, row in rows)])
+
+
+def _coded_copy(sheet, path):
+    labels, book = {row.text: row.label for row in Corpus.load(SAMPLE).rows}, load_workbook(sheet)
+    for _, text, label, *_ in book.active.iter_rows(min_row=2):
+        label.value = labels[text.value]
+    book.save(path)
+
+
 def _model(path):
     write_rows(source := path.with_name("its-corpus.jsonl"), _corpus())
     trainer.train(source, path)
@@ -137,6 +150,9 @@ FILES = {
     "speeches.csv": partial(_table, _synthetic, ["text"]),
     "letters.xlsx": partial(_table, _letters, ["Text", "Category"]),
     "new-letters.csv": partial(_table, _letters, ["Text"]),
+    "pool.csv": _pool,
+    **dict.fromkeys(["anna.xlsx", "ben.xlsx"], partial(_coded_copy, "round1.xlsx")),
+    "audit-coded.xlsx": partial(_coded_copy, "audit.xlsx"),
     "model": _model,
 }
 """For each name that the manual gives a user's file, what writes it."""

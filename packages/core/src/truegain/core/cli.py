@@ -174,6 +174,100 @@ def check(
     raise typer.Exit(0 if sound else 1)
 
 
+@app.command()
+def pick(
+    predictions: Annotated[Path, typer.Argument(help="A model's predictions on uncoded text.")],
+    purpose: Annotated[
+        Literal["rare", "doubt", "audit"],
+        typer.Option(
+            "--for", help="Rows of small classes, rows that would teach most, or a random sample for shares."
+        ),
+    ],
+    out: Annotated[
+        Path, typer.Option(help="A sheet for coders (.xlsx, .csv), or the rows in full (.jsonl).")
+    ],
+    n: Annotated[int | None, typer.Option("--n", help="How many rows to pick.")] = None,
+    data: Annotated[
+        Path | None, typer.Option(help="The coded corpus, which no row may repeat. Default: truegain.toml's.")
+    ] = None,
+    classes: Annotated[
+        list[str] | None,
+        typer.Option("--class", metavar="NAME", help="For rare: a class to seek. Default: the small ones."),
+    ] = None,
+    margin: Annotated[
+        float | None,
+        typer.Option(help="For audit, in place of --n: the wanted margin of error, such as 0.03."),
+    ] = None,
+    by: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMNS", help="For audit: the columns that shares will be grouped by."),
+    ] = None,
+    labels: Labels = None,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Choose the rows of a pool that are worth coding, without copies."""
+    from truegain.core import pick as picking
+    from truegain.core.commands.summaries import pick_blocks
+    from truegain.core.corpus import Corpus, load_label_set
+    from truegain.core.project import Project
+
+    kind, data = "uncoded output of `corpus pick`", data or Project.load().corpus
+    picking.output_kind(out)
+    # Without a receipt the file may have been filled in, and is never replaced.
+    protect_output(out, kind, inputs=[predictions, data, labels], ours=lambda _: False)
+    with exclusive(out):
+        picks = picking.pick(
+            Corpus.load(predictions),
+            n,
+            purpose=purpose,
+            coded=_load(data, labels) if data else None,
+            classes=classes or (),
+            margin=margin,
+            by=[name.strip() for names in by or () for name in names.split(",")],
+            label_set=load_label_set(labels),
+            seed=seed,
+        )
+        record = picks.save(out)
+        record_output(out, kind)
+    paths = {"out": str(out), "record": record and str(record)}
+    show(paths | picks.to_dict(), *pick_blocks(picks, out, record), as_json=as_json)
+
+
+@app.command()
+def add(
+    sheets: Annotated[
+        list[Path], typer.Argument(help="Filled-in sheets of `corpus pick`, one for each coder.")
+    ],
+    out: Out,
+    to: Annotated[
+        Path | None,
+        typer.Option(help="The corpus that the rows join. Without it they stand alone."),
+    ] = None,
+    picked: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="FILE", help="The record that `corpus pick` wrote. Default: found near the sheets."
+        ),
+    ] = None,
+    labels: Labels = None,
+    as_json: AsJson = False,
+) -> None:
+    """Take the coders' sheets back, and write the corpus with the newly coded rows."""
+    from truegain.core import add as adding
+    from truegain.core.commands.summaries import add_blocks
+    from truegain.core.corpus import load_label_set
+    from truegain.core.storage.jsonl import write_frame
+
+    with _writing(out, to, *sheets):
+        corpus = _load(to, labels) if to else None
+        added = adding.add(sheets, to=corpus, picked=picked or (), label_set=load_label_set(labels))
+        protect_inputs(out, *added.records)
+        protect_output(out, "output of `corpus add` with these rows", ours=added.covers)
+        write_frame(out, added.corpus.frame)
+    show({"out": str(out)} | added.to_dict(), *add_blocks(added, out), as_json=as_json)
+
+
 def _load(file: Path, labels: Path | None) -> "Corpus":
     from truegain.core.corpus import Corpus, load_label_set
 

@@ -13,7 +13,9 @@ MAX_TEXT_LENGTH = 1_000_000
 Origin = Literal["original", "synthetic"]
 Split = Literal["train", "validation", "test"]
 SyntheticCheck = Literal["untraced", "failed"]
+Picked = Literal["rare", "doubt", "random", "audit"]
 SPLITS: tuple[Split, ...] = ("train", "validation", "test")
+PURPOSIVE_PICKS: tuple[Picked, ...] = ("rare", "doubt")
 ID_PREFIXES: dict[Origin, str] = {"original": "", "synthetic": "syn-"}
 
 Label = Annotated[str, Field(min_length=1)]
@@ -53,6 +55,7 @@ class Row(_OpenModel):
     provenance: Provenance | None = None
     prediction: str | list[str] | None = None
     probabilities: dict[str, Probability] | None = None
+    predicted_by: str | None = Field(default=None, description="The model that gave the prediction.")
     model_split: Split | None = Field(
         default=None,
         description="On a prediction: the split in which its model met this row, a near copy or its group.",
@@ -62,6 +65,17 @@ class Row(_OpenModel):
         description="On a prediction: its model learned synthetic rows without provenance, whose file passed "
         "(untraced) or failed the test of independence. On a synthetic row: its own file did.",
     )
+    picked: Picked | None = Field(
+        default=None,
+        description="Why `corpus pick` chose the row. Rows picked as rare or for doubt only ever train.",
+    )
+    sampling_weight: float | None = Field(
+        default=None,
+        gt=0,
+        allow_inf_nan=False,
+        description="In a random sample: the inverse of the row's probability of being included.",
+    )
+    stratum: str | None = Field(default=None, description="In a stratified sample: the row's stratum.")
 
     @model_validator(mode="after")
     def _one_target(self) -> Self:
@@ -82,6 +96,11 @@ class Row(_OpenModel):
     def labelled(self) -> bool:
         """Whether the row has a target. An empty `labels` is one: it says that no label applies."""
         return self.labels is not None or bool(self.counts)
+
+    @property
+    def purposive(self) -> bool:
+        """Whether the row was picked for what a model said of it, so that it represents no corpus."""
+        return self.picked in PURPOSIVE_PICKS
 
     def replace(self, **fields: Any) -> "Row":
         """A copy with these fields changed, unvalidated. A field set to None is not written."""

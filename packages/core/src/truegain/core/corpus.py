@@ -26,7 +26,7 @@ from truegain.core.rows.columns import (
     per_text,
     spread,
 )
-from truegain.core.rows.frame import LINE, from_rows, to_rows, to_values
+from truegain.core.rows.frame import JSON, LINE, from_rows, to_rows, to_values
 from truegain.core.splits import assign_splits, with_validation
 from truegain.core.text.language import dominant_language
 from truegain.core.text.spelling import Spelling
@@ -230,7 +230,9 @@ def with_ids(frame: pl.DataFrame, name: str, unit: str = "row") -> pl.DataFrame:
 
 
 def _predicted_labels(frame: pl.DataFrame) -> set[str]:
-    answers = to_values(frame["probabilities"].fill_null(frame["prediction"]).drop_nulls().unique())
+    # Without their numbers, most rows' probabilities are the same.
+    classes = frame["probabilities"].cast(pl.String).str.replace_all(r'": ?[0-9][0-9.e-]*([,}])', '":0$1')
+    answers = to_values(classes.cast(JSON).fill_null(frame["prediction"]).drop_nulls().unique())
     return {label for answer in answers for label in ([answer] if isinstance(answer, str) else answer)}
 
 

@@ -10,8 +10,8 @@ import polars as pl
 from truegain.core.errors import TruegainError
 from truegain.core.reading import cells
 from truegain.core.reading.table import quoted
-from truegain.core.rows.columns import HUMAN, is_labelled
-from truegain.core.rows.frame import to_values
+from truegain.core.rows.columns import GROUP, HUMAN, is_labelled
+from truegain.core.rows.frame import FIELDS, KEY, LINE, to_values
 from truegain.core.runtime.console import notice
 
 # With fewer groups, or one that holds most rows, no split comes near 70/15/15.
@@ -78,6 +78,19 @@ def with_groups(frame: pl.DataFrame, name: str) -> pl.DataFrame:
     return frame.with_columns(group=pl.coalesce(pl.Series(outer.values, dtype=pl.String), *inner, "group"))
 
 
+def group_values(frame: pl.DataFrame, *, like: pl.DataFrame) -> pl.Series:
+    """Each row's group, taken where it has none from the column that gives the corpus `like` its groups."""
+    known = like.select(GROUP).to_series().drop_nulls().unique()
+    found, most = frame.select(GROUP).to_series(), 0
+    for name in frame.drop(*FIELDS, LINE, KEY, strict=False).columns if len(known) else ():
+        # `--group-column` uses its column up, and then only the name and the values can tell.
+        if _gives_groups(like, name) if name in like else names_groups(name):
+            values = _values(frame[name])
+            if (shared := int(known.is_in(values.implode()).sum()) + (name in like)) > most:
+                found, most = frame.select(pl.coalesce(GROUP, values)).to_series(), shared
+    return found
+
+
 def require_settled(frame: pl.DataFrame) -> None:
     """Refuse to split rows that have a column of documents or authors, but no group."""
     if not (columns := _candidates(frame)):
@@ -118,6 +131,17 @@ def _candidates(frame: pl.DataFrame) -> list[_Column]:
     own = frame.select(pl.when(HUMAN).then(frame[name]).alias(name) for name in names)
     columns = (_Column(column.name, list(map(_value, to_values(column)))) for column in own)
     return [column for column in columns if _ties_texts(column, frame["text"])]
+
+
+def _gives_groups(frame: pl.DataFrame, name: str) -> bool:
+    agrees = _values(frame[name]) == frame["group"]
+    return 2 * agrees.sum() > agrees.count()
+
+
+def _values(column: pl.Series) -> pl.Series:
+    distinct = column.unique()
+    names = pl.Series(map(_value, to_values(distinct)), dtype=pl.String)
+    return column.replace_strict(distinct, names, return_dtype=pl.String)
 
 
 def _value(cell: object) -> str | None:

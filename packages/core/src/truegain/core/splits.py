@@ -11,7 +11,9 @@ from truegain.core.contract import SPLITS, Row, Split
 from truegain.core.groups import require_settled
 from truegain.core.rows.columns import (
     GROUP,
+    HELD_OUT,
     HUMAN,
+    PURPOSIVE,
     TARGET,
     TRAINING,
     distinct_members,
@@ -50,8 +52,9 @@ def lopsided(counts: Counter[Split | None]) -> str | None:
         return None
     return (
         f"The split comes out at {'/'.join(f'{100 * share:.0f}' for share in shares)} (training, validation, "
-        "test) and not 70/15/15, since groups and near copies stay together and very small classes "
-        'only train. For other shares, use smaller groups, or give the rows a "split" column.'
+        "test) and not 70/15/15, since groups and near copies stay together, and very small classes and "
+        "the groups of picked rows only train. For other shares, use smaller groups, or give the rows a "
+        '"split" column.'
     )
 
 
@@ -60,12 +63,15 @@ def assign_splits(frame: pl.DataFrame, *, seed: int = 0) -> pl.DataFrame:
 
     A split that is there is kept, and passes to the other rows of its sentence or group. Where some human
     rows are marked as test rows, no further ones are drawn; likewise for validation. Synthetic rows
-    without a split are training rows.
+    without a split are training rows. So are rows picked as rare or for doubt, whatever they say, and
+    no unit that holds one is drawn for validation or test.
     """
+    if not frame.filter(PURPOSIVE & HELD_OUT).is_empty():
+        frame = frame.with_columns(split=pl.when(PURPOSIVE).then(pl.lit("train")).otherwise("split"))
     if not frame["split"].has_nulls():
         return frame
     require_settled(frame)
-    frame = keyed(frame)
+    frame = keyed(frame).with_columns(split=pl.when(~PURPOSIVE).then("split"))
     is_human = frame.select(HUMAN).to_series()
     human = frame.filter(is_human)
     names = units(human)
@@ -75,8 +81,9 @@ def assign_splits(frame: pl.DataFrame, *, seed: int = 0) -> pl.DataFrame:
     free, marked = given.is_null(), split_sizes(human)
     drawn = _draw(human.filter(free), names.filter(free), {"validation", "test"} - marked.keys(), seed)
     chosen = spread(given.fill_null(spread(drawn, free)), is_human)
-    found = frame.with_columns(pl.coalesce("split", chosen, pl.lit("train")))
-    if free.all() and (warning := lopsided(split_sizes(found.filter(is_human)))):
+    usual = pl.when(~PURPOSIVE).then(pl.coalesce("split", chosen))
+    found = frame.with_columns(split=usual.fill_null("train"))
+    if free.all() and (warning := lopsided(split_sizes(found.filter(HUMAN, ~PURPOSIVE)))):
         notice(warning)
     return found
 
@@ -105,6 +112,8 @@ def keep_splits(rows: Sequence[Row], earlier: Iterable[Row]) -> list[Row]:
         before[name] |= {had.get(key)} - {None}
 
     def kept(row: Row, key: str, splits: set[Split | None]) -> Split | None:
+        if row.purposive:
+            return "train"
         if len(splits) == 1:
             return next(iter(splits))
         return row.split if row.group else had.get(key, row.split)
@@ -116,7 +125,13 @@ def keep_splits(rows: Sequence[Row], earlier: Iterable[Row]) -> list[Row]:
 
 
 def _draw(frame: pl.DataFrame, names: pl.Series, wanted: set[str], seed: int) -> pl.Series:
-    """A split for each row, by the name of its unit. `wanted` are the held-out splits to fill."""
+    """A split for each row, by the name of its unit. `wanted` are the held-out splits to fill.
+
+    Purposive rows count for nothing but to bar their units, so adding some leaves the others' split alone.
+    """
+    usual = frame.select(~PURPOSIVE).to_series()
+    is_barred = names.is_in(names.filter(~usual).implode())
+    frame, names = frame.filter(usual), names.filter(usual)
     members, frequency = members_by(frame, names), label_counts(frame)
     grouped = frame.with_columns(group=pl.when(GROUP.is_not_null()).then(pl.lit("any")))
     kinds, places = distinct_members(grouped, members, [*TARGET, "group"])
@@ -133,8 +148,10 @@ def _draw(frame: pl.DataFrame, names: pl.Series, wanted: set[str], seed: int) ->
             strata[labels[unit]].append(unit)
 
     chosen = np.full(len(members), SPLITS.index("train"))
-    for stratum in strata.values():
-        size = held_out_size(len(stratum))
+    barred = is_barred.filter(usual).gather(members.list.first()).to_numpy()
+    for whole in strata.values():
+        stratum = [unit for unit in whole if not barred[unit]]
+        size = min(held_out_size(len(whole)), len(stratum) // max(1, len(wanted)))
         # Opposite ends, so that an edit moves rows to and from training only.
         if "test" in wanted:
             chosen[stratum[:size]] = SPLITS.index("test")
@@ -142,7 +159,7 @@ def _draw(frame: pl.DataFrame, names: pl.Series, wanted: set[str], seed: int) ->
             chosen[stratum[len(stratum) - size :]] = SPLITS.index("validation")
     by_row = np.empty(len(frame), np.intp)
     by_row[members.explode(empty_as_null=False)] = chosen.repeat(members.list.len())
-    return pl.Series(SPLITS).gather(by_row)
+    return spread(pl.Series(SPLITS).gather(by_row), usual).fill_null("train")
 
 
 def _is_family(unit: pl.DataFrame) -> bool:

@@ -2,12 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import astuple
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from truegain.core.checks import Finding
 from truegain.core.leaks import FAILURE, REMEDY
 from truegain.core.report.blocks import Cell, Table
 from truegain.core.stats import Stats
 from truegain.core.variants import Balanced, Variant
+
+if TYPE_CHECKING:
+    from truegain.core.add import Added
+    from truegain.core.pick import Picks
 
 _KINDS = {
     "single": "one label a row",
@@ -68,3 +74,29 @@ def check_blocks(findings: Sequence[Finding], rows: int) -> list[Table | str]:
         ),
         f"Checked {rows:,} rows. Faults: {faults}. Warnings: {len(findings) - faults}.",
     ]
+
+
+def pick_blocks(picks: "Picks", out: Path, record: Path | None) -> list[Table | str]:
+    rows = [[name, f"{picks.predicted_in_pool[name]:.1%}", f"{p:.1%}"] for name, p in picks.predicted.items()]
+    drawn = (picks.frame["picked"] == "random").sum()
+    lines = [
+        f"Wrote {len(picks.frame):,} of {picks.pool:,} rows to {out}"
+        + (f"; {drawn:,} of them were drawn at random." if drawn else ".")
+    ]
+    if picks.sought:
+        lines.append(f"The classes sought were {', '.join(picks.sought)}.")
+    if picks.margin is not None:
+        lines.append(f"Coded in full, they should give each share to within about {picks.margin:.3f}.")
+    if record:
+        target = "--out gold.jsonl" if picks.purpose == "audit" else "--to CORPUS --out NEW.jsonl"
+        lines.append(f"Keep {record}, which is not for the coders. Then run `corpus add {out} {target}`.")
+    return [Table("Shares that the model expects", ["Label", "Pool", "Picked"], rows), *lines]
+
+
+def add_blocks(added: "Added", out: Path) -> list[Table | str]:
+    lines = [f"Wrote {len(added.corpus.frame):,} rows to {out}, {added.coded:,} of them from the sheets."]
+    if added.coders > 1:
+        lines.append(f"The {added.coders} coders differ on {added.disputed:,} of these.")
+    if added.uncoded:
+        lines.append(f"Picked rows without a code are left out ({added.uncoded:,}).")
+    return [Table("Coded rows with each label", ["Label", "Rows"], list(added.labels.items())), *lines]

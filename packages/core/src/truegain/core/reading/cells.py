@@ -4,11 +4,11 @@ import ast
 import math
 import re
 from collections.abc import Callable, Collection
-from typing import Any
+from typing import Any, get_args
 
 from pydantic_core import from_json
 
-from truegain.core.contract import Origin, Split
+from truegain.core.contract import Origin, Picked, Split
 
 # How R, pandas and Excel write a missing value. These never apply to the text.
 MISSING = {"", "NA", "<NA>", "NaN", "nan", "NULL", "N/A", "n/a", "#N/A", "#NV"}
@@ -110,6 +110,12 @@ def origin(cell: Any) -> Origin:
     if (key := str(cell).strip().lower()) not in ORIGIN_NAMES:
         raise ValueError("write original or synthetic")
     return ORIGIN_NAMES[key]
+
+
+def picked(cell: Any) -> str:
+    if (key := str(cell).strip().lower()) not in get_args(Picked):
+        raise ValueError("write rare, doubt, random or audit")
+    return key
 
 
 def is_structure(cell: Any, kind: type[list[Any] | dict[str, Any]]) -> bool:

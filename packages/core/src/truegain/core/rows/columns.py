@@ -10,7 +10,7 @@ from typing import Any
 
 import polars as pl
 
-from truegain.core.contract import Row
+from truegain.core.contract import PURPOSIVE_PICKS, Row
 from truegain.core.rows.frame import FIELDS, KEY, from_rows, to_column, to_rows
 from truegain.core.text.keys import match_key
 
@@ -21,6 +21,7 @@ HUMAN = pl.col("origin").ne_missing("synthetic")
 TRAINING = pl.col("split").eq_missing("train")
 HELD_OUT = pl.col("split").is_not_null() & ~TRAINING
 FAILED = pl.col("synthetic_check").cast(pl.String).eq_missing('"failed"')
+PURPOSIVE = pl.col("picked").is_in(PURPOSIVE_PICKS).fill_null(False)
 GROUP = pl.when(pl.col("group") != "").then("group")
 
 _ROW = " row"

@@ -24,6 +24,8 @@ JSON = pl.Binary()
 
 FIELDS: dict[str, pl.DataType] = dict.fromkeys(Row.model_fields, JSON)
 FIELDS |= dict.fromkeys(["id", "text", "label", "origin", "split", "group"], pl.String())
+FIELDS |= dict.fromkeys(["predicted_by", "picked", "stratum"], pl.String())
+FIELDS |= {"sampling_weight": pl.Float64()}
 FIELDS |= {"labels": pl.List(pl.String), "coders": pl.Int64(), "weight": pl.Float64()}
 
 _TYPES: dict[frozenset[type], pl.DataType] = {
@@ -55,6 +57,14 @@ def to_values(column: pl.Series) -> list[Any]:
     """A column's cells as Python values."""
     values = column.to_list()
     return [cell and from_json(cell) for cell in values] if column.dtype == JSON else values
+
+
+def probability_columns(probabilities: pl.Series) -> pl.DataFrame:
+    """A column of JSON objects as a column for each class that any row names."""
+    texts = probabilities.cast(pl.String)
+    if not (texts != "{}").any():
+        return pl.DataFrame()
+    return texts.str.json_decode(infer_schema_length=None).struct.unnest()
 
 
 def from_records(records: Sequence[Mapping[str, Any]]) -> pl.DataFrame:

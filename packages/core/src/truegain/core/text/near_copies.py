@@ -119,6 +119,16 @@ class CopyIndex:
         first, second, _ = self._verify(self._keys, *np.concatenate(found).T)
         return np.array(self._positions, np.intp)[np.column_stack([first, second])]
 
+    def families(self, keys: Sequence[str]) -> Ints:
+        """For each indexed text, given by its match key, a number that its chain of copies shares."""
+        # SciPy takes a while to load, and most commands do without it.
+        from scipy.sparse import coo_array, csgraph
+
+        pairs = self.pairs()
+        graph = coo_array((np.ones(len(pairs)), tuple(pairs.T)), (self._size, self._size))
+        numbers: Ints = csgraph.connected_components(graph, directed=False)[1]
+        return numbers[[self._first[key] for key in keys]]
+
     def _register(self, text: str, key: str) -> bool:
         """Give a text its position, and tell whether its match key is new."""
         new = self._first.setdefault(key, self._size) == self._size

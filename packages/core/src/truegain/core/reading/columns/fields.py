@@ -1,8 +1,9 @@
 """Finding each field of the contract among a table's columns."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 import polars as pl
 
@@ -18,6 +19,8 @@ from truegain.core.reading.columns.sources import (
     TARGETS,
     Source,
     constant,
+    probabilities_in,
+    probabilities_of,
     read_field,
     text_of,
 )
@@ -35,11 +38,12 @@ def find_layout(table: FileTable, options: Options, *, seek_labels: bool) -> Lay
     if (target := named_target(table, options)) is not None:
         sources = {field: source for field, source in sources.items() if field not in TARGET_FIELDS} | target
     sources |= _named_fields(table, options)
-    native = FIELDS.keys() & table.columns if table.is_json else set()
+    foreign = _foreign(table)
+    native = (FIELDS.keys() - foreign) & set(table.columns) if table.is_json else set()
     if seek_labels or sources or "text" not in native:
         if "text" not in {*sources, *native}:
             sources["text"] = text_of(_text_column(table))
-        free = _free(table, sources, native)
+        free = _free(table, sources, native | foreign)
         found = _plain_fields(table, free) | _predictions(table, free, options.label_separator)
         sources = {field: source for field, source in found.items() if field not in native} | sources
         if target is None and {*sources, *native}.isdisjoint(TARGETS):
@@ -54,9 +58,33 @@ def find_layout(table: FileTable, options: Options, *, seek_labels: bool) -> Lay
         *(TARGET_FIELDS if options.unlabelled or not sources.keys().isdisjoint(TARGETS) else ()),
     }
     if table.is_json:
-        closed |= _used(sources)
+        closed |= _used(sources) | foreign
         sources |= {field: source for field, source in native_sources().items() if field not in closed}
     return Layout(sources, _renamed(table, sources))
+
+
+def _foreign(table: FileTable) -> set[str]:
+    """The columns that are named like a field of picked rows, and hold something else."""
+    samples = {field: table.sample(field) for field in _PICKING if field in table.columns}
+    marks = samples.pop("picked", [])
+    # One mark of ours settles it, so that a slip in another cell is an error and frees no row for testing.
+    other = {"picked"} if marks and not any(cells.fits(cell, cells.picked) for cell in marks) else set()
+    other |= {field for field, sample in samples.items() if sample and not table.fits(field, _PICKING[field])}
+    return other
+
+
+def _positive(cell: object) -> float:
+    if (value := float(cells.number(cell))) <= 0:
+        raise ValueError("a number above 0 is needed")
+    return value
+
+
+_PICKING: dict[str, Callable[[Any], Any]] = {
+    "picked": cells.picked,
+    "sampling_weight": _positive,
+    "stratum": cells.name,
+    "predicted_by": cells.name,
+}
 
 
 def _used(sources: dict[str, Source]) -> set[str]:
@@ -156,7 +184,7 @@ def _has_titles(table: FileTable, text: str) -> bool:
 
 def _plain_fields(table: FileTable, free: Sequence[str]) -> dict[str, Source]:
     """A column named like a field is that field only if it holds that field's values."""
-    sources = {}
+    sources = {field: Source([field], parse) for field, parse in _PICKING.items() if field in free}
     for column in filter(free.__contains__, table.named("id", "split", "origin", "provenance")):
         field = label_key(column)
         values = {str(cell).strip().lower() for cell in table.sample(column)}
@@ -194,12 +222,10 @@ def _predictions(table: FileTable, free: Sequence[str], separator: str | None) -
             sources[field] = Source([field])
     for column in table.named("probabilities"):
         if all(cells.is_structure(cell, dict) for cell in table.sample(column)):
-            return sources | {"probabilities": Source([column], cells.structure)}
+            return sources | {"probabilities": probabilities_in(column, cells.structure)}
     # A cell that is no number is an error, and does not hide its column.
     numeric = (c for c in free if any(cells.fits(cell, cells.number) for cell in table.sample(c)))
     labels = {c: match[1] for c in (numeric if named else ()) if (match := names.PROBABILITY.fullmatch(c))}
     if len(labels) > 1:
-        sources["probabilities"] = Source(
-            list(labels), cells.number, lambda found: {labels[c]: p for c, p in found.items()} or None
-        )
+        sources["probabilities"] = probabilities_of(labels)
     return sources

@@ -14,7 +14,7 @@ from truegain.core.labels import label_key
 from truegain.core.reading import names
 from truegain.core.reading.table import FileTable
 
-_ADDED = ("text", "prediction", "probabilities", "model_split", "synthetic_check")
+_ADDED = ("text", "prediction", "probabilities", "predicted_by", "model_split", "synthetic_check")
 _PREFIXED = re.compile(r"truegain(\d*)_(.+)", re.DOTALL)
 _ESCAPED_FORMULA = r"^'(\s*[=+\-@])"
 

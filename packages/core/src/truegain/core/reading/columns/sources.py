@@ -14,10 +14,13 @@ from truegain.core.contract import Row
 from truegain.core.errors import explain
 from truegain.core.reading import cells
 from truegain.core.reading.table import FileTable, Record, records_of
-from truegain.core.rows.frame import FIELDS, LINE, to_column
+from truegain.core.rows.frame import FIELDS, JSON, LINE, to_column
 
 TARGETS = ("label", "labels", "votes")
 TARGET_FIELDS = (*TARGETS, "coders")
+
+_PROBABILITY = r'"[^"\\\x00-\x1f]+": ?(0(\.[0-9]+)?|1(\.0+)?|[1-9](\.[0-9]+)?e-0?[1-9][0-9]?)'
+_PROBABILITIES = rf"^\{{{_PROBABILITY}(, ?{_PROBABILITY})*\}}$"
 
 
 def _only(parsed: Record) -> Any:
@@ -35,6 +38,8 @@ class Source:
     """Whether a cell such as "NA" is a value, as in a text and in JSON."""
     required: str = ""
     """If a row without this field is left out: what it lacks, for the notice."""
+    at_once: Callable[[pl.DataFrame], pl.Series | None] = lambda _: None
+    """Reads whole columns whose cells seldom repeat. It gives None unless all of them are plainly valid."""
 
 
 def constant(value: Any) -> Source:
@@ -45,11 +50,43 @@ def text_of(column: str) -> Source:
     return Source([column], cells.text, literal=True, required="no text")
 
 
+def probabilities_in(column: str, parse: Callable[[Any], Any], *, literal: bool = False) -> Source:
+    """Probabilities from a column of mappings."""
+
+    def at_once(given: pl.DataFrame) -> pl.Series | None:
+        if given.dtypes not in ([JSON], [pl.String]):
+            return None
+        texts = given.to_series().cast(pl.String)
+        return texts.cast(JSON) if texts.str.contains(_PROBABILITIES).all() else None
+
+    return Source([column], parse, literal=literal, at_once=at_once)
+
+
+def probabilities_of(labels: dict[str, str]) -> Source:
+    """Probabilities from a column for each class. `labels` gives each column's class."""
+
+    def at_once(given: pl.DataFrame) -> pl.Series | None:
+        usable = all(dtype == pl.String or dtype.is_numeric() for dtype in given.dtypes)
+        if not usable or given.width != len(set(labels.values())) or given.width != len(labels):
+            return None
+        numbers = given.cast(pl.Float64, strict=False)
+        if not all(column.is_between(0, 1).fill_null(False).all() for column in numbers):
+            return None
+        return numbers.rename(labels).to_struct().struct.json_encode().cast(JSON)
+
+    def combine(found: Record) -> Record | None:
+        return {labels[column]: p for column, p in found.items()} or None
+
+    return Source(list(labels), cells.number, combine, at_once=at_once)
+
+
 def read_field(table: FileTable, batch: pl.DataFrame, field: str, source: Source) -> pl.Series:
     """One field of a batch's rows, checked against the contract."""
     given = batch[[LINE, *dict.fromkeys(column for column in source.columns if column in batch)]]
     if given.width == 2 and _stands_as_it_is(field, given.to_series(1)):
         return given.to_series(1).cast(pl.String)
+    if (whole := source.at_once(given.drop(LINE))) is not None:
+        return whole
     # A constant has no columns, and all rows agree in it.
     same_cells = [pl.nth(n) for n in range(1, given.width)] or [pl.col(LINE).is_null()]
     first_line = given.select(pl.col(LINE).first().over(same_cells)).to_series()

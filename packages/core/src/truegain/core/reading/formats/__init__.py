@@ -23,6 +23,16 @@ _SUFFIXES = (*_JSON, *_DELIMITED, *_WORKBOOKS, *_R, *_SPSS_AND_STATA, ".parquet"
 
 def open_table(path: Path, options: Options, *, hold: bool) -> FileTable:
     """A file's table. With `hold` it is read into memory, and otherwise in batches where its kind allows."""
+    table = _choose(path, _open(path, options, hold=hold), options)
+    return table.held() if hold else table
+
+
+def open_tables(path: Path, options: Options) -> list[FileTable]:
+    """All of a file's tables, such as its visible worksheets."""
+    return list(_open(path, options, hold=True).values())
+
+
+def _open(path: Path, options: Options, *, hold: bool) -> dict[str, FileTable]:
     path.stat()
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if not path.is_dir():
@@ -31,12 +41,10 @@ def open_table(path: Path, options: Options, *, hold: bool) -> FileTable:
         if suffix not in _SUFFIXES:
             raise TruegainError(f"{path}: a corpus's name ends in one of {', '.join(_SUFFIXES)}.")
     if suffix in _DELIMITED and path.is_file():
-        table = read_delimited(path, options, hold=hold)
-    elif suffix in _JSON and path.is_file():
-        table = _choose(path, read_json(path, options), options)
-    else:
-        table = _choose(path, _read_binary(path, suffix, options), options)
-    return table.held() if hold else table
+        return {options.sheet or "": read_delimited(path, options, hold=hold)}
+    if suffix in _JSON and path.is_file():
+        return read_json(path, options)
+    return _read_binary(path, suffix, options)
 
 
 def _read_binary(path: Path, suffix: str, options: Options) -> dict[str, FileTable]:
