@@ -19,6 +19,7 @@ from truegain.trainer.loop import steps as loop
 from truegain.trainer.loop.optimiser import Optimiser
 from truegain.trainer.model.hardware import Hardware
 from truegain.trainer.model.network import Network
+from truegain.trainer.model.rule import log_loss
 
 
 def weights(model):
@@ -52,7 +53,11 @@ def interrupted(monkeypatch):
     return run
 
 
-def test_an_interrupted_run_equals_an_unbroken_one(quick, interrupted, capsys):
+def test_an_interrupted_run_equals_an_unbroken_one(quick, interrupted, capsys, monkeypatch):
+    # On so easy a corpus the exact loss falls for ever.
+    monkeypatch.setattr(
+        "truegain.trainer.loop.validation.log_loss", lambda *given: round(log_loss(*given), 1)
+    )
     settings = replace(quick, steps=80, epochs=10)
     unbroken = train(easy(), Path("whole"), settings=settings, export=False)
     # It stops early, so the best weights and the patience must both survive.

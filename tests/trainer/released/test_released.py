@@ -52,7 +52,8 @@ def test_the_record_is_read_whole_and_the_model_is_not_trained_again(capsys):
 def test_a_checkpoint_resumes_to_the_model_of_the_unbroken_run(capsys):
     run = trainer.train("corpus.jsonl", "resumed", settings=SETTINGS, export=False)
     assert "Resuming after step 25 of 60" in capsys.readouterr().err
-    assert run.rounds == [pytest.approx(one, abs=1e-4) for one in trainer.Training.read(Path("model")).rounds]
+    for now, then in zip(run.rounds, trainer.Training.read(Path("model")).rounds, strict=True):
+        assert {name: now[name] for name in then} == pytest.approx(then, abs=1e-4)
     assert_same_answers(with_weights("resumed"), "weights.jsonl", 1e-3)
 
 

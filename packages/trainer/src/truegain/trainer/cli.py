@@ -35,6 +35,10 @@ def train(
     teacher: Annotated[
         Path | None, typer.Option(help="A model of the human rows, to relabel or filter. Default: train one.")
     ] = None,
+    model_labelled: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="PATH", help="A model's answers to more texts, for training only. Repeatable."),
+    ] = None,
     encoder: Annotated[str, typer.Option(help="A Hugging Face model's name or folder.")] = Settings.encoder,
     recipe: Annotated[
         Recipe, typer.Option(help="paper: hard labels, and the highest probability wins.")
@@ -97,6 +101,7 @@ def train(
         corpus,
         out,
         synthetic=synthetic,
+        model_labelled=model_labelled or (),
         settings=settings,
         teacher=teacher,
         export=export,

@@ -20,6 +20,7 @@ from truegain.core.project import Project
 from truegain.core.report.blocks import Table
 from truegain.core.runtime.openmp import passive_waiting
 from truegain.core.storage.files import protect_inputs, write_json
+from truegain.trainer.data.answer_files import CODERS_SHARE
 from truegain.trainer.data.model_labels import as_rows, with_model_labels
 from truegain.trainer.data.selection import ValidationGold, select
 from truegain.trainer.data.unlabelled import sample_unlabelled
@@ -40,8 +41,6 @@ from truegain.trainer.training import training_into
 
 _EPOCHS = 2
 _BATCH = 16
-# For a sentence of the corpus, the coders' share of the target. The rest is the teacher's.
-_CODERS_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -161,7 +160,7 @@ def distill(
         texts = [corpus.spelling.apply(row.text) for row in rows] + coded.validation_texts
         logits = teacher_logits(teacher, texts, scratch, exported=True)
         answered = with_answers(rows, manifest, logits[: len(rows)])
-        taught = with_model_labels(coded, answered, corpus, own_share=_CODERS_SHARE)
+        taught = with_model_labels(coded, answered, corpus, own_share=CODERS_SHARE)
         # The teacher's record has the rows that were left out of the corpus.
         taught = replace(taught, dropped={}, seen=taught.seen.after(Seen.read(model)))
         student = write_student(student, list(map(corpus.spelling.apply, taught.texts)), start, seed=seed)

@@ -1,8 +1,8 @@
 """What a user chooses about a training run. Light to import, for `--help`."""
 
 import math
-from dataclasses import dataclass, replace
-from typing import Literal, get_args
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Literal, get_args
 
 from truegain.core.errors import TruegainError
 
@@ -63,6 +63,8 @@ _BASE_WIDTH = 768
 _BASE_RATE = 3e-5
 _PAPER_RATE = 2e-5
 _TRAINED_LAYERS = 6
+# Settings that version 0.1.0 did not have.
+_LATER: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,6 +113,11 @@ class Settings:
             raise TruegainError(f"The setting frozen_layers is {self.frozen_layers}. Give 0 or more.")
         if not 0 <= self.seed < 2**64:
             raise TruegainError(f"The seed is {self.seed}. Give a number from 0 to {2**64 - 1}.")
+
+    def to_dict(self) -> dict[str, Any]:
+        """Later settings are left out at their default, so that stored runs keep their fingerprints."""
+        unset = {name for name in _LATER if getattr(self, name) == getattr(Settings, name)}
+        return {name: value for name, value in asdict(self).items() if name not in unset}
 
     @property
     def method_name(self) -> MethodName:

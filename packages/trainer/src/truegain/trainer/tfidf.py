@@ -56,7 +56,7 @@ def fit_tfidf(corpus: Corpus) -> Callable[[Sequence[Row]], list[Row]]:
             for c in _INVERSE_PENALTIES
         ]
     judged = [(validator(logits(model, validation), step=0, loss=0), model) for model in models]
-    best, model = max(judged, key=lambda pair: pair[0].merit)
+    best, model = min(judged, key=lambda pair: pair[0].log_loss)
 
     def predict(rows: Sequence[Row]) -> list[Row]:
         scores = best.rule.scores(logits(model, vectoriser.transform([row.text for row in rows])))

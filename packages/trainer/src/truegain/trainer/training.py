@@ -2,7 +2,7 @@
 
 import gc
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from itertools import compress
@@ -16,6 +16,7 @@ from truegain.core.errors import TruegainError
 from truegain.core.labels import LabelSet
 from truegain.core.runtime.openmp import passive_waiting
 from truegain.core.storage.files import protect_inputs
+from truegain.trainer.data.answer_files import AnswerFile, with_answer_files
 from truegain.trainer.data.model_labels import as_rows, with_model_labels, without_doubted
 from truegain.trainer.data.selection import TrainingData, select
 from truegain.trainer.folder.files import VALIDATION, WEIGHTS, model_errors
@@ -40,6 +41,7 @@ def train(
     out: Path | str,
     *,
     synthetic: Corpus | Path | str | None = None,
+    model_labelled: AnswerFile | Sequence[AnswerFile] = (),
     settings: Settings = _DEFAULTS,
     teacher: Path | str | None = None,
     export: bool = True,
@@ -54,6 +56,8 @@ def train(
         corpus: The rows, or their file. Only its training rows are taught.
         out: The folder for the model.
         synthetic: Generated rows, or their file.
+        model_labelled: Rows with a model's `probabilities`, or their file, or several of these. The answers
+            are taught, and the rows' own labels are not read.
         settings: How to train.
         teacher: A model of the human rows, for a method that needs one. Default: train one first.
         export: Whether to end by writing the ONNX graph.
@@ -61,6 +65,7 @@ def train(
     """
     out, started = Path(out), time.monotonic()
     teacher = Path(teacher) if teacher else None
+    answers = [model_labelled] if isinstance(model_labelled, AnswerFile) else list(model_labelled)
     protect_inputs(out, Path(settings.encoder), teacher)
     if teacher and not settings.use.teacher:
         raise TruegainError(f'The method "{settings.method_name}" needs no teacher. Leave it out.')
@@ -75,9 +80,10 @@ def train(
         data = select(rows, made, settings)
         if settings.method not in (None, "mixed") and not data.synthetic.any():
             raise TruegainError(f'The method "{settings.method}" needs synthetic rows, and none is usable.')
-        if not settings.use.teacher:
-            return data
-        return _with_teacher(data, rows.split(need_validation=True), teacher, out, settings, hardware)
+        split = rows.split(need_validation=True)
+        if settings.use.teacher:
+            data = _with_teacher(data, split, teacher, out, settings, hardware)
+        return with_answer_files(data, answers, split) if answers else data
 
     with training_into(out) as hardware:
         run = FineTuning(prepare(hardware), settings, hardware).run(out, started)

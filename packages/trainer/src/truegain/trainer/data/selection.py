@@ -3,7 +3,7 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -44,6 +44,16 @@ class ValidationGold:
 
 
 @dataclass(frozen=True)
+class Answers:
+    """What the record says of the answers of other models that are taught."""
+
+    sources: list[str] = field(default_factory=list)
+    models: list[str] = field(default_factory=list)
+    combined: int = 0
+    """How many sentences have both a label of their own and an answer."""
+
+
+@dataclass(frozen=True)
 class TrainingData:
     """The training sentences, each once, and the human validation rows."""
 
@@ -59,6 +69,10 @@ class TrainingData:
     repeats: NDArray[np.intp]
     """How often an epoch holds each sentence."""
     synthetic: NDArray[np.bool_]
+    model_labelled: NDArray[np.bool_]
+    """Whether a sentence's target is a model's answer alone."""
+    class_weights: Floats
+    """Each label's factor in `weights`."""
     validation_lines: str
     """The validation rows as JSONL. As objects, they would keep the other rows' memory from being freed."""
     validation_texts: list[str]
@@ -68,6 +82,12 @@ class TrainingData:
     """Training rows that were left out, by reason."""
     marks_matched: int
     """How many synthetic sentences were given other mentions, hashtags, links, emoji or placeholders."""
+    answers: Answers = field(default_factory=Answers)
+
+    @property
+    def coded(self) -> NDArray[np.bool_]:
+        """Whether people wrote and labelled a sentence."""
+        return ~(self.synthetic | self.model_labelled)
 
     @property
     def prior(self) -> NDArray[np.float64]:
@@ -109,12 +129,14 @@ def select(corpus: Corpus, synthetic: Corpus | None, settings: Settings) -> Trai
     is_synthetic = np.array([sentence.row.origin == "synthetic" for sentence in sentences], dtype=bool)
     targets = _matrix(_targets(sentences, settings, multi_label), labels)
     weights = _weights(sentences) * np.where(is_synthetic, settings.use.weight, 1)
+    class_weights = np.ones(len(labels))
     if settings.class_weights:
-        weights = weights * (targets @ ratio(np.ones(len(labels)), weights @ targets))
+        class_weights = ratio(class_weights, weights @ targets)
+        weights = weights * (targets @ class_weights)
     repeats = _repeats(sentences, settings.seed) if settings.oversample else np.ones(len(sentences), np.intp)
     texts = _texts(sentences, settings.seed)
     selection = TrainingData(
-        sources=(_source(corpus), _source(synthetic) if synthetic else None),
+        sources=(source_of(corpus.name), source_of(synthetic.name) if synthetic else None),
         labels=labels,
         multi_label=multi_label,
         spelling=corpus.spelling,
@@ -123,6 +145,8 @@ def select(corpus: Corpus, synthetic: Corpus | None, settings: Settings) -> Trai
         weights=(weights / weights.max(initial=0)).astype(np.float32),
         repeats=repeats,
         synthetic=is_synthetic,
+        model_labelled=np.zeros(len(sentences), bool),
+        class_weights=class_weights,
         validation_lines="".join(
             row.model_dump_json(include=_KEPT, exclude_none=True) + "\n" for row in held
         ),
@@ -146,9 +170,10 @@ def check_corpus(corpus: Corpus, settings: Settings) -> None:
     select(corpus, None, settings)
 
 
-def _source(corpus: Corpus) -> str:
+def source_of(name: str) -> str:
+    """What the record calls a corpus: its file's full path, or else its name."""
     # Unlike `Path.is_file`, this accepts a name that no file could have.
-    return str(Path(corpus.name).resolve()) if os.path.isfile(corpus.name) else corpus.name  # noqa: PTH113
+    return str(Path(name).resolve()) if os.path.isfile(name) else name  # noqa: PTH113
 
 
 def _as_training_rows(synthetic: Corpus | None, corpus: Corpus) -> list[Row]:

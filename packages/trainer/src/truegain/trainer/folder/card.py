@@ -55,6 +55,7 @@ def write_card(folder: Path, run: Training, more: str = "") -> None:
         ("Encoder", encoder),
         ("Corpus", Path(run.corpus).name),
         ("Synthetic rows", run.synthetic and Path(run.synthetic).name),
+        ("Model-labelled rows", ", ".join(Path(file).name for file in run.model_labelled) or None),
         ("Labels a text", "any number" if run.multi_label else "one"),
         ("Recipe", settings.recipe),
         ("Method", settings.method_name if run.synthetic_sentences else None),

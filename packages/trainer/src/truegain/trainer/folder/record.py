@@ -1,7 +1,7 @@
 """What a training run did: as data, as a table and in sentences."""
 
 import json
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,8 @@ _REASONS = {
     "unlabelled": "have no label",
     "weightless": "have the weight 0",
     "tied": "have tied votes",
+    "unanswered": "were given as model-labelled, and have no answer",
+    "held out": "are validation or test rows, whose answers are never taught",
     "doubted": "are synthetic, and the teacher gives them another label",
 }
 
@@ -45,9 +47,17 @@ class Training:
     spelling: str
     human_sentences: int
     synthetic_sentences: int
+    model_labelled: list[str] = field(default_factory=list)
+    """The files of a model's answers."""
+    model_labelled_sentences: int = 0
+    """Original sentences that no person has labelled, taught a model's probabilities."""
+    combined_sentences: int = 0
+    """Sentences whose own label or votes were combined with a model's answer."""
+    predicted_by: list[str] = field(default_factory=list)
+    """The models that gave those answers."""
     validation_sentences: int
     dropped: dict[str, int]
-    """Training rows that were left out: "leaking", "unlabelled", "weightless", "tied" or "doubted"."""
+    """Training rows that were left out, by reason, such as "leaking" or "unlabelled"."""
     marks_matched: int = 0
     """Synthetic sentences whose mentions, hashtags, links, emoji or placeholders were changed."""
     synthetic_check: SyntheticCheck | None = None
@@ -58,6 +68,8 @@ class Training:
     steps: int
     best_step: int
     seconds: float
+    validation_log_loss: float | None = None
+    """After calibration; lower is better. It chose the round. None for a run that version 0.1.0 began."""
     validation_macro_f1: float
     validation_vote_macro_f1: float | None
     validation_f1: dict[str, float | None]
@@ -71,7 +83,7 @@ class Training:
         """The run that a record describes, or None if it is no record of this format."""
         try:
             saved = json.loads(text)
-            run = cls(**{field.name: saved[field.name] for field in fields(cls) if field.name in saved})
+            run = cls(**{each.name: saved[each.name] for each in fields(cls) if each.name in saved})
             return replace(run, model=model, settings=Settings(**saved["settings"]), export=None)
         except (ValueError, KeyError, TypeError):
             return None
@@ -84,13 +96,14 @@ class Training:
 
     @property
     def synthetic_share(self) -> float:
-        return self.synthetic_sentences / (self.human_sentences + self.synthetic_sentences)
+        original = self.human_sentences + self.model_labelled_sentences
+        return self.synthetic_sentences / (original + self.synthetic_sentences)
 
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {
             "format": FORMAT,
             "model": str(self.model),
-            "settings": asdict(self.settings),
+            "settings": self.settings.to_dict(),
             "synthetic_share": self.synthetic_share,
             "export": self.export and self.export.to_dict(),
         }
@@ -115,9 +128,14 @@ class Training:
         is_reduced = self.spelling != str(Spelling())
         is_sample = self.corpus.startswith(str(SAMPLE.resolve()))
         matched = f"Synthetic rows given human text's marks (@, #, links, emoji): {self.marks_matched:,}."
+        answered = f", {self.model_labelled_sentences:,} model-labelled" * bool(self.model_labelled_sentences)
+        combined = f"Sentences whose label was combined with a model's answer: {self.combined_sentences:,}."
+        loss = self.validation_log_loss
         return [
-            f"Trained on {self.human_sentences:,} original and {self.synthetic_sentences:,} synthetic "
-            f"sentences ({self.synthetic_share:.1%} synthetic).",
+            f"Trained on {self.human_sentences:,} original{answered} and {self.synthetic_sentences:,} "
+            f"synthetic sentences ({self.synthetic_share:.1%} synthetic).",
+            *[combined] * bool(self.combined_sentences),
+            *[f"The answers came from {', '.join(self.predicted_by)}."] * bool(self.predicted_by),
             *[f"The synthetic rows were {self.settings.use.description}."] * bool(self.synthetic_sentences),
             *[matched] * bool(self.marks_matched),
             *([CHECK_NOTICES[self.synthetic_check]] if self.synthetic_check else []),
@@ -130,4 +148,5 @@ class Training:
             *[f"The corpus is {self.spelling}, and the tokenizer reads every text so."] * is_reduced,
             f"Kept the weights after step {self.best_step:,} of {self.steps:,}, "
             f"which took {self.seconds:,.0f} s ({self.hardware}).",
+            *([] if loss is None else [f"Their validation log loss is {loss:.3f}."]),
         ]

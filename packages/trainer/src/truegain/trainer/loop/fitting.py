@@ -1,6 +1,7 @@
 """From training data to a saved model: tokenising, restarting after a collapse, and saving."""
 
 import gc
+import math
 import shutil
 import time
 from contextlib import nullcontext
@@ -73,6 +74,7 @@ class FineTuning:
             hardware.notice(f"{out} already holds the model for this data and these settings.")
             corpus, synthetic = data.sources
             run = replace(run, corpus=corpus, synthetic=synthetic, synthetic_check=data.seen.synthetic_check)
+            run = replace(run, model_labelled=data.answers.sources, predicted_by=data.answers.models)
             if hardware.is_main:
                 # This mends whichever of them is damaged, or was written by an earlier release.
                 self._write_derived(out, run)
@@ -145,7 +147,11 @@ class FineTuning:
             labels=data.labels,
             multi_label=data.multi_label,
             spelling=str(data.spelling),
-            human_sentences=int((~data.synthetic).sum()),
+            human_sentences=int(data.coded.sum()),
+            model_labelled=data.answers.sources,
+            model_labelled_sentences=int((data.model_labelled & ~data.synthetic).sum()),
+            combined_sentences=data.answers.combined,
+            predicted_by=data.answers.models,
             synthetic_sentences=int(data.synthetic.sum()),
             validation_sentences=len(data.gold.by_vote.weight),
             dropped=data.dropped,
@@ -156,10 +162,11 @@ class FineTuning:
             steps=done.step,
             best_step=best.step,
             seconds=seconds,
+            validation_log_loss=None if math.isnan(best.log_loss) else best.log_loss,
             validation_macro_f1=best.macro_f1,
             validation_vote_macro_f1=best.vote_macro_f1 if has_votes else None,
             validation_f1=dict(zip(data.labels, best.class_f1, strict=True)),
-            rounds=[{"step": one.step, "loss": one.loss, "macro_f1": one.macro_f1} for one in done.rounds],
+            rounds=[one.summary for one in done.rounds],
             fingerprint=self.fingerprint,
         )
 
@@ -183,7 +190,7 @@ class FineTuning:
     def _fingerprint(self) -> str:
         """Records and checkpoints are recognised by it, so the way it is computed must not change."""
         data, examples, targets = self.data, self.examples, self.examples.targets
-        described = [asdict(self.settings), asdict(data.manifest(self._max_length)), str(data.spelling)]
+        described = [self.settings.to_dict(), asdict(data.manifest(self._max_length)), str(data.spelling)]
         gold = [matrix.positive.astype(np.float32) for matrix in (data.gold.by_label, data.gold.by_vote)]
         # The first values of each tensor tell an encoder from another that has taken its name.
         encoder = [weight.detach().flatten()[:64].cpu().numpy() for weight in self.network.model.parameters()]

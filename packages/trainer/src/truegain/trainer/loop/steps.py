@@ -1,5 +1,6 @@
 """The training loop: steps, a validation after each round, early stopping, and checkpoints."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
@@ -49,8 +50,11 @@ class Progress:
 
     @property
     def best(self) -> Round:
-        """The first of the rounds that are best, among those that tell texts apart if there are any."""
-        return max(self.rounds, key=lambda done: (done.tells_apart, done.merit))
+        """The round with the least log loss, among those that tell texts apart if there are any."""
+        if math.isnan(self.rounds[0].log_loss):
+            # A checkpoint of version 0.1.0 holds the weights of the round with the best macro-F1.
+            return max(self.rounds, key=lambda done: (done.tells_apart, done.merit))
+        return max(self.rounds, key=lambda done: (done.tells_apart, -done.log_loss))
 
     def out_of_patience(self, since: int) -> bool:
         """Counted from the step `since`, once the model tells texts apart: XLM-R can start slowly."""
@@ -90,7 +94,7 @@ class Loop:
                 self._validate(validation, validator)
                 if progress.best.step == progress.step and not self._finished:
                     checkpoint.write_best(progress.step, self._optimiser.weights)
-            advance(note=f"validation macro-F1 {progress.rounds[-1].macro_f1:.3f}" if validated else None)
+            advance(note=f"validation log loss {progress.rounds[-1].log_loss:.3f}" if validated else None)
             if not self._finished and checkpoint.due(self._optimiser.state):
                 checkpoint.write(self._optimiser.state, asdict(progress))
         if not progress.best.tells_apart:

@@ -1,19 +1,20 @@
 """Judging a model on the validation sentences after a round of training."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from truegain.trainer.data.selection import TrainingData
-from truegain.trainer.model.rule import Rule, fit_rule
+from truegain.trainer.model.rule import Rule, fit_rule, log_loss
 
 # Logits that vary less than this from text to text are noise, whatever a fitted rule makes of them.
 _MIN_SPREAD = 0.005
 
 
 def merit(macro_f1: float, vote_macro_f1: float | None) -> float:
-    """What rounds and models are chosen by: the mean of macro-F1 by plurality and, if any, by votes."""
+    """The mean of macro-F1 by plurality and, if any, by votes."""
     return float(macro_f1 if vote_macro_f1 is None else (macro_f1 + vote_macro_f1) / 2)
 
 
@@ -37,10 +38,18 @@ class Round:
     scale: float
     bias: list[float]
     offsets: list[float]
+    log_loss: float = math.nan
+    """After calibration. Rounds are chosen by it. A checkpoint of version 0.1.0 has none."""
 
     @property
     def merit(self) -> float:
         return merit(self.macro_f1, self.vote_macro_f1)
+
+    @property
+    def summary(self) -> dict[str, float]:
+        """What the record keeps."""
+        kept = {"step": self.step, "loss": self.loss, "macro_f1": self.macro_f1}
+        return kept if math.isnan(self.log_loss) else kept | {"log_loss": self.log_loss}
 
     @property
     def rule(self) -> Rule:
@@ -56,7 +65,8 @@ class Validator:
 
     def __call__(self, logits: NDArray[np.floating], *, step: int, loss: float) -> Round:
         gold = self._gold
-        rule = fit_rule(logits, gold, self._prior) if self._fits_rule else Rule.plain(len(self._prior))
+        fitted = fit_rule(logits, gold, self._prior)
+        rule = fitted if self._fits_rule else Rule.plain(len(self._prior))
         chosen = self._manifest.decide(rule.scores(logits))
         spread = float(logits.std(axis=0).max())
         labels_differ = _differ(gold.by_label.positive[gold.by_label.weight > 0])
@@ -74,6 +84,7 @@ class Validator:
             scale=rule.scale,
             bias=rule.bias.tolist(),
             offsets=rule.offsets.tolist(),
+            log_loss=log_loss(logits, fitted, gold, self._prior),
         )
 
 

@@ -21,6 +21,8 @@ _SHARED_OFFSET_COST = 10.0
 # Normal priors of the calibration, as 1 / variance.
 _SHARED_PRECISION = 1.0
 _OWN_PRECISION = 4.0
+# What the log loss takes as the probability of a label that was never taught.
+_UNTAUGHT = 1e-4
 
 
 @dataclass(frozen=True)
@@ -53,13 +55,30 @@ def fit_rule(logits: NDArray[np.floating], gold: ValidationGold, prior: Floats) 
     `prior` is each label's share of what was taught. A label that was not taught is left alone.
     """
     raw = torch.tensor(logits, dtype=torch.float64)
-    shares = torch.tensor(ratio(gold.by_vote.positive, gold.by_vote.weight[:, None]))
+    shares = _shares(gold)
     taught = torch.tensor(prior > 0)
     bias = raw.new_zeros(len(prior))
     # The logit of a label that was never taught is far off, and would flatten all others.
     scale, bias[taught] = _calibrate(raw[:, taught], shares[:, taught], prior[prior > 0], gold.multi_label)
     offsets = _fit_offsets(scale * raw + bias, gold, shares.sum(dim=0), taught)
     return Rule(float(scale), bias.numpy(), offsets.numpy())
+
+
+def log_loss(logits: NDArray[np.floating], rule: Rule, gold: ValidationGold, prior: Floats) -> float:
+    """The mean cross-entropy, in nats, of the calibrated probabilities with each sentence's vote shares.
+
+    With several labels a text, it is summed over the labels. It is 0 or more, and lower is better.
+    """
+    calibrated = torch.tensor(rule.scores(logits) - rule.offsets)
+    if not gold.multi_label:
+        calibrated = calibrated.log_softmax(dim=1)
+    # Otherwise an arbitrary logit, times the scale, would outweigh all that the model has learned.
+    calibrated[:, prior == 0] = np.log(_UNTAUGHT)
+    return float(loss(calibrated, _shares(gold), multi_label=gold.multi_label).mean())
+
+
+def _shares(gold: ValidationGold) -> Tensor:
+    return torch.tensor(ratio(gold.by_vote.positive, gold.by_vote.weight[:, None]))
 
 
 def _calibrate(logits: Tensor, targets: Tensor, prior: Floats, multi_label: bool) -> tuple[Tensor, Tensor]:
