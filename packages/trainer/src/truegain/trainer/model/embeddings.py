@@ -1,0 +1,128 @@
+"""Mean-pooled embeddings of a frozen encoder. Each is computed once, and kept in the user's cache."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from truegain.core.errors import TruegainError
+from truegain.core.runtime.console import progress
+from truegain.core.storage.cache import TextCache
+from truegain.core.storage.fingerprints import array_fingerprint
+from truegain.trainer.data.batches import micro_batches
+from truegain.trainer.data.tokens import Indices, Tokens
+from truegain.trainer.model import pretrained
+from truegain.trainer.model.hardware import Hardware, best_device
+
+_CACHE = "embeddings-1"
+# The cache is read and written this many windows at a time, so a killed run loses no more.
+_CHUNK = 256
+
+
+@dataclass(frozen=True)
+class Embedder:
+    """An encoder, which is loaded only for windows that the cache lacks."""
+
+    name: str
+    """A Hugging Face name, or a folder's full path."""
+    digest: str
+    """Changes with any weight."""
+    width: int
+
+    @staticmethod
+    def of(name: str) -> "Embedder":
+        return _embedder(*encoder_version(name))
+
+    def load(self) -> Any:
+        """The encoder, once it is known to have the same weights as before."""
+        model = load_frozen(self.name)
+        if _digest(model) != self.digest:
+            raise TruegainError(
+                f"The encoder {self.name} has changed since the linear head was fitted on it. "
+                "Restore the encoder, or train the model again."
+            )
+        return model
+
+    def embed(self, tokens: Tokens) -> NDArray[np.float32]:
+        """A row for each window: the mean of its tokens' last hidden states, in float32."""
+        cache, hardware = TextCache(_CACHE, self.digest), Hardware(best_device())
+        rows = np.empty((len(tokens), self.width), np.float32)
+        chunks = _chunks(np.arange(len(tokens)))
+        missing = [window for chunk in chunks for window in _read(cache, tokens, chunk, rows)]
+        if not missing:
+            return rows
+        model = self.load().to(hardware.device)
+        with progress("Embedding", len(missing)) as advance:
+            for chunk in _chunks(np.array(missing)[np.argsort(-tokens.lengths[missing], kind="stable")]):
+                # Another process, or an earlier chunk, may have embedded some of them by now.
+                new = np.array(_read(cache, tokens, chunk, rows), np.intp)
+                for part in micro_batches(new, tokens.lengths, hardware.tokens_at_once):
+                    rows[part] = _mean_pooled(model, tokens, part)
+                if not np.isfinite(rows[new]).all():
+                    raise TruegainError(f"The encoder {self.name} gives values that are not finite.")
+                cache.put({_key(tokens, window): rows[window].tobytes() for window in new})
+                advance(len(chunk))
+        return rows
+
+
+def encoder_version(name: str) -> tuple[str, tuple[tuple[int, int], ...]]:
+    """An encoder's full name, and what tells this process that its folder has been written since."""
+    if not Path(name).is_dir():
+        return name, ()
+    files = [path.stat() for path in sorted(Path(name).iterdir()) if path.is_file()]
+    return str(Path(name).resolve()), tuple((file.st_size, file.st_mtime_ns) for file in files)
+
+
+def load_frozen(name: str) -> Any:
+    """The encoder without any head, in float32."""
+    with torch.random.fork_rng(devices=[]):
+        config = pretrained.load_config(name)
+        return pretrained.load_model(name, config=config, ignore_mismatched_sizes=True).base_model
+
+
+@lru_cache
+def _embedder(name: str, version: object) -> Embedder:
+    model = load_frozen(name)
+    return Embedder(name, _digest(model), model.config.hidden_size)
+
+
+def _digest(model: Any) -> str:
+    # The pooler is not used, and is random where the encoder's files have none.
+    weights = [weight for name, weight in model.named_parameters() if "pooler" not in name]
+    sums = [zlib.crc32(weight.detach().contiguous().numpy().data) for weight in weights]
+    return array_fingerprint([model.config.model_type, sums])
+
+
+def _chunks(windows: Indices) -> Sequence[Indices]:
+    return np.split(windows, range(_CHUNK, len(windows), _CHUNK))
+
+
+def _key(tokens: Tokens, window: int) -> str:
+    """Token ids stand for the text, its spelling and the tokenizer at once."""
+    start = tokens.starts[window]
+    return tokens.ids[start : start + tokens.lengths[window]].tobytes().hex()
+
+
+def _read(cache: TextCache, tokens: Tokens, windows: Indices, rows: NDArray[np.float32]) -> list[int]:
+    """Fill the rows of the windows that are cached, and return the other windows."""
+    keys = {window: _key(tokens, window) for window in windows.tolist()}
+    found = cache.get(keys.values())
+    for window, key in keys.items():
+        if key in found:
+            rows[window] = np.frombuffer(found[key], np.float32)
+    return [window for window, key in keys.items() if key not in found]
+
+
+@torch.inference_mode()
+def _mean_pooled(model: Any, tokens: Tokens, batch: Indices) -> NDArray[np.float32]:
+    padded = tokens.padded(batch, model.config.pad_token_id or 0)
+    ids, mask = (torch.from_numpy(array).to(model.device) for array in padded)
+    hidden = model(input_ids=ids, attention_mask=mask.long()).last_hidden_state
+    means: NDArray[np.float32] = ((hidden * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)).cpu().numpy()
+    return means
