@@ -19,6 +19,7 @@ def isolated(tmp_path, tmp_path_factory, monkeypatch):
     """Each test runs in an empty folder, and none can reach a developer's own account."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("truegain.core.storage.outputs.cache_folder", tmp_path_factory.getbasetemp)
+    monkeypatch.setenv("TRUEGAIN_CACHE", str(tmp_path_factory.getbasetemp() / "cache"))
     for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL", "AZURE_OPENAI_API_KEY"):
         monkeypatch.delenv(name, raising=False)
 

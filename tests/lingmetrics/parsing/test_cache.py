@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 
 from truegain.core.contract import Provenance
+from truegain.core.storage.cache import TextCache
 from truegain.lingmetrics import compare, comparison, ensure_model
 from truegain.lingmetrics.parsing import cache, parses
-from truegain.lingmetrics.parsing.cache import TextCache
 
 
 @pytest.fixture
@@ -52,19 +52,19 @@ def test_a_comparison_is_made_again_whenever_anything_that_it_depends_on_changes
 
 
 def test_a_cache_that_is_off_writes_nothing(empty_cache):
-    TextCache("test", enabled=False).put({"Angst": b"1"})
+    TextCache("tool", "test", enabled=False).put({"Angst": b"1"})
     assert not empty_cache.exists()
 
 
 def test_a_damaged_cache_is_done_without(empty_cache, capsys):
-    TextCache("test", enabled=True).put({"Angst": b"1"})
-    assert TextCache("test", enabled=True).get(["Mut", "Angst"]) == {"Angst": b"1"}
+    TextCache("tool", "test", enabled=True).put({"Angst": b"1"})
+    assert TextCache("tool", "test", enabled=True).get(["Mut", "Angst"]) == {"Angst": b"1"}
     next(empty_cache.rglob("*.sqlite")).write_bytes(b"not a database" * 100)
-    assert TextCache("test", enabled=True).get(["Angst"]) == {}
+    assert TextCache("tool", "test", enabled=True).get(["Angst"]) == {}
     assert "safe to delete" in capsys.readouterr().err
 
 
 @pytest.mark.skipif(os.name != "posix", reason="Windows has no file modes")
 def test_only_its_owner_can_read_the_cache(empty_cache):
-    TextCache("test", enabled=True).put({"Angst": b"1"})
+    TextCache("tool", "test", enabled=True).put({"Angst": b"1"})
     assert next(empty_cache.rglob("*.sqlite")).parent.stat().st_mode & 0o077 == 0

@@ -28,14 +28,8 @@ class OnnxSession:
     """
 
     def __init__(self, path: Path, *, threads: int | None = None) -> None:
-        options = onnxruntime.SessionOptions()
-        # With one thread a run there is no pool, and so no thread that spins while it waits.
-        options.intra_op_num_threads = 1
-        options.log_severity_level = _ERRORS_ONLY
-        # A memory plan would be kept for every shape of batch ever seen.
-        options.enable_mem_pattern = False
         with reading(path):
-            self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+            self._session = open_session(path)
             self.width = int(self._session.get_outputs()[0].shape[-1])
             """The number of logits."""
         self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
@@ -60,6 +54,17 @@ class OnnxSession:
         with ThreadPoolExecutor(self._threads) as pool:
             logits = np.concatenate([outputs[0] for outputs in pool.map(self.run, inputs)])
         return logits[np.argsort(np.concatenate(groups))]
+
+
+def open_session(graph: Path | bytes) -> onnxruntime.InferenceSession:
+    """A session that runs a graph in the thread that calls it."""
+    options = onnxruntime.SessionOptions()
+    # With one thread a run there is no pool, and so no thread that spins while it waits.
+    options.intra_op_num_threads = 1
+    options.log_severity_level = _ERRORS_ONLY
+    # A memory plan would be kept for every shape of batch ever seen.
+    options.enable_mem_pattern = False
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
 def weights_file(graph: Path) -> Path:

@@ -3,6 +3,7 @@ from .distilling import Distillation as Distillation
 from .distilling import distill as distill
 from .exporting import export as export
 from .folder.record import Training as Training
+from .loop.linear import LinearModel as LinearModel
 from .loop.steps import Collapsed as Collapsed
 from .loop.validation import merit as merit
 from .model.pretrained import encoder_width as encoder_width
@@ -17,4 +18,5 @@ from .settings import MethodName as MethodName
 from .settings import Settings as Settings
 from .tfidf import fit_tfidf as fit_tfidf
 from .timing import seconds_to_train as seconds_to_train
+from .training import fit_linear as fit_linear
 from .training import train as train

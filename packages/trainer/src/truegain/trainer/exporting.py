@@ -19,8 +19,18 @@ from truegain.core.runtime.console import notice, progress
 from truegain.core.runtime.openmp import passive_waiting
 from truegain.core.storage.files import exclusive, write_json
 from truegain.trainer.folder import files
-from truegain.trainer.folder.files import CONFIG, SEEN, TOKENIZER_CONFIG, VALIDATION, WEIGHTS, model_errors
+from truegain.trainer.folder.files import (
+    CONFIG,
+    SEEN,
+    TOKENIZER_CONFIG,
+    VALIDATION,
+    WEIGHTS,
+    has_weights,
+    is_linear,
+    model_errors,
+)
 from truegain.trainer.folder.seen import Seen
+from truegain.trainer.model.linear import LinearHead
 from truegain.trainer.model.pretrained import is_bert, load_trained
 from truegain.trainer.onnx.bert import bert_graph
 from truegain.trainer.onnx.fidelity import Export, Fidelity
@@ -46,10 +56,16 @@ def export(model: Path | str, *, out: Path | str | None = None) -> Export:
     out = Path(out or model)
     manifest = Manifest.read(model)
     _check_folders(model, out)
-    classifier, tokenizer = load_trained(model)
-    observed, windows = _validation_windows(model, tokenizer)
-    reference = _reference_logits(classifier, windows)
-    graph = bert_graph(classifier) if is_bert(classifier.config) else traced_graph(classifier, windows[0])
+    if is_linear(model):
+        head = LinearHead.load(model)
+        tokenizer = head.vocabulary.windows
+        observed, windows = _validation_windows(model, tokenizer)
+        reference, graph = head.logits(windows), head.graph(windows[0])
+    else:
+        network, tokenizer = load_trained(model)
+        observed, windows = _validation_windows(model, tokenizer)
+        reference = _reference_logits(network, windows)
+        graph = bert_graph(network) if is_bert(network.config) else traced_graph(network, windows[0])
     graph.add_probabilities(manifest)
 
     out.mkdir(parents=True, exist_ok=True)
@@ -70,7 +86,7 @@ def export(model: Path | str, *, out: Path | str | None = None) -> Export:
 
 
 def _check_folders(model: Path, out: Path) -> None:
-    if not (model / VALIDATION).is_file() and not (model / WEIGHTS).is_file():
+    if not (model / VALIDATION).is_file() and not has_weights(model):
         raise TruegainError(
             f"{model} has no {WEIGHTS}. Give the folder that `trainer train` wrote, not an exported copy."
         )

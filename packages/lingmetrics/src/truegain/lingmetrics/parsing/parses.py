@@ -11,7 +11,8 @@ import loky
 import numpy as np
 
 from truegain.core.runtime.console import progress
-from truegain.lingmetrics.parsing.cache import TextCache
+from truegain.core.storage.cache import TextCache
+from truegain.lingmetrics.parsing.cache import FOLDER
 from truegain.lingmetrics.parsing.models import SpacyModel
 from truegain.lingmetrics.parsing.spacy_worker import FIELDS, parse_texts
 from truegain.lingmetrics.parsing.terms import Integers, Mask, Terms, numbered, offsets_of
@@ -47,7 +48,7 @@ class Parses:
 
 def parse(texts: Sequence[str], model: SpacyModel, *, cache: bool) -> Parses:
     """Parse the texts that the cache lacks, and keep each chunk as it arrives."""
-    store = TextCache(f"parses-{model.fingerprint}", enabled=cache)
+    store = TextCache(FOLDER, f"parses-{model.fingerprint}", enabled=cache)
     records = store.get(texts)
     if missing := [text for text in dict.fromkeys(texts) if text not in records]:
         with progress("Parsing", len(missing)) as advance:

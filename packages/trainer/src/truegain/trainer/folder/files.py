@@ -16,6 +16,8 @@ CARD = "README.md"
 CONFIG = "config.json"
 TOKENIZER_CONFIG = "tokenizer_config.json"
 WEIGHTS = "model.safetensors"
+# What a linear model has in place of `WEIGHTS`.
+HEAD = "linear.npz"
 RECORD = Path("training", "record.json")
 SEEN = Path("training", "seen.npz")
 VALIDATION = Path("training", "validation.jsonl")
@@ -30,9 +32,18 @@ def model_errors() -> Iterator[None]:
         raise TruegainError(str(error)) from None
 
 
+def is_linear(model: Path) -> bool:
+    return (model / HEAD).is_file()
+
+
+def has_weights(model: Path) -> bool:
+    """Whether training wrote the folder. An exported copy has the graph alone."""
+    return is_linear(model) or (model / WEIGHTS).is_file()
+
+
 def model_fingerprint(model: Path, *, exported: bool = True) -> str:
     """A name that changes with anything that the answers of the export, or of the weights, depend on."""
-    weights = [model / GRAPH, model / weights_file(GRAPH)] if exported else [model / WEIGHTS]
+    weights = [model / GRAPH, model / weights_file(GRAPH)] if exported else [model / WEIGHTS, model / HEAD]
     return files_fingerprint([model / MANIFEST, model / TOKENIZER, *filter(Path.is_file, weights)])
 
 

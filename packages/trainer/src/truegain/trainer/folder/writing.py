@@ -9,7 +9,7 @@ from truegain.classifier.manifest import MANIFEST
 from truegain.classifier.session import GRAPH, weights_file
 from truegain.core.errors import TruegainError
 from truegain.core.storage.files import exclusive
-from truegain.trainer.folder.files import RECORD
+from truegain.trainer.folder.files import HEAD, RECORD, WEIGHTS
 
 
 def workspace(out: Path) -> Path:
@@ -54,7 +54,7 @@ def _replace(new: Path, old: Path) -> None:
     for file in files:
         if (old / file).is_file():
             shutil.copymode(old / file, new / file)
-    for file in (Path(MANIFEST), GRAPH, weights_file(GRAPH)):
+    for file in (MANIFEST, GRAPH, weights_file(GRAPH), WEIGHTS, HEAD):
         (old / file).unlink(missing_ok=True)
     with suppress(OSError):
         (old / GRAPH.parent).rmdir()

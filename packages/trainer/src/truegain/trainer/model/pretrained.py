@@ -19,7 +19,7 @@ from truegain.classifier.windows import TOKENIZER, Windows
 from truegain.core.errors import TruegainError
 from truegain.core.runtime.console import silenced
 from truegain.core.runtime.encoders import encoder_config
-from truegain.trainer.folder.files import CONFIG, TOKENIZER_CONFIG
+from truegain.trainer.folder.files import CONFIG, TOKENIZER_CONFIG, is_linear
 from truegain.trainer.model.hardware import Hardware, out_of_memory
 
 # Attention grows with the square of the length. Longer texts are read in windows.
@@ -63,9 +63,7 @@ def load_encoder(name: str, labels: Sequence[str], *, multi_label: bool, seed: i
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         config = load_config(name)
-        config.id2label = dict(enumerate(labels))
-        config.label2id = {label: index for index, label in enumerate(labels)}
-        config.problem_type = f"{'multi' if multi_label else 'single'}_label_classification"
+        config.update(label_config(labels, multi_label=multi_label))
         # PyTorch's fused attention is ten times slower than the plain one in bfloat16 on a CPU.
         attention = "eager" if on.device.type == "cpu" else None
         load = partial(load_model, name, config=config, ignore_mismatched_sizes=True)
@@ -77,11 +75,20 @@ def load_encoder(name: str, labels: Sequence[str], *, multi_label: bool, seed: i
         return model
 
 
+def label_config(labels: Sequence[str], *, multi_label: bool) -> dict[str, Any]:
+    """What a classifier's config.json says of its labels."""
+    return {
+        "id2label": dict(enumerate(labels)),
+        "label2id": {label: index for index, label in enumerate(labels)},
+        "problem_type": f"{'multi' if multi_label else 'single'}_label_classification",
+    }
+
+
 def load_model(name: str, **options: Any) -> Any:
     """A classifier in float32, with dropout off. With a `config` among the options, its head may be new."""
     new_head = "config" in options
     options = options if new_head else options | {"config": load_config(name)}
-    with _loading(name):
+    with _loading(name, weights=True):
         model, found = AutoModelForSequenceClassification.from_pretrained(
             name,
             dtype=torch.float32,
@@ -150,11 +157,15 @@ def save_model(model: Any, folder: Path) -> None:
 
 
 @contextmanager
-def _loading(name: str) -> Iterator[None]:
+def _loading(name: str, *, weights: bool = False) -> Iterator[None]:
     try:
         is_path = name.startswith(".") or Path(name).anchor or Path(name).exists()
         if is_path and not Path(name, CONFIG).exists():
             raise ValueError(f"it is no folder with a {CONFIG}")
+        if is_linear(Path(name)) and weights:
+            raise TruegainError(
+                f"{name} is a linear head, which holds no encoder. Give the one that it names."
+            )
         with silenced(logging):
             yield
     except (TruegainError, MemoryError):

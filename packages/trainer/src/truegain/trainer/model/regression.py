@@ -59,7 +59,8 @@ class Regression:
         self._axes = (scale[:, None] * axes).astype(np.float32)
         taught = targets[:, np.flatnonzero(self._taught)]
         self._blocks = [
-            (centred.pop(0) @ self._axes, sparse[block], taught[block], weights[block, None]) for block in rows
+            (centred.pop(0) @ self._axes, sparse[block], taught[block], weights[block, None])
+            for block in rows
         ]
         squares = np.concatenate([variances.clip(0) * self._total, weights @ sparse.power(2), [self._total]])
         self._curvature = np.outer(squares, (prior * (1 - prior))[self._taught]).astype(np.float32)

@@ -11,10 +11,11 @@ from truegain.classifier import Classifier, Manifest
 from truegain.core.contract import Row
 from truegain.core.runtime.openmp import passive_waiting
 from truegain.trainer.data.tokens import Tokens
-from truegain.trainer.folder.files import model_errors
+from truegain.trainer.folder.files import is_linear, model_errors
 from truegain.trainer.folder.record import Training
 from truegain.trainer.folder.seen import Seen
 from truegain.trainer.model.hardware import Hardware, best_device
+from truegain.trainer.model.linear import LinearHead
 from truegain.trainer.model.network import Network
 from truegain.trainer.model.pretrained import load_trained
 from truegain.trainer.predictions.answers import with_answers
@@ -30,7 +31,13 @@ def predict_with_weights(model: Path, rows: Sequence[Row]) -> list[Row]:
         rows: The rows to label.
     """
     model = Path(model)
-    classifier, seen, run = torch_classifier(model), Seen.read(model), Training.read(model)
+    return marked_predictions(torch_classifier(model), rows, Seen.read(model), Training.read(model))
+
+
+def marked_predictions(
+    classifier: Classifier, rows: Sequence[Row], seen: Seen | None, run: Training | None
+) -> list[Row]:
+    """The rows with their answers, and with what the model has seen of each."""
     rows = with_answers(rows, classifier.manifest, classifier.logits(row.text for row in rows))
     # The paper's protocol turns the guards off in order to show what a leaky split scores.
     if seen is None or (run and run.settings.unguarded):
@@ -43,6 +50,9 @@ def predict_with_weights(model: Path, rows: Sequence[Row]) -> list[Row]:
 
 def torch_classifier(model: Path) -> Classifier:
     """A `Classifier` that runs the folder's PyTorch weights in place of its export."""
+    if is_linear(model):
+        head = LinearHead.load(model)
+        return Classifier(Manifest.read(model), head.vocabulary.windows, head)
     weights, windows = load_trained(model)
     return Classifier(Manifest.read(model), windows, _TorchRuntime(Network(weights, Hardware(best_device()))))
 

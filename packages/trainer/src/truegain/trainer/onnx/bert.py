@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import TensorProto
 
-from truegain.trainer.onnx.graph import INPUTS, OUTPUT, Graph
+from truegain.trainer.onnx.graph import HIDDEN, INPUTS, OUTPUT, Graph
 
 _MASKED = -1e30
 
@@ -19,13 +19,7 @@ _MASKED = -1e30
 def bert_graph(model: Any) -> Graph:
     """The float graph of a Hugging Face sequence classifier of the BERT family."""
     graph = Graph("bert")
-    ids, mask = INPUTS
-    hidden = _embed(graph, model.base_model.embeddings, ids, roberta=model.config.model_type != "bert")
-    padding = graph.add("Sub", 1.0, graph.add("Cast", mask, to=TensorProto.FLOAT))
-    penalty = graph.add("Unsqueeze", graph.add("Mul", padding, _MASKED), [1, 2])
-    layers = model.base_model.encoder.layer
-    for layer in layers:
-        hidden = _layer(graph, layer, hidden, penalty, first_only=layer is layers[-1])
+    hidden = _encode(graph, model.base_model, first_only=True)
 
     if model.config.model_type == "bert":
         dense, last = model.base_model.pooler.dense, model.classifier
@@ -36,6 +30,24 @@ def bert_graph(model: Any) -> Graph:
     pooled = graph.add("Tanh", graph.add("Gemm", first, _array(dense.weight), _array(dense.bias), transB=1))
     graph.add("Gemm", pooled, _array(last.weight), _array(last.bias), transB=1, output=OUTPUT)
     return graph
+
+
+def bert_encoder_graph(encoder: Any) -> Graph:
+    """The float graph of such an encoder without a head. It ends in `HIDDEN`."""
+    graph = Graph("bert")
+    graph.add("Identity", _encode(graph, encoder, first_only=False), output=HIDDEN)
+    return graph
+
+
+def _encode(graph: Graph, encoder: Any, *, first_only: bool) -> str:
+    ids, mask = INPUTS
+    hidden = _embed(graph, encoder.embeddings, ids, roberta=encoder.config.model_type != "bert")
+    padding = graph.add("Sub", 1.0, graph.add("Cast", mask, to=TensorProto.FLOAT))
+    penalty = graph.add("Unsqueeze", graph.add("Mul", padding, _MASKED), [1, 2])
+    layers = encoder.encoder.layer
+    for layer in layers:
+        hidden = _layer(graph, layer, hidden, penalty, first_only=first_only and layer is layers[-1])
+    return hidden
 
 
 def _embed(graph: Graph, embeddings: Any, ids: str, *, roberta: bool) -> str:

@@ -17,6 +17,8 @@ from truegain.classifier.session import weights_file
 OPSET = 21
 INPUTS = ("input_ids", "attention_mask")
 OUTPUT = "logits"
+# What the graph of an encoder without a head ends in: a vector for each token.
+HIDDEN = "hidden"
 PROBABILITIES = "probabilities"
 # The weight that lies between the two outputs, with a value a label.
 OFFSETS = "offsets"
@@ -63,12 +65,7 @@ class Graph:
             (OUTPUT, PROBABILITIES), ("batch", len(self.weights[OFFSETS]))
         )
         results = [helper.make_tensor_value_info(n, TensorProto.FLOAT, shape) for n, shape in outputs.items()]
-        model = helper.make_model(
-            helper.make_graph(self.nodes, "classifier", inputs, results),
-            opset_imports=[helper.make_opsetid("", OPSET), helper.make_opsetid(FUSED, 1)],
-            ir_version=_IR_VERSION,
-            producer_name="truegain",
-        )
+        model = model_of(self.nodes, inputs, results)
         helper.set_model_props(model, metadata or {})
         used = {name for node in self.nodes for name in node.input}
         weights = {name: array for name, array in self.weights.items() if name in used}
@@ -83,3 +80,15 @@ class Graph:
                 tensor.ClearField("raw_data")
             model.graph.initializer.append(tensor)
         path.write_bytes(model.SerializeToString())
+
+
+def model_of(
+    nodes: list[onnx.NodeProto], inputs: list[onnx.ValueInfoProto], outputs: list[onnx.ValueInfoProto]
+) -> onnx.ModelProto:
+    """A model of these nodes, as yet without weights."""
+    return helper.make_model(
+        helper.make_graph(nodes, "classifier", inputs, outputs),
+        opset_imports=[helper.make_opsetid("", OPSET), helper.make_opsetid(FUSED, 1)],
+        ir_version=_IR_VERSION,
+        producer_name="truegain",
+    )

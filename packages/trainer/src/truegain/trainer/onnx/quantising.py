@@ -56,7 +56,8 @@ def quantise_tables(graph: Graph) -> Graph:
     """The graph with its word embeddings in int8, with a scale for each word."""
     result = Graph("table", weights=dict(graph.weights))
     for node in graph.nodes:
-        if node.op_type != "Gather" or node.input[0] not in graph.weights or node.input[1] != INPUTS[0]:
+        by_token = node.op_type == "Gather" and node.input[0] in graph.weights and node.input[1] == INPUTS[0]
+        if not by_token or graph.weights[node.input[0]].dtype != np.float32:
             result.nodes.append(node)
             continue
         table = graph.weights[node.input[0]]

@@ -7,20 +7,23 @@ from typing import Any
 import torch
 
 from truegain.core.errors import TruegainError
-from truegain.trainer.onnx.graph import INPUTS, OPSET, OUTPUT, Graph
+from truegain.trainer.onnx.graph import HIDDEN, INPUTS, OPSET, OUTPUT, Graph
 
 
-class _Logits(torch.nn.Module):
-    def __init__(self, model: Any) -> None:
+class _Output(torch.nn.Module):
+    def __init__(self, model: Any, field: str) -> None:
         super().__init__()
-        self.model = model
+        self.model, self.field = model, field
 
     def forward(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> Any:
-        return self.model(input_ids=input_ids, attention_mask=attention_mask).logits
+        return self.model(input_ids=input_ids, attention_mask=attention_mask)[self.field]
 
 
-def traced_graph(model: Any, window: list[int]) -> Graph:
-    """The float graph of a sequence classifier, for batches of any shape. `window` is an example input."""
+def traced_graph(model: Any, window: list[int], output: str = OUTPUT) -> Graph:
+    """The float graph of a sequence classifier or, for the output `HIDDEN`, of an encoder.
+
+    It takes batches of any shape. `window` is an example input.
+    """
     from onnxscript import ir
 
     ids = torch.tensor([window, window])
@@ -29,10 +32,10 @@ def traced_graph(model: Any, window: list[int]) -> Graph:
     try:
         with warnings.catch_warnings(action="ignore"):
             program = torch.onnx.export(
-                _Logits(model).eval(),
+                _Output(model, {OUTPUT: "logits", HIDDEN: "last_hidden_state"}[output]).eval(),
                 (ids, torch.ones_like(ids)),
                 input_names=INPUTS,
-                output_names=[OUTPUT],
+                output_names=[output],
                 dynamic_shapes=(free, free),
                 opset_version=OPSET,
                 verbose=False,
