@@ -3,13 +3,14 @@
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor, nn
 
 from truegain.core.errors import TruegainError
 from truegain.core.runtime.console import progress
@@ -58,6 +59,8 @@ class Embedder:
         if not missing:
             return rows
         model = self.load().to(hardware.device)
+        if hardware.device.type == "cpu" and torch.backends.mkldnn.is_available():
+            _multiply_with_onednn(model)
         with progress("Embedding", len(missing)) as advance:
             for chunk in _chunks(np.array(missing)[np.argsort(-tokens.lengths[missing], kind="stable")]):
                 # Another process, or an earlier chunk, may have embedded some of them by now.
@@ -117,6 +120,18 @@ def _read(cache: TextCache, tokens: Tokens, windows: Indices, rows: NDArray[np.f
         if key in found:
             rows[window] = np.frombuffer(found[key], np.float32)
     return [window for window, key in keys.items() if key not in found]
+
+
+def _multiply_with_onednn(model: nn.Module) -> None:
+    """On AMD's processors, that is twice as fast in float32 as PyTorch's usual MKL."""
+
+    def forward(weights: list[Tensor], values: Tensor) -> Tensor:
+        return nn.functional.linear(values.to_mkldnn(), *weights).to_dense()
+
+    for layer in model.modules():
+        if type(layer) is nn.Linear:
+            weights = [weight.detach().to_mkldnn() for weight in layer.parameters()]
+            layer.forward = partial(forward, weights)  # type: ignore[method-assign]
 
 
 @torch.inference_mode()
