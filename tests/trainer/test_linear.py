@@ -36,7 +36,9 @@ def embedded(monkeypatch, tmp_path):
     """The size of each batch that goes through an encoder, beginning with an empty cache."""
     monkeypatch.setenv("TRUEGAIN_CACHE", str(tmp_path / "cache"))
     sizes, embed = [], embeddings._mean_pooled
-    monkeypatch.setattr(embeddings, "_mean_pooled", lambda *given: sizes.append(len(given[2])) or embed(*given))
+    monkeypatch.setattr(
+        embeddings, "_mean_pooled", lambda *given: sizes.append(len(given[2])) or embed(*given)
+    )
     return sizes
 
 
@@ -46,7 +48,9 @@ def chance(model, text, label):
 
 def test_the_command_writes_a_model_that_predicts_and_marks_its_rows(command, settings, tmp_path):
     (tmp_path / "rows.jsonl").write_text("".join(row.to_json() + "\n" for row in easy_rows()))
-    done = command(app, "train", "rows.jsonl", "--out", "m", "--linear", "--encoder", settings.encoder, "--json")
+    done = command(
+        app, "train", "rows.jsonl", "--out", "m", "--linear", "--encoder", settings.encoder, "--json"
+    )
     record = json.loads(done.stdout)
     assert record["settings"]["linear"] and record["validation_macro_f1"] == 1 and record["export"]
     assert not list((tmp_path / "m").glob("*.safetensors")) and not list(tmp_path.glob(".m.unfinished"))
@@ -150,7 +154,9 @@ def test_generated_rows_count_by_their_weight_and_a_stage_halves_it(settings):
 
 def test_a_models_answers_are_taught(settings):
     for label in ("mut", "zorn"):
-        rows = [Row(text=f"Das Wetter ist {word}.", probabilities={label: 1}) for word in ("gut", "neu", "da")]
+        rows = [
+            Row(text=f"Das Wetter ist {word}.", probabilities={label: 1}) for word in ("gut", "neu", "da")
+        ]
         model = trainer.fit_linear(easy(), model_labelled=Corpus.of(rows), settings=settings)
         assert chance(model, "Das Wetter ist so.", label) > 0.6
         assert model.training.model_labelled_sentences == 3

@@ -14,9 +14,11 @@ ROWS, LABELS = 120, 4
 def problem(seed):
     """Correlated dense features of unlike sizes, sparse ones, soft targets and weights."""
     random = np.random.default_rng(seed)
-    dense = (random.normal(size=(ROWS, 6)) @ random.normal(size=(6, 6)) * [1, 1, 30, 1, 0.1, 1] + 5).astype("f")
+    dense = (random.normal(size=(ROWS, 6)) @ random.normal(size=(6, 6)) * [1, 1, 30, 1, 0.1, 1] + 5).astype(
+        "f"
+    )
     sparse = random_array((ROWS, 40), density=0.1, format="csr", dtype="f", rng=random)
-    logits = scale(dense)[:, :LABELS] + 3 * sparse @ random.normal(size=(40, LABELS))
+    logits = scale(dense.astype(float))[:, :LABELS] + 3 * sparse @ random.normal(size=(40, LABELS))
     return dense, sparse, logits, random.uniform(0.2, 2, ROWS).astype("f")
 
 

@@ -40,6 +40,9 @@ def train(
         typer.Option(metavar="PATH", help="A model's answers to more texts, for training only. Repeatable."),
     ] = None,
     encoder: Annotated[str, typer.Option(help="A Hugging Face model's name or folder.")] = Settings.encoder,
+    linear: Annotated[
+        bool, typer.Option("--linear", help="Fit a linear head on the frozen encoder, in seconds.")
+    ] = False,
     recipe: Annotated[
         Recipe, typer.Option(help="paper: hard labels, and the highest probability wins.")
     ] = "default",
@@ -79,6 +82,7 @@ def train(
 
     settings = Settings(
         encoder=encoder,
+        linear=linear,
         recipe=recipe,
         # Settings checks the name.
         method=cast(MethodName | None, method),

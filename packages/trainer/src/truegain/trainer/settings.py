@@ -34,6 +34,7 @@ class Method:
     """Whether the encoder is also taught to hide a row's origin."""
 
 
+_FIRST_HALF = "in the first half of training"
 METHODS: dict[MethodName, Method] = {
     "mixed": Method("mixed in"),
     "down-weighted": Method("mixed in at a lower weight", weight=0.3),
@@ -64,7 +65,8 @@ _BASE_RATE = 3e-5
 _PAPER_RATE = 2e-5
 _TRAINED_LAYERS = 6
 # Settings that version 0.1.0 did not have.
-_LATER: tuple[str, ...] = ()
+_LATER = ("linear",)
+_FINE_TUNING = ("epochs", "steps", "batch_size", "learning_rate", "frozen_layers")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,6 +75,8 @@ class Settings:
 
     encoder: str = DEFAULT_ENCODER
     """A Hugging Face model's name or folder."""
+    linear: bool = False
+    """Leave the encoder frozen, and fit a linear head on its embeddings and on character n-grams."""
     recipe: Recipe = "default"
     """With "paper": hard labels, no calibration and no offsets."""
     method: MethodName | None = None
@@ -113,6 +117,13 @@ class Settings:
             raise TruegainError(f"The setting frozen_layers is {self.frozen_layers}. Give 0 or more.")
         if not 0 <= self.seed < 2**64:
             raise TruegainError(f"The seed is {self.seed}. Give a number from 0 to {2**64 - 1}.")
+        if self.linear:
+            self._refuse_fine_tuning()
+
+    def _refuse_fine_tuning(self) -> None:
+        unused = [f"the setting {name}" for name in _FINE_TUNING if getattr(self, name) is not None]
+        if unused := unused + [f'the method "{self.method}"'] * self.use.adversary:
+            raise TruegainError(f"A linear head leaves its encoder as it is, so leave out {unused[0]}.")
 
     def to_dict(self) -> dict[str, Any]:
         """Later settings are left out at their default, so that stored runs keep their fingerprints."""
@@ -127,6 +138,8 @@ class Settings:
     def use(self) -> Method:
         """What is done with synthetic rows."""
         method = METHODS[self.method_name]
+        if self.linear:
+            method = replace(method, description=method.description.replace(_FIRST_HALF, "at half weight"))
         return replace(method, weight=self.synthetic_weight or method.weight)
 
     def frozen(self, layers: int, width: int) -> int:

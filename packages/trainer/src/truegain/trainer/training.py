@@ -2,11 +2,13 @@
 
 import gc
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from functools import partial
 from itertools import compress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import torch
 
@@ -19,12 +21,13 @@ from truegain.core.storage.files import protect_inputs
 from truegain.trainer.data.answer_files import AnswerFile, with_answer_files
 from truegain.trainer.data.model_labels import as_rows, with_model_labels, without_doubted
 from truegain.trainer.data.selection import TrainingData, select
-from truegain.trainer.folder.files import VALIDATION, WEIGHTS, model_errors
+from truegain.trainer.folder.files import VALIDATION, has_weights, model_errors
 from truegain.trainer.folder.record import Training
 from truegain.trainer.folder.seen import Seen
 from truegain.trainer.folder.writing import claim, workspace
 from truegain.trainer.loop.fitting import FineTuning
-from truegain.trainer.model.hardware import Hardware, out_of_memory, training_hardware
+from truegain.trainer.loop.linear import LinearModel, fit_head, train_head
+from truegain.trainer.model.hardware import Hardware, best_device, out_of_memory, training_hardware
 from truegain.trainer.model.teacher import require_teacher, teacher_logits
 from truegain.trainer.predictions.answers import with_answers
 from truegain.trainer.settings import Settings
@@ -65,33 +68,85 @@ def train(
     """
     out, started = Path(out), time.monotonic()
     teacher = Path(teacher) if teacher else None
-    answers = [model_labelled] if isinstance(model_labelled, AnswerFile) else list(model_labelled)
     protect_inputs(out, Path(settings.encoder), teacher)
     if teacher and not settings.use.teacher:
         raise TruegainError(f'The method "{settings.method_name}" needs no teacher. Leave it out.')
-
-    def prepare(hardware: Hardware) -> TrainingData:
-        # A function of its own, so that rows from a file are freed before training begins.
-        rows = corpus if isinstance(corpus, Corpus) else Corpus.load(corpus, label_set=label_set)
-        protect_inputs(out / VALIDATION, Path(rows.name))
-        made = synthetic
-        if isinstance(made, Path | str):
-            made = Corpus.load(made, label_set=rows.label_set, synthetic=True)
-        data = select(rows, made, settings)
-        if settings.method not in (None, "mixed") and not data.synthetic.any():
-            raise TruegainError(f'The method "{settings.method}" needs synthetic rows, and none is usable.')
-        split = rows.split(need_validation=True)
-        if settings.use.teacher:
-            data = _with_teacher(data, split, teacher, out, settings, hardware)
-        return with_answer_files(data, answers, split) if answers else data
-
     with training_into(out) as hardware:
-        run = FineTuning(prepare(hardware), settings, hardware).run(out, started)
+        sources = (corpus, synthetic, model_labelled)
+        run = _fit(
+            partial(_prepare, *sources, settings, teacher, label_set, out), settings, out, hardware, started
+        )
     if export and hardware.is_main:
         from truegain.trainer import exporting
 
         run = replace(run, export=exporting.export(out))
     return run
+
+
+@model_errors()
+@passive_waiting()
+def fit_linear(
+    corpus: Corpus | Path | str,
+    *,
+    synthetic: Corpus | Path | str | None = None,
+    model_labelled: AnswerFile | Sequence[AnswerFile] = (),
+    settings: Settings = _DEFAULTS,
+    label_set: LabelSet | None = None,
+) -> LinearModel:
+    """Fit the linear head that `train` would, and keep it in memory. Raises `Collapsed` if it is of no use.
+
+    Args:
+        corpus: The rows, or their file. Only its training rows are taught.
+        synthetic: Generated rows, or their file.
+        model_labelled: Rows with a model's `probabilities`, or their file, or several of these.
+        settings: How to train. `linear` need not be set.
+        label_set: The labels that a corpus's file is read with. Default: those that it uses.
+    """
+    settings, started = replace(settings, linear=True), time.monotonic()
+    # For the teacher, if the method has one.
+    with TemporaryDirectory() as scratch:
+        out, hardware = Path(scratch, "model"), Hardware(best_device())
+        data = _prepare(corpus, synthetic, model_labelled, settings, None, label_set, out, hardware)
+    return fit_head(data, settings, started)
+
+
+def _prepare(
+    corpus: Corpus | Path | str,
+    synthetic: Corpus | Path | str | None,
+    model_labelled: AnswerFile | Sequence[AnswerFile],
+    settings: Settings,
+    teacher: Path | None,
+    label_set: LabelSet | None,
+    out: Path,
+    hardware: Hardware,
+) -> TrainingData:
+    rows = corpus if isinstance(corpus, Corpus) else Corpus.load(corpus, label_set=label_set)
+    protect_inputs(out / VALIDATION, Path(rows.name))
+    if isinstance(synthetic, Path | str):
+        synthetic = Corpus.load(synthetic, label_set=rows.label_set, synthetic=True)
+    data = select(rows, synthetic, settings)
+    if settings.method not in (None, "mixed") and not data.synthetic.any():
+        raise TruegainError(f'The method "{settings.method}" needs synthetic rows, and none is usable.')
+    split = rows.split(need_validation=True)
+    if settings.use.teacher:
+        data = _with_teacher(data, split, teacher, out, settings, hardware)
+    answers = [model_labelled] if isinstance(model_labelled, AnswerFile) else list(model_labelled)
+    return with_answer_files(data, answers, split) if answers else data
+
+
+def _fit(
+    prepare: Callable[[Hardware], TrainingData],
+    settings: Settings,
+    out: Path,
+    hardware: Hardware,
+    started: float,
+) -> Training:
+    """The data is made here, so that no caller holds on to its texts while an encoder is fine-tuned."""
+    if not settings.linear:
+        return FineTuning(prepare(hardware), settings, hardware).run(out, started)
+    if hardware.processes > 1:
+        raise TruegainError("A linear head is fitted by one process. Run the command without torchrun.")
+    return train_head(prepare(hardware), settings, out, started)
 
 
 @contextmanager
@@ -124,14 +179,14 @@ def _with_teacher(
         hardware.notice("Training a teacher on the human rows first.")
         teacher, plain = workspace(out) / "teacher", replace(settings, method=None)
         human = select(replace(corpus, rows=corpus.human), None, plain)
-        FineTuning(human, plain, hardware).run(teacher, time.monotonic())
+        _fit(lambda _: human, plain, teacher, hardware, time.monotonic())
         gc.collect()
     rows = list(compress(as_rows(data), data.synthetic))
     logits = torch.zeros(len(rows), len(data.labels), device=hardware.device)
     offsets = logits.new_zeros(len(data.labels))
     if hardware.is_main:
         require_teacher(teacher, corpus, multi_label=data.multi_label)
-        if (seen := Seen.read(teacher)) is None or not (teacher / WEIGHTS).is_file():
+        if (seen := Seen.read(teacher)) is None or not has_weights(teacher):
             raise TruegainError(f"{teacher} has no record of its training. Give a folder of `trainer train`.")
         data, texts = replace(data, seen=data.seen.after(seen)), [row.text for row in rows]
         logits.copy_(torch.from_numpy(teacher_logits(teacher, texts, workspace(out), exported=False)))

@@ -17,7 +17,7 @@ _CARD_TITLE = "# A text classifier trained with truegain"
 _CARD_ENDINGS = ("they are not public.\n", "held-out rows were left out.\n")
 _CARD = """\
 ---
-library_name: transformers
+library_name: {library}
 pipeline_tag: text-classification
 {base_model}tags:
 - truegain
@@ -31,18 +31,30 @@ pipeline_tag: text-classification
 {scores}{more}
 ## Use
 
-```python
-from transformers import pipeline
-
-pipeline("text-classification", model="path/to/this/folder")("A text to classify.")
-```
-
+{use}
 The decision rule is part of the last layer: the highest score wins or, with several labels a text, every
 score above 0.5. For calibrated probabilities, take the `offsets` in `truegain.json` off the logits, as
 `truegain.classifier.Classifier` does.
 
 `training/validation.jsonl` holds the validation texts, and `training/record.json` the corpus's path. Remove
 them before you publish this folder if they are not public.
+"""
+_USE = """\
+```python
+from transformers import pipeline
+
+pipeline("text-classification", model="path/to/this/folder")("A text to classify.")
+```
+"""
+_USE_LINEAR = """\
+```python
+from truegain.classifier import Classifier
+
+Classifier.load("path/to/this/folder").predict(["A text to classify."])
+```
+
+That needs `onnx/model.onnx`, which `trainer export` writes. `linear.npz` holds the head alone, with the name
+or the path of its encoder, so `transformers` cannot load this folder.
 """
 
 
@@ -51,6 +63,12 @@ def write_card(folder: Path, run: Training, more: str = "") -> None:
     settings = run.settings
     local = Path(settings.encoder).exists()
     encoder = Path(settings.encoder).resolve().name if local else settings.encoder
+    penalties = [(f"L2 penalty, {name}", f"{value:.2g}") for name, value in run.penalties.items()]
+    steps = [
+        ("Steps", run.steps),
+        ("Batch size", settings.batch_size),
+        ("Peak learning rate", f"{run.learning_rate:.2g}"),
+    ]
     chosen = [
         ("Encoder", encoder),
         ("Corpus", Path(run.corpus).name),
@@ -61,9 +79,7 @@ def write_card(folder: Path, run: Training, more: str = "") -> None:
         ("Method", settings.method_name if run.synthetic_sentences else None),
         ("Small classes repeated", "yes" if settings.oversample else "no"),
         ("Class weights", "yes" if settings.class_weights else "no"),
-        ("Steps", run.steps),
-        ("Batch size", settings.batch_size),
-        ("Peak learning rate", f"{run.learning_rate:.2g}"),
+        *(penalties if settings.linear else steps),
         ("Seed", str(settings.seed)),
     ]
     card = _CARD.format(
@@ -72,6 +88,8 @@ def write_card(folder: Path, run: Training, more: str = "") -> None:
         settings=to_markdown(Table("Settings", ["Setting", "Value"], chosen)),
         scores=to_markdown(run.scores),
         more=more,
+        library="onnx" if settings.linear else "transformers",
+        use=_USE_LINEAR if settings.linear else _USE,
     )
     write_text(folder / CARD, _signed(card))
 

@@ -64,6 +64,8 @@ class Training:
     """None if every synthetic row could be traced, also of a model that this one learned from."""
     learning_rate: float
     """The peak rate of the attempt that succeeded."""
+    penalties: dict[str, float] = field(default_factory=dict)
+    """A linear head's L2 penalties, for "embeddings" and "ngrams". It has 0 for its rate and steps."""
     hardware: str
     steps: int
     best_step: int
@@ -113,7 +115,10 @@ class Training:
         rows = [*self.validation_f1.items(), ("macro-F1", self.validation_macro_f1)]
         if self.validation_vote_macro_f1 is not None:
             rows.append(("macro-F1 by votes", self.validation_vote_macro_f1))
-        chosen = "The round was" if self.settings.recipe == "paper" else "The round and decision rule were"
+        what = "regularisation" if self.settings.linear else "round"
+        chosen = (
+            f"The {what} was" if self.settings.recipe == "paper" else f"The {what} and decision rule were"
+        )
         return Table(
             f"F1 on {self.validation_sentences:,} original validation sentences",
             ["Label", "F1"],
@@ -131,6 +136,9 @@ class Training:
         answered = f", {self.model_labelled_sentences:,} model-labelled" * bool(self.model_labelled_sentences)
         combined = f"Sentences whose label was combined with a model's answer: {self.combined_sentences:,}."
         loss = self.validation_log_loss
+        fitted = f"Kept the weights after step {self.best_step:,} of {self.steps:,}"
+        if self.settings.linear:
+            fitted = "Fitted linear weights on frozen embeddings and character n-grams"
         return [
             f"Trained on {self.human_sentences:,} original{answered} and {self.synthetic_sentences:,} "
             f"synthetic sentences ({self.synthetic_share:.1%} synthetic).",
@@ -146,7 +154,6 @@ class Training:
                 for reason, count in self.dropped.items()
             ),
             *[f"The corpus is {self.spelling}, and the tokenizer reads every text so."] * is_reduced,
-            f"Kept the weights after step {self.best_step:,} of {self.steps:,}, "
-            f"which took {self.seconds:,.0f} s ({self.hardware}).",
+            f"{fitted}, which took {self.seconds:,.0f} s ({self.hardware}).",
             *([] if loss is None else [f"Their validation log loss is {loss:.3f}."]),
         ]

@@ -1,7 +1,6 @@
 """From training data to a saved model: tokenising, restarting after a collapse, and saving."""
 
 import gc
-import math
 import shutil
 import time
 from contextlib import nullcontext
@@ -14,16 +13,17 @@ from truegain.classifier.manifest import MANIFEST, Manifest, ModelError
 from truegain.classifier.windows import Windows
 from truegain.core.errors import TruegainError
 from truegain.core.runtime.console import notice, progress
-from truegain.core.storage.files import write_json, write_text
+from truegain.core.storage.files import write_text
 from truegain.core.storage.fingerprints import array_fingerprint
 from truegain.trainer.data.batches import Examples
 from truegain.trainer.data.selection import TrainingData
 from truegain.trainer.data.tokens import Tokens, compile_spelling
 from truegain.trainer.folder.card import protect_card, write_card
-from truegain.trainer.folder.files import RECORD, VALIDATION
-from truegain.trainer.folder.record import CHECK_NOTICES, Training
+from truegain.trainer.folder.files import RECORD, is_linear
+from truegain.trainer.folder.record import Training
 from truegain.trainer.folder.writing import replacing, workspace
 from truegain.trainer.loop.checkpoint import FORMAT, Checkpoint
+from truegain.trainer.loop.outcome import describe, warn, write_derived
 from truegain.trainer.loop.steps import Collapsed, Loop, Progress
 from truegain.trainer.loop.validation import Validator
 from truegain.trainer.model import pretrained
@@ -63,12 +63,7 @@ class FineTuning:
         data, hardware = self.data, self.hardware
         if hardware.broadcast_text(self.fingerprint) != self.fingerprint:
             raise TruegainError("The processes differ in data or settings. Give every machine the same.")
-        if data.seen.synthetic_check == "failed":
-            hardware.notice(CHECK_NOTICES["failed"])
-        if untaught := ", ".join(np.array(data.labels)[data.prior == 0]):
-            hardware.notice(
-                f"No training row has these labels, so the model will not learn them: {untaught}."
-            )
+        warn(data, hardware)
         run = Training.from_json(hardware.broadcast_text(_saved_record(out) if hardware.is_main else ""), out)
         if run and run.fingerprint == self.fingerprint:
             hardware.notice(f"{out} already holds the model for this data and these settings.")
@@ -77,7 +72,7 @@ class FineTuning:
             run = replace(run, model_labelled=data.answers.sources, predicted_by=data.answers.models)
             if hardware.is_main:
                 # This mends whichever of them is damaged, or was written by an earlier release.
-                self._write_derived(out, run)
+                write_derived(out, run, data, self._tokenizer_files)
         else:
             if hardware.is_main:
                 protect_card(out)
@@ -137,36 +132,16 @@ class FineTuning:
         )
 
     def _describe(self, done: Progress, out: Path, seconds: float) -> Training:
-        data, best = self.data, done.best
-        has_votes = (data.gold.by_vote.positive != data.gold.by_label.positive).any()
-        return Training(
+        return describe(
+            self.data,
+            done.rounds,
+            done.best,
             model=out,
-            corpus=data.sources[0],
-            synthetic=data.sources[1],
             settings=self.settings,
-            labels=data.labels,
-            multi_label=data.multi_label,
-            spelling=str(data.spelling),
-            human_sentences=int(data.coded.sum()),
-            model_labelled=data.answers.sources,
-            model_labelled_sentences=int((data.model_labelled & ~data.synthetic).sum()),
-            combined_sentences=data.answers.combined,
-            predicted_by=data.answers.models,
-            synthetic_sentences=int(data.synthetic.sum()),
-            validation_sentences=len(data.gold.by_vote.weight),
-            dropped=data.dropped,
-            marks_matched=data.marks_matched,
-            synthetic_check=data.seen.synthetic_check,
             learning_rate=done.rate,
             hardware=str(self.hardware),
             steps=done.step,
-            best_step=best.step,
             seconds=seconds,
-            validation_log_loss=None if math.isnan(best.log_loss) else best.log_loss,
-            validation_macro_f1=best.macro_f1,
-            validation_vote_macro_f1=best.vote_macro_f1 if has_votes else None,
-            validation_f1=dict(zip(data.labels, best.class_f1, strict=True)),
-            rounds=[one.summary for one in done.rounds],
             fingerprint=self.fingerprint,
         )
 
@@ -175,17 +150,9 @@ class FineTuning:
         setattr(model.config, pretrained.VOCABULARY, self._vocabulary)
         with replacing(run.model) as new:
             pretrained.save_model(model, new)
-            self._write_derived(new, run)
+            write_derived(new, run, self.data, self._tokenizer_files)
             write_card(new, run)
             write_text(new / MANIFEST, self.data.manifest(self._max_length, done.best.offsets).to_json())
-
-    def _write_derived(self, folder: Path, run: Training) -> None:
-        """Write the files that need no training."""
-        for name, text in self._tokenizer_files.items():
-            write_text(folder / name, text)
-        write_text(folder / VALIDATION, self.data.validation_lines)
-        write_json(folder / RECORD, run.to_dict())
-        self.data.seen.write(folder)
 
     def _fingerprint(self) -> str:
         """Records and checkpoints are recognised by it, so the way it is computed must not change."""
@@ -203,7 +170,7 @@ class FineTuning:
 
 def _saved_record(out: Path) -> str:
     """The record of the model in `out`, or "" if there is none, or its weights or manifest are damaged."""
-    if not (out / RECORD).is_file():
+    if not (out / RECORD).is_file() or is_linear(out):
         return ""
     try:
         pretrained.load_model(str(out))

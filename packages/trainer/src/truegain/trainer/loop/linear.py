@@ -16,9 +16,9 @@ from truegain.classifier import Classifier
 from truegain.classifier.manifest import MANIFEST
 from truegain.classifier.windows import TOKENIZER, pool_windows
 from truegain.core.contract import Row
-from truegain.core.files import write_json, write_text
-from truegain.core.fingerprints import array_fingerprint
-from truegain.core.text import Spelling
+from truegain.core.storage.files import write_json, write_text
+from truegain.core.storage.fingerprints import array_fingerprint
+from truegain.core.text.spelling import Spelling
 from truegain.trainer.data.batches import Examples
 from truegain.trainer.data.selection import TrainingData
 from truegain.trainer.data.tokens import Tokens, compile_spelling

@@ -163,9 +163,7 @@ def _loading(name: str, *, weights: bool = False) -> Iterator[None]:
         if is_path and not Path(name, CONFIG).exists():
             raise ValueError(f"it is no folder with a {CONFIG}")
         if is_linear(Path(name)) and weights:
-            raise TruegainError(
-                f"{name} is a linear head, which holds no encoder. Give the one that it names."
-            )
+            raise TruegainError(f"{name} is a linear head, and no encoder. Give the encoder that it names.")
         with silenced(logging):
             yield
     except (TruegainError, MemoryError):

@@ -1,7 +1,7 @@
 """Calibrating a model's logits, and fitting the offsets that make its decisions suit imbalanced classes."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -54,14 +54,19 @@ def fit_rule(logits: NDArray[np.floating], gold: ValidationGold, prior: Floats) 
 
     `prior` is each label's share of what was taught. A label that was not taught is left alone.
     """
-    raw = torch.tensor(logits, dtype=torch.float64)
-    shares = _shares(gold)
+    rule = calibration(logits, gold, prior)
+    sizes, taught = _shares(gold).sum(dim=0), torch.tensor(prior > 0)
+    return replace(rule, offsets=_fit_offsets(torch.tensor(rule.scores(logits)), gold, sizes, taught).numpy())
+
+
+def calibration(logits: NDArray[np.floating], gold: ValidationGold, prior: Floats) -> Rule:
+    """The rule that only calibrates."""
+    raw, shares = torch.tensor(logits, dtype=torch.float64), _shares(gold)
     taught = torch.tensor(prior > 0)
     bias = raw.new_zeros(len(prior))
     # The logit of a label that was never taught is far off, and would flatten all others.
     scale, bias[taught] = _calibrate(raw[:, taught], shares[:, taught], prior[prior > 0], gold.multi_label)
-    offsets = _fit_offsets(scale * raw + bias, gold, shares.sum(dim=0), taught)
-    return Rule(float(scale), bias.numpy(), offsets.numpy())
+    return Rule(float(scale), bias.numpy(), np.zeros(len(prior)))
 
 
 def log_loss(logits: NDArray[np.floating], rule: Rule, gold: ValidationGold, prior: Floats) -> float:
