@@ -163,7 +163,7 @@ def test_a_models_answers_are_taught(settings):
 
 
 def test_a_linear_model_teaches(settings, quick):
-    made = easy([Row(text=f"Nur {word} bleibt.", label="mut") for word in WORDS.values()])
+    made = easy([Row(text=f"Die Familien haben heute {word}.", label="mut") for word in WORDS.values()])
     own = trainer.fit_linear(easy(), synthetic=made, settings=replace(settings, method="filtered"))
     assert own.training.dropped == {"doubted": 2}
     trainer.train(easy(), "m", settings=settings, export=False)
