@@ -18,6 +18,7 @@ from truegain.classifier.windows import TOKENIZER, pool_windows
 from truegain.core.contract import Row
 from truegain.core.storage.files import write_json, write_text
 from truegain.core.storage.fingerprints import array_fingerprint
+from truegain.core.text.scripts import is_unspaced
 from truegain.core.text.spelling import Spelling
 from truegain.trainer.data.batches import Examples
 from truegain.trainer.data.selection import TrainingData
@@ -39,7 +40,9 @@ from truegain.trainer.model.rule import calibration, log_loss
 from truegain.trainer.model.weights import marked_predictions
 from truegain.trainer.settings import Settings
 
-ORDERS = (2, 3, 4)
+# The lengths of the n-grams. Without spaces, as in Chinese, a word may have just one or two characters.
+_ORDERS = (4,)
+_UNSPACED_ORDERS = (1, 2, 3)
 _MOST_NGRAMS = 100_000
 _MOST_WEIGHTS = 2_000_000
 # The penalties of the embeddings and of the n-grams start here, and move by a factor, so often at most.
@@ -90,9 +93,10 @@ def fit_head(data: TrainingData, settings: Settings, started: float) -> LinearMo
     validation = Tokens.of(data.validation_texts, vocabulary.windows)
     weights = _weights(examples, settings)
     embedded, held_embedded = embedder.embed(examples.tokens), embedder.embed(validation)
-    counts = count_ngrams(examples.tokens, vocabulary.letters, ORDERS)
+    orders = _UNSPACED_ORDERS if is_unspaced(data.texts) else _ORDERS
+    counts = count_ngrams(examples.tokens, vocabulary.letters, orders)
     ngrams = Ngrams.of(counts, min(_MOST_NGRAMS, _MOST_WEIGHTS // len(data.labels)))
-    held_ngrams = ngrams.features(count_ngrams(validation, vocabulary.letters, ORDERS))
+    held_ngrams = ngrams.features(count_ngrams(validation, vocabulary.letters, orders))
     sizes = np.bincount(validation.owners).tolist()
 
     def held_logits(coefficients: Coefficients) -> Any:
@@ -120,7 +124,7 @@ def fit_head(data: TrainingData, settings: Settings, started: float) -> LinearMo
             "The linear head gives every validation text the same answer, so no model was saved. "
             "Check the labels, or add rows."
         )
-    head = LinearHead(embedder, vocabulary, ORDERS, ngrams, coefficients).with_rule(best.rule)
+    head = LinearHead(embedder, vocabulary, orders, ngrams, coefficients).with_rule(best.rule)
     manifest = data.manifest(files.max_length, best.offsets)
     described = [settings.to_dict(), asdict(manifest), embedder.digest, data.dropped]
     run = describe(
