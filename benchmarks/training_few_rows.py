@@ -33,7 +33,6 @@ from sklearn.preprocessing import StandardScaler
 from benchmarks.gain_corpora import parrot
 from benchmarks.training_quality import MINILM, score
 from truegain import trainer
-from truegain.classifier.windows import TOKENIZER
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.splits import seeded_rank
@@ -43,8 +42,7 @@ from truegain.trainer.data.selection import TrainingData, select
 from truegain.trainer.data.tokens import Tokens
 from truegain.trainer.loop import linear
 from truegain.trainer.loop.validation import Validator
-from truegain.trainer.model.embeddings import Embedder, encoder_version
-from truegain.trainer.model.linear import vocabulary_of
+from truegain.trainer.model.embeddings import Embedder
 from truegain.trainer.model.ngrams import Ngrams, count_ngrams
 
 Predict = Callable[[list[Row]], list]
@@ -58,7 +56,9 @@ def load(data: Path, name: str) -> Corpus:
     # Parrot has only 500 seeds, so the rows of train.json that do not validate train too.
     corpus = parrot(data)[0]
     taken = {match_key(row.text) for row in corpus.rows}
-    more = [row for row in Corpus.load(data / "parrot" / "train.json").rows if match_key(row.text) not in taken]
+    more = [
+        row for row in Corpus.load(data / "parrot" / "train.json").rows if match_key(row.text) not in taken
+    ]
     return Corpus.of([*corpus.rows, *(row.replace(split="train", id="") for row in more)], name=name).split()
 
 
@@ -76,8 +76,8 @@ def ours(corpus: Corpus, settings: trainer.Settings, options: argparse.Namespace
 
 def sklearn(corpus: Corpus, settings: trainer.Settings, _: argparse.Namespace, *, tuned: bool) -> Predict:
     data = select(corpus, None, settings if tuned else replace(settings, recipe="paper"))
-    files = linear._encoder_files(*encoder_version(settings.encoder), data.spelling)
-    vocabulary, embedder = vocabulary_of(files.tokenizer[TOKENIZER], files.max_length), Embedder.of(settings.encoder)
+    vocabulary = linear.spelled_vocabulary(settings.encoder, data.spelling)
+    embedder = Embedder.of(settings.encoder)
 
     def raw(texts: list[str]) -> tuple:
         tokens = Tokens.of(texts, vocabulary.windows)
@@ -92,11 +92,15 @@ def sklearn(corpus: Corpus, settings: trainer.Settings, _: argparse.Namespace, *
     targets, held = data.targets.tocoo(), features(*raw(data.validation_texts))
     taught = (features(embedded, counts)[targets.row], targets.col, targets.data)
     weighting = None if tuned else "balanced"
-    models = [LogisticRegression(C=c, class_weight=weighting, max_iter=500).fit(*taught) for c in INVERSE_PENALTIES]
+    models = [
+        LogisticRegression(C=c, class_weight=weighting, max_iter=500).fit(*taught) for c in INVERSE_PENALTIES
+    ]
     validator = Validator(data, fits_rule=tuned)
     judged = [(validator(logits(model, held, data), step=0, loss=0), model) for model in models]
     best, model = min(judged, key=lambda pair: pair[0].log_loss if tuned else -pair[0].merit)
-    return lambda rows: names(best.rule.scores(logits(model, features(*raw([r.text for r in rows])), data)), data)
+    return lambda rows: names(
+        best.rule.scores(logits(model, features(*raw([r.text for r in rows])), data)), data
+    )
 
 
 def setfit(corpus: Corpus, settings: trainer.Settings, options: argparse.Namespace) -> Predict:
@@ -171,7 +175,9 @@ def main() -> None:
                     path.write_text(json.dumps([seconds, predict([sentence.row for sentence in test])]))
                 runs.append(json.loads(path.read_text()))
             means = np.mean([score(test, answers) for _, answers in runs], axis=0).round(3)
-            print(f"{name}, {size}, {arm}{cut}:", means, [round(seconds, 1) for seconds, _ in runs], flush=True)
+            print(
+                f"{name}, {size}, {arm}{cut}:", means, [round(seconds, 1) for seconds, _ in runs], flush=True
+            )
 
 
 if __name__ == "__main__":

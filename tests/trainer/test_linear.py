@@ -3,6 +3,8 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from itertools import permutations
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ import torch
 import transformers
 from safetensors.torch import load_file, save_file
 
+from tests.encoders import write_counted_encoder
 from tests.trainer.corpora import WORDS, easy, easy_rows
 from truegain import trainer
 from truegain.classifier import Classifier
@@ -69,6 +72,7 @@ def test_memory_folder_and_graph_give_the_same_answers(settings, multi_label, tm
     model = trainer.fit_linear(easy(), settings=settings)
     assert model.predict(rows) == trainer.predict_with_weights(tmp_path / "m", rows)
     trainer.export("m", out="copy")
+    assert settings.encoder not in (tmp_path / "copy/config.json").read_text()
     assert Classifier.load("copy").logits(TEXTS) == pytest.approx(model.classifier.logits(TEXTS), abs=1e-3)
 
 
@@ -107,6 +111,35 @@ def test_no_text_is_embedded_twice(settings, embedded, tmp_path):
     trainer.train(easy(easy_rows()[3:]), "m", settings=settings, export=False)
     trainer.predict_with_weights(tmp_path / "m", [*easy_rows(), Row(text="Ganz neu.")])
     assert sum(embedded) == len(easy_rows()) + 1
+
+
+def test_repeated_sentences_are_embedded_once(settings, embedded):
+    rows = [row for row in easy_rows() if row.label != "mut" or "Wir" in row.text]
+    tokens = Tokens.of_windows([[[0, 9, 2]], [[0, 8, 2]], [[0, 9, 2]]])
+    first, other, again = Embedder.of(settings.encoder).embed(tokens)
+    assert (first == again).all() and (first != other).any() and embedded == [2]
+    trainer.fit_linear(easy(rows), settings=replace(settings, oversample=True))
+    assert sum(embedded) == 2 + len(rows)
+
+
+def test_the_estimate_of_time_runs_the_encoder_only_if_the_cache_lacks_texts(settings, embedded):
+    assert trainer.seconds_to_train(easy(), settings, predictions=10) > 0 and embedded
+    trainer.fit_linear(easy(), settings=settings)
+    embedded.clear()
+    assert trainer.seconds_to_train(easy(), settings) > 0 and not embedded
+
+
+def test_words_of_two_characters_count_in_an_unspaced_script(settings):
+    folder = write_counted_encoder(
+        Path("chinese"), ["▁", *"恐惧希望一二三四五六七八九十"], width=32, layers=1
+    )
+    rows = [
+        Row(text=f"{a}{word}{b}", label=label, split="train" if a < b else "validation")
+        for label, word in (("angst", "恐惧"), ("mut", "希望"))
+        for a, b in permutations("一二三四五", 2)
+    ]
+    model = trainer.fit_linear(easy(rows, ["angst", "mut"]), settings=replace(settings, encoder=folder))
+    assert model._head.orders == (1, 2, 3) and chance(model, "九恐惧十", "angst") > 0.9
 
 
 def test_a_killed_process_leaves_what_it_had_embedded_to_the_next(settings, embedded):
@@ -171,6 +204,13 @@ def test_a_linear_model_teaches(settings, quick):
     assert trainer.train(easy(), "t", synthetic=made, settings=tuned, teacher="m", export=False).dropped == {
         "doubted": 2
     }
+
+
+def test_a_student_is_distilled_from_a_linear_model(settings, tmp_path):
+    (tmp_path / "rows.jsonl").write_text("".join(row.to_json() + "\n" for row in easy_rows()))
+    trainer.train("rows.jsonl", "m", settings=settings, export=False)
+    done = trainer.distill("m", "s", encoder=settings.encoder, steps=40, learning_rate=2e-3)
+    assert done.teacher.macro_f1 == 1 and done.agreement > 0.8
 
 
 def test_the_two_kinds_of_model_replace_each_other_in_a_folder(settings, quick, tmp_path, capsys):

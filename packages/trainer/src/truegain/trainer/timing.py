@@ -4,12 +4,16 @@ import time
 from dataclasses import replace
 from itertools import islice
 
+from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.splits import seeded_rank
 from truegain.core.votes import pool
 from truegain.trainer.data.selection import select
+from truegain.trainer.data.tokens import Tokens
 from truegain.trainer.loop.fitting import FineTuning
+from truegain.trainer.loop.linear import spelled_vocabulary
 from truegain.trainer.loop.steps import Progress
+from truegain.trainer.model.embeddings import Embedder
 from truegain.trainer.model.hardware import training_hardware
 from truegain.trainer.model.pretrained import encoder_width
 from truegain.trainer.settings import Settings
@@ -20,6 +24,8 @@ _RATE = 1e-9
 _LOADS = 2
 # Predictions are made in float32.
 _WITHOUT_BF16 = 2.5
+# A linear head's fit is not timed. This is what a row and label took on one core of an AMD Zen 5.
+_FIT_SECONDS = 7e-5
 
 
 def seconds_to_train(corpus: Corpus, settings: Settings, *, predictions: int = 0) -> float:
@@ -31,6 +37,8 @@ def seconds_to_train(corpus: Corpus, settings: Settings, *, predictions: int = 0
         predictions: How many rows `predict_with_weights` will label afterwards.
     """
     rows = [sentence.row for sentence in pool(corpus.split(need_validation=True).human)]
+    if settings.linear:
+        return _seconds_to_fit(corpus, [row for row in rows if row.split in _ROWS], settings, predictions)
     by_split = {split: [row for row in rows if row.split == split] for split in _ROWS}
     plan = settings.plan(len(by_split["train"]), width=encoder_width(settings.encoder))
     # Only the texts' lengths matter, so the labels take turns.
@@ -60,3 +68,9 @@ def seconds_to_train(corpus: Corpus, settings: Settings, *, predictions: int = 0
     read = len(by_split["train"]) / 2 + plan.rounds * len(by_split["validation"])
     read += predictions * (_WITHOUT_BF16 if hardware.bf16 else 1)
     return _LOADS * loading + plan.steps * step + read * reading
+
+
+def _seconds_to_fit(corpus: Corpus, rows: list[Row], settings: Settings, predictions: int) -> float:
+    windows = spelled_vocabulary(settings.encoder, corpus.spelling).windows
+    embedding = Embedder.of(settings.encoder).seconds_to_embed(Tokens.of([row.text for row in rows], windows))
+    return embedding * (1 + predictions / len(rows)) + _FIT_SECONDS * len(rows) * len(corpus.label_set.names)

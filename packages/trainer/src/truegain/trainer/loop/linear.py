@@ -33,7 +33,7 @@ from truegain.trainer.loop.validation import Validator
 from truegain.trainer.model import pretrained
 from truegain.trainer.model.embeddings import Embedder, encoder_version, load_frozen
 from truegain.trainer.model.hardware import Hardware, best_device
-from truegain.trainer.model.linear import LinearHead, vocabulary_of
+from truegain.trainer.model.linear import LinearHead, Vocabulary, vocabulary_of
 from truegain.trainer.model.ngrams import Ngrams, count_ngrams
 from truegain.trainer.model.regression import Coefficients, Matrix, Regression
 from truegain.trainer.model.rule import calibration, log_loss
@@ -81,14 +81,17 @@ class _EncoderFiles:
     config: dict[str, Any]
     max_length: int
 
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return vocabulary_of(self.tokenizer[TOKENIZER], self.max_length)
+
 
 def fit_head(data: TrainingData, settings: Settings, started: float) -> LinearModel:
     """Fit a head and its rule. `started` is the `time.monotonic()` from which the record counts."""
     hardware = Hardware(best_device())
     warn(data, hardware)
     files = _encoder_files(*encoder_version(settings.encoder), data.spelling)
-    embedder = Embedder.of(settings.encoder)
-    vocabulary = vocabulary_of(files.tokenizer[TOKENIZER], files.max_length)
+    embedder, vocabulary = Embedder.of(settings.encoder), files.vocabulary
     examples = Examples.of(Tokens.of(data.texts, vocabulary.windows), data)
     validation = Tokens.of(data.validation_texts, vocabulary.windows)
     weights = _weights(examples, settings)
@@ -157,6 +160,11 @@ def train_head(data: TrainingData, settings: Settings, out: Path, started: float
         write_text(new / MANIFEST, model.classifier.manifest.to_json())
     shutil.rmtree(workspace(out), ignore_errors=True)
     return run
+
+
+def spelled_vocabulary(encoder: str, spelling: Spelling) -> Vocabulary:
+    """What a head on this encoder reads the texts of a corpus with."""
+    return _encoder_files(*encoder_version(encoder), spelling).vocabulary
 
 
 @lru_cache(maxsize=2)

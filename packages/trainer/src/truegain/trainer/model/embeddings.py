@@ -1,5 +1,6 @@
 """Mean-pooled embeddings of a frozen encoder. Each is computed once, and kept in the user's cache."""
 
+import time
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,6 +25,7 @@ from truegain.trainer.model.hardware import Hardware, best_device
 _CACHE = "embeddings-1"
 # The cache is read and written this many windows at a time, so a killed run loses no more.
 _CHUNK = 256
+_TIMED = 64
 
 
 @dataclass(frozen=True)
@@ -52,26 +54,34 @@ class Embedder:
 
     def embed(self, tokens: Tokens) -> NDArray[np.float32]:
         """A row for each window: the mean of its tokens' last hidden states, in float32."""
-        cache, hardware = TextCache(_CACHE, self.digest), Hardware(best_device())
-        rows = np.empty((len(tokens), self.width), np.float32)
-        chunks = _chunks(np.arange(len(tokens)))
-        missing = [window for chunk in chunks for window in _read(cache, tokens, chunk, rows)]
-        if not missing:
+        cache, rows = TextCache(_CACHE, self.digest), np.empty((len(tokens), self.width), np.float32)
+        if not len(missing := _read(cache, tokens, np.arange(len(tokens)), rows)):
             return rows
-        model = self.load().to(hardware.device)
-        if hardware.device.type == "cpu" and torch.backends.mkldnn.is_available():
-            _multiply_with_onednn(model)
+        model = _ready(self.load())
         with progress("Embedding", len(missing)) as advance:
-            for chunk in _chunks(np.array(missing)[np.argsort(-tokens.lengths[missing], kind="stable")]):
+            for chunk in _chunks(missing[np.argsort(-tokens.lengths[missing], kind="stable")]):
                 # Another process, or an earlier chunk, may have embedded some of them by now.
-                new = np.array(_read(cache, tokens, chunk, rows), np.intp)
-                for part in micro_batches(new, tokens.lengths, hardware.tokens_at_once):
-                    rows[part] = _mean_pooled(model, tokens, part)
-                if not np.isfinite(rows[new]).all():
+                keys = {window: _key(tokens, window) for window in _read(cache, tokens, chunk, rows).tolist()}
+                distinct = {key: window for window, key in keys.items()}
+                _compute(model, tokens, np.array(list(distinct.values()), np.intp), rows)
+                rows[list(keys)] = rows[[distinct[key] for key in keys.values()]]
+                if not np.isfinite(rows[chunk]).all():
                     raise TruegainError(f"The encoder {self.name} gives values that are not finite.")
-                cache.put({_key(tokens, window): rows[window].tobytes() for window in new})
+                cache.put({key: rows[window].tobytes() for key, window in distinct.items()})
                 advance(len(chunk))
         return rows
+
+    def seconds_to_embed(self, tokens: Tokens) -> float:
+        """The time that `embed` will take for the windows that the cache lacks, from timing a few."""
+        rows = np.empty((len(tokens), self.width), np.float32)
+        if not len(missing := _read(TextCache(_CACHE, self.digest), tokens, np.arange(len(tokens)), rows)):
+            return 0.0
+        few, model = missing[:: len(missing) // _TIMED + 1], _ready(self.load())
+        # The first pass is a warm-up.
+        for _ in range(2):
+            started = time.perf_counter()
+            _compute(model, tokens, few, rows)
+        return (time.perf_counter() - started) * len(missing) / len(few)
 
 
 def encoder_version(name: str) -> tuple[str, tuple[tuple[int, int], ...]]:
@@ -98,8 +108,9 @@ def _embedder(name: str, version: object) -> Embedder:
 def _digest(model: Any) -> str:
     # The pooler is not used, and is random where the encoder's files have none.
     weights = [weight for name, weight in model.named_parameters() if "pooler" not in name]
-    sums = [zlib.crc32(weight.detach().contiguous().numpy().data) for weight in weights]
-    return array_fingerprint([model.config.model_type, sums])
+    sums = {zlib.crc32(weight.detach().contiguous().numpy().data) for weight in weights}
+    # Heads store it, so it must not depend on how a release of transformers names and orders the weights.
+    return array_fingerprint([model.config.model_type, sorted(sums)])
 
 
 def _chunks(windows: Indices) -> Sequence[Indices]:
@@ -112,18 +123,34 @@ def _key(tokens: Tokens, window: int) -> str:
     return tokens.ids[start : start + tokens.lengths[window]].tobytes().hex()
 
 
-def _read(cache: TextCache, tokens: Tokens, windows: Indices, rows: NDArray[np.float32]) -> list[int]:
+def _read(cache: TextCache, tokens: Tokens, windows: Indices, rows: NDArray[np.float32]) -> Indices:
     """Fill the rows of the windows that are cached, and return the other windows."""
-    keys = {window: _key(tokens, window) for window in windows.tolist()}
-    found = cache.get(keys.values())
-    for window, key in keys.items():
-        if key in found:
-            rows[window] = np.frombuffer(found[key], np.float32)
-    return [window for window, key in keys.items() if key not in found]
+    missing = []
+    for chunk in _chunks(windows):
+        keys = {window: _key(tokens, window) for window in chunk.tolist()}
+        found = cache.get(keys.values())
+        for window, key in keys.items():
+            if key in found:
+                rows[window] = np.frombuffer(found[key], np.float32)
+            else:
+                missing.append(window)
+    return np.array(missing, np.intp)
+
+
+def _compute(model: Any, tokens: Tokens, windows: Indices, rows: NDArray[np.float32]) -> None:
+    for part in micro_batches(windows, tokens.lengths, Hardware(model.device).tokens_at_once):
+        rows[part] = _mean_pooled(model, tokens, part)
+
+
+def _ready(model: Any) -> Any:
+    """The model on the best device."""
+    if (device := best_device()).type == "cpu" and torch.backends.mkldnn.is_available():
+        _multiply_with_onednn(model)
+    return model.to(device)
 
 
 def _multiply_with_onednn(model: nn.Module) -> None:
-    """On AMD's processors, that is twice as fast in float32 as PyTorch's usual MKL."""
+    """On an AMD Zen 5, that is twice as fast in float32 as PyTorch's usual MKL."""
 
     def forward(weights: list[Tensor], values: Tensor) -> Tensor:
         return nn.functional.linear(values.to_mkldnn(), *weights).to_dense()
