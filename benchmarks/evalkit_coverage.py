@@ -145,7 +145,11 @@ def shares_trial(world: World, prior: Array, trial: int) -> list[float]:
     random, corpus = np.random.default_rng([2, trial]), replace(world, rows=2_000)
     (gold, runs), (unseen, said) = world.draw(random), corpus.draw(random, prior)
     predictions, tested = corpus.corpus(unseen, said[0]), world.corpus(gold, runs[0])
-    found = evalkit.shares(predictions, tested, resamples=RESAMPLES, seed=trial).groups[0].shares.values()
+    found = (
+        evalkit.shares(predictions, tested, method="correction", resamples=RESAMPLES, seed=trial)
+        .groups[0]
+        .shares.values()
+    )
     corrected = [share.corrected for share in found]
     errors = np.abs([[s.corrected or 0 for s in found], [s.predicted for s in found]] - prior).mean(axis=1)
     return [*covered(corrected, prior), np.mean([width(c) for c in corrected if c is not None]), *errors]

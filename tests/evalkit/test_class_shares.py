@@ -42,9 +42,16 @@ def test_with_several_labels_each_class_is_corrected_alone():
 
 
 def test_a_share_stays_between_0_and_1_and_its_interval_keeps_a_width():
-    fear, joy = (share.corrected for share in shares(said(0, 2_000)).groups[0].shares.values())
+    found = shares(said(0, 2_000), method="correction")
+    fear, joy = (share.corrected for share in found.groups[0].shares.values())
     assert fear == fear.interval[0] == 0 and joy == joy.interval[1] == 1
     assert fear.interval[1] > 0.05 and joy.interval[0] < 0.95
+
+
+def test_a_group_whose_answers_no_true_shares_would_give_gets_none():
+    found = shares(said(0, 2_000, party="A") + said(30, 70, party="B"), by=["party"])
+    assert [group.shares["fear"].corrected for group in found.groups] == [None, pytest.approx(0.4)]
+    assert "errs otherwise in A than on the gold rows" in found.notes[-1]
 
 
 @pytest.mark.parametrize("probabilities", [False, True])
@@ -81,7 +88,7 @@ def test_spellings_of_one_value_make_one_group():
 
 
 def test_a_class_that_the_model_never_finds_gets_no_share():
-    found = shares(said(30, 70), GOLD + answers(("anger", "joy", 20)))
+    found = shares(said(30, 70), GOLD + answers(("anger", "joy", 20)), method="correction")
     assert found.groups[0].shares["anger"].corrected is None
     assert "No share is given for anger" in found.notes[0]
 

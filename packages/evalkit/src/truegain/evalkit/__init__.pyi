@@ -1,5 +1,7 @@
 from .class_shares import Shares as Shares
 from .class_shares import shares as shares
+from .coder_agreement import Agreement as Agreement
+from .coder_agreement import agreement as agreement
 from .effects import effect as effect
 from .error_analysis import Errors as Errors
 from .error_analysis import errors as errors
@@ -9,7 +11,10 @@ from .report.figures import model_figures as model_figures
 from .report.figures import paper_blocks as paper_blocks
 from .report.listings import error_tables as error_tables
 from .report.listings import leakage_tables as leakage_tables
-from .report.listings import share_table as share_table
+from .report.share_figures import share_figures as share_figures
+from .report.share_tables import difference_table as difference_table
+from .report.share_tables import share_table as share_table
+from .report.tables import agreement_table as agreement_table
 from .report.tables import effect_tables as effect_tables
 from .report.tables import model_tables as model_tables
 from .report.tables import score_tables as score_tables

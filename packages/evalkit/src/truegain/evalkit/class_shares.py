@@ -1,34 +1,31 @@
-"""The share of each class in groups of a corpus, corrected for the classifier's errors."""
+"""The share of each class in groups of a corpus, free of the classifier's errors."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import combinations
+from pathlib import Path
 from typing import Literal
 
-import numpy as np
-
-from truegain.core.contract import Row, Split
+from truegain.core.contract import Split
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.core.leaks import FAILURE, REMEDY
-from truegain.core.runtime.console import progress
-from truegain.core.scores import Floats, Mask, ratio
-from truegain.core.text.keys import match_key
-from truegain.evalkit.inputs.answers import Answers, all_probabilities
-from truegain.evalkit.inputs.gold import FEW, Gold
-from truegain.evalkit.inputs.grouping import group_rows
-from truegain.evalkit.inputs.selection import select, synthetic_check
+from truegain.evalkit.inputs.grouping import Values
+from truegain.evalkit.inputs.sampling import drawn_at_random
+from truegain.evalkit.prevalence.choice import Method, choose
+from truegain.evalkit.prevalence.estimates import Estimates, by_correction, by_ppi
+from truegain.evalkit.prevalence.files import Files
 from truegain.evalkit.results import Estimate, Result
-from truegain.evalkit.stats.bootstrap import Bootstrap
-from truegain.evalkit.stats.correction import Correction
+from truegain.evalkit.stats.bootstrap import require_resamples
+from truegain.evalkit.stats.moments import sum_by
+from truegain.evalkit.stats.small_groups import ENOUGH
 
-MAX_CLASSES = 100
-# Fewer gold sentences than this say next to nothing about the errors on a class.
-_FEWEST = 5
+MAX_PAIRS = 10_000
+_NAMES = {"ppi": "Prediction-powered inference", "correction": "Correction by the error matrix"}
 
 
 class Share(Result):
     corrected: Estimate | None
-    """None for a class on which the classifier's errors cannot be measured or undone."""
+    """None where the gold rows cannot tell the share."""
     predicted: float
     """The share of rows that the classifier puts in the class."""
 
@@ -37,6 +34,18 @@ class GroupShares(Result):
     group: dict[str, str]
     rows: int
     shares: dict[str, Share]
+    gold_rows: int
+    borrowed: bool
+    """Whether the group has so few gold rows that its shares lean on those of other groups."""
+
+
+class ShareDifference(Result):
+    """A class's share in `group` less that in `other`."""
+
+    group: dict[str, str]
+    other: dict[str, str]
+    label: str
+    difference: Estimate | None
 
 
 class Shares(Result):
@@ -47,114 +56,113 @@ class Shares(Result):
     based_on: Literal["probabilities", "predictions"]
     gold_rows: int
     notes: list[str]
+    method: Method | None
+    """None where the files contradict both methods, and no corrected share is given."""
+    reason: str
+    assumes: str
+    differences: list[ShareDifference]
+
+    @property
+    def summary(self) -> str:
+        """Which method was used, why, and what it assumes."""
+        if self.method is None:
+            return f"No corrected share is given. {self.reason}"
+        source = f"the model's {self.based_on} and {self.gold_rows:,} gold rows"
+        return f"{_NAMES[self.method]}, from {source}. {self.reason} {self.assumes}"
 
 
 def shares(
-    predictions: Corpus,
+    predictions: Corpus | Path,
     gold: Corpus,
     *,
     by: Sequence[str] = (),
     split: Split | None = None,
+    method: Method | None = None,
+    compare: bool = False,
     resamples: int = 2_000,
     seed: int = 0,
 ) -> Shares:
-    """Estimate each class's share, assuming that the model errs in every group as it does on `gold`.
+    """Estimate each class's share in each group, with 95% intervals.
 
     Args:
-        predictions: The model's answers on the corpus. Only its human rows count.
+        predictions: The model's answers on the corpus. Only its human rows count. A path is read piece by
+            piece, which takes less memory.
         gold: The same model's predictions on labelled rows that it was not trained on.
-        by: The fields whose values form the groups.
-        split: The gold rows to use. By default the test rows.
-        resamples, seed: Those of the bootstrap.
+        by: The fields whose values form the groups. "date:year" and "date:month" divide a field of dates.
+        split: The gold rows to use. By default those drawn at random, or else the test rows.
+        method: "ppi" needs gold rows that are a random sample of each group, and "correction" a model that
+            errs alike everywhere. By default, the first of these that the files do not contradict.
+        compare: Also give the differences between groups that differ in one field.
+        resamples, seed: Those of the correction's bootstrap. PPI draws no random numbers.
     """
-    if synthetic_check(gold) == "failed":
-        raise TruegainError(f"{gold.name} cannot show the model's errors. {FAILURE} {REMEDY}")
-    scored, rows = select(gold, split), predictions.human
-    files = Corpus(rows, gold.label_set, predictions.name), replace(gold, rows=scored.human)
-    if empty := [corpus.name for corpus in files if not corpus.rows]:
-        raise TruegainError(f"{empty[0]} has only synthetic rows. Shares are those of human text.")
-    known, groups = Gold.read(files[1]), group_rows(rows, by, predictions.name)
-    said, tested = (Answers.read(corpus, multi_label=known.multi_label) for corpus in files)
-    probabilities = all_probabilities([tested, said])
-    on_gold, on_rows = probabilities or (tested.chosen, said.chosen)
+    require_resamples(resamples)
+    if compare and not by:
+        raise TruegainError("--compare needs groups. Name their fields with --by.")
+    return estimate_shares(Files.read(predictions, gold, by, split), method, compare, resamples, seed)
 
-    bootstrap = Bootstrap(known.units, resamples, seed)
-    measurable = (known.weight @ on_gold > 0) & (known.sentence_counts >= _FEWEST)
-    if known.multi_label:
-        measurable &= np.count_nonzero(known.negative, axis=0) >= _FEWEST
-    corrections = []
-    for classes, positive, scarce in _exclusive_classes(known, said.chosen):
-        outputs, applied = _with_rest(on_gold[:, classes], on_rows[:, classes], positive.shape[1])
-        corrections.append(
-            (classes, Correction.measure(positive, outputs, applied, scarce, bootstrap), applied)
+
+def estimate_shares(files: Files, method: Method | None, compare: bool, resamples: int, seed: int) -> Shares:
+    """`shares`, for files that have been read."""
+    groups, classes = files.corpus.groups, files.gold.classes
+    pairs, choice = _pairs(groups.values) if compare else [], choose(files, method)
+    if choice.method == "correction":
+        found = by_correction(files, resamples, seed, keep_draws=bool(pairs), insist=bool(method))
+    else:
+        found = by_ppi(files) if choice.method else Estimates.none(files)
+    names = [dict(zip(files.by, values, strict=True)) for values in groups.values]
+    counted, results = sum_by(groups.of_row, files.corpus.answers.chosen), []
+    for g, members in enumerate(groups.members()):
+        each = map(Share, found.shares(g), (counted[g] / len(members)).tolist())
+        own = dict(zip(classes, each, strict=True))
+        results.append(
+            GroupShares(names[g], len(members), own, int(files.gold_rows[g]), bool(found.borrowed[g]))
         )
-    results = []
-    with progress("Correcting shares", len(groups)) as advance:
-        for values, members in groups.items():
-            own = Bootstrap(_units([rows[i] for i in members]), resamples, (seed, 1))
-            corrected = {
-                k: share
-                for classes, correction, outputs in corrections
-                for k, share in zip(classes, correction.shares(outputs[members], own), strict=False)
-                if measurable[k]
-            }
-            predicted = said.chosen[members].mean(axis=0).tolist()
-            each = {label: Share(corrected.get(k), predicted[k]) for k, label in enumerate(known.classes)}
-            results.append(GroupShares(dict(zip(by, values, strict=True)), len(members), each))
-            advance()
-
-    notes = [*scored.notes, *tested.notes, *said.notes, *_class_notes(known, measurable, gold.name)]
-    if left_out := len(predictions.rows) - len(rows):
-        notes.append(f"{predictions.name}: synthetic rows are left out ({left_out:,}).")
-    return Shares(list(by), results, "probabilities" if probabilities else "predictions", known.size, notes)
+    differences = [
+        ShareDifference(names[one], names[other], label, difference)
+        for one, other in pairs
+        for label, difference in zip(classes, found.differences(one, other), strict=True)
+    ]
+    return Shares(
+        by=list(files.by),
+        groups=results,
+        based_on="probabilities" if files.probabilities else "predictions",
+        gold_rows=int(files.gold_rows.sum()) if choice.method == "ppi" else files.gold.size,
+        notes=[*files.notes, *found.notes],
+        method=choice.method,
+        reason=choice.reason,
+        assumes=_assumption(files, choice.method, bool(found.borrowed.any())),
+        differences=differences,
+    )
 
 
-def _exclusive_classes(gold: Gold, chosen: Floats) -> Iterator[tuple[list[int], Floats, Mask]]:
-    """Sets of classes that exclude each other, with their gold weights and which have too few sentences."""
-    if gold.multi_label:
-        weights = np.dstack([gold.positive, gold.negative])
-        for k in np.flatnonzero(gold.positive.any(axis=0)).tolist():
-            sentences = np.array([gold.sentence_counts[k], np.count_nonzero(weights[:, k, 1])])
-            yield [k], weights[:, k], sentences < _FEWEST
-        return
-    # Rows of a class that the gold rows lack must not be shared out among the others.
-    kept = np.flatnonzero(gold.positive.any(axis=0) | chosen.any(axis=0)).tolist()
-    if (number := len(kept)) > MAX_CLASSES:
+def _pairs(groups: Sequence[Values]) -> list[tuple[int, int]]:
+    """The groups that differ in just one field, such as two parties in a year. The later one is first."""
+    alike = defaultdict(list)
+    for group, values in enumerate(groups):
+        for field in range(len(values)):
+            alike[field, values[:field], values[field + 1 :]].append(group)
+    if (number := sum(len(each) * (len(each) - 1) // 2 for each in alike.values())) > MAX_PAIRS:
         raise TruegainError(
-            f"There are {number:,} classes, and shares can correct {MAX_CLASSES}. Merge some."
+            f"--compare would give {number:,} pairs of groups, and the limit is {MAX_PAIRS:,}. "
+            "Choose coarser fields for --by."
         )
-    # Answers outside the gold file's label set stand for one more such class.
-    padding = 0, int(not chosen.any(axis=1).all())
-    sentences = np.pad(gold.sentence_counts[kept], padding)
-    yield kept, np.pad(gold.positive[:, kept], [(0, 0), padding]), sentences < _FEWEST
+    ordered = (alike[key] for key in sorted(alike, key=lambda key: key[0]))
+    return [(later, earlier) for each in ordered for earlier, later in combinations(each, 2)]
 
 
-def _with_rest(on_gold: Floats, on_rows: Floats, classes: int) -> list[Floats]:
-    """Both files' outputs, summing to 1 in each row. A last column takes what the `classes` leave, if any."""
-    both = [on_gold, on_rows]
-    # Rounded probabilities leave a little too, which is only noise.
-    if on_gold.shape[1] < max(classes, 2) or on_gold.sum(axis=1).min() < 0.95:
-        both = [np.column_stack([outputs, np.maximum(1 - outputs.sum(axis=1), 0)]) for outputs in both]
-    return [ratio(outputs, outputs.sum(axis=1, keepdims=True)) for outputs in both]
-
-
-def _units(rows: Sequence[Row]) -> list[object]:
-    """Rows are resampled by their `group`, and by sentence if they have none or all have the same.
-
-    A sentence does not tie groups together here, or "Vielen Dank" would make all speeches one.
-    """
-    grouped = len({row.group for row in rows}) > 1
-    return [(row.group,) if grouped and row.group else match_key(row.text) for row in rows]
-
-
-def _class_notes(gold: Gold, measurable: Mask, name: str) -> list[str]:
-    notes = []
-    if lost := [label for label, can in zip(gold.classes, measurable, strict=True) if not can]:
-        notes.append(
-            f"No share is given for {', '.join(lost)}: {name} has fewer than {_FEWEST} sentences of the "
-            "class, or the model never gives it there. The other intervals allow for that. Add gold rows."
-        )
-    counts = zip(gold.classes, gold.sentence_counts, strict=True)
-    if few := [f"{label} ({count})" for label, count in counts if _FEWEST <= count < FEW]:
-        notes.append(f"Intervals are wide where {name} has few sentences: {', '.join(few)}.")
-    return notes
+def _assumption(files: Files, method: Method | None, borrowed: bool) -> str:
+    if method is None:
+        return ""
+    where = "each group" if files.by else "the corpus"
+    if method == "correction":
+        untested = " The files cannot show whether it does." * (not files.gold_rows.any())
+        return f"It assumes that the model errs on each class in {where} as on the gold rows.{untested}"
+    weighted = ", given their weights" * files.gold.weighted
+    leaning = (
+        f" A group with fewer than {ENOUGH} gold rows also leans on the others, so its interval can miss "
+        "if the model errs very unusually there."
+    )
+    # A weak model's answers hardly change with the classes' shares, so the test may have missed that.
+    unknown = " If they were chosen by class, use --method correction."
+    caveats = unknown * (not all(map(drawn_at_random, files.gold.rows))) + leaning * borrowed
+    return f"It assumes that the gold rows are a random sample of {where}{weighted}.{caveats}"

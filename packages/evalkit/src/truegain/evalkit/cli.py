@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from truegain import evalkit
-from truegain.core.commands.command import App, Seed
-from truegain.core.commands.option_groups import Reporting, grouped
+from truegain.core.command import App, Seed
+from truegain.core.console import notice
+from truegain.core.option_groups import Reporting, grouped
 from truegain.core.report.blocks import Figure, Table
 from truegain.evalkit.report.output import present
 
@@ -23,6 +24,12 @@ _SIDE = "Predictions of the model {} synthetic data. Repeat for each seed."
 Baseline = Annotated[list[Path], typer.Option(metavar="PATH", help=_SIDE.format("without"))]
 Augmented = Annotated[list[Path], typer.Option(metavar="PATH", help=_SIDE.format("with"))]
 Resamples = Annotated[int, typer.Option(help="Resamples of the bootstrap.")]
+By = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="FIELDS", help="Fields to group by, such as party,year. For dates: date:year, date:month."
+    ),
+]
 
 
 @dataclass(frozen=True)
@@ -49,6 +56,7 @@ def score(
     with_synthetic: Annotated[
         bool, typer.Option("--with-synthetic", help="Score synthetic test rows too: the apparent score.")
     ] = False,
+    by: By = None,
     resamples: Resamples = 10_000,
     seed: Seed = 0,
     *,
@@ -56,12 +64,25 @@ def score(
 ) -> None:
     """Score one model against gold labels, overall and by class, with 95% intervals."""
     tables, figures = ["Scores", "Classes", "Probabilities"], ["Confusion", "ROC", "Precision-recall"]
+    tables += ["Groups", "Classes by group"] if by else []
     (rows,) = options.load(predictions, tables=tables, figures=figures)
     found = evalkit.score(
-        rows, split=options.split, with_synthetic=with_synthetic, resamples=resamples, seed=seed
+        rows,
+        split=options.split,
+        with_synthetic=with_synthetic,
+        by=_fields(by),
+        resamples=resamples,
+        seed=seed,
     )
-    title = f"Scores of {predictions.name}"
-    present(title, found, evalkit.model_tables(found), options, figures=lambda: evalkit.model_figures(found))
+    title, lead = f"Scores of {predictions.name}", [found.by_group.summary] if found.by_group else []
+    present(
+        title,
+        found,
+        evalkit.model_tables(found),
+        options,
+        figures=lambda: evalkit.model_figures(found),
+        lead=lead,
+    )
 
 
 @app.command()
@@ -146,8 +167,16 @@ def errors(
 def shares(
     predictions: Predictions,
     gold: Annotated[Path, typer.Option(help="The same model's predictions on labelled test rows.")],
-    by: Annotated[
-        list[str] | None, typer.Option(metavar="FIELDS", help="Fields to group by, such as party,year.")
+    by: By = None,
+    compare: Annotated[
+        bool, typer.Option("--compare", help="Also give the differences between groups.")
+    ] = False,
+    method: Annotated[
+        Literal["ppi", "correction"] | None,
+        typer.Option(
+            help="ppi needs gold rows that are a random sample, and correction a model that errs alike in "
+            "every group. Default: the first that the files do not contradict."
+        ),
     ] = None,
     resamples: Resamples = 2_000,
     seed: Seed = 0,
@@ -155,7 +184,53 @@ def shares(
     options: _Options,
 ) -> None:
     """Estimate the share of each class by group, corrected for the classifier's measured errors."""
-    corpora = options.load(predictions, gold, tables=["Shares"])
-    fields = dict.fromkeys(filter(None, map(str.strip, ",".join(by or []).split(","))))
-    found = evalkit.shares(*corpora, by=list(fields), split=options.split, resamples=resamples, seed=seed)
-    present("Shares", found, {"Shares": evalkit.share_table(found)}, options)
+    tables, figures = ["Shares", *["Differences"] * compare], ["By group", "Over time"]
+    options.protect([predictions], tables=tables, figures=figures)
+    (known,) = options.load(gold, tables=tables, figures=figures)
+    found = evalkit.shares(
+        predictions,
+        known,
+        by=_fields(by),
+        split=options.split,
+        method=method,
+        compare=compare,
+        resamples=resamples,
+        seed=seed,
+    )
+    blocks = {"Shares": evalkit.share_table(found)}
+    if compare:
+        blocks["Differences"] = evalkit.difference_table(found)
+    if options.as_json:
+        notice(found.summary)
+    present(
+        "Shares", found, blocks, options, figures=lambda: evalkit.share_figures(found), figures_first=True
+    )
+
+
+@app.command()
+@grouped
+def agreement(
+    files: Annotated[
+        list[Path],
+        typer.Argument(
+            help="A file with several coders' codes, or one for each. Add any model's predictions."
+        ),
+    ],
+    resamples: Resamples = 2_000,
+    seed: Seed = 0,
+    *,
+    options: Reporting,
+) -> None:
+    """Measure how well coders agree with one another, and models with them: Krippendorff's alpha."""
+    from truegain.core.corpus import Corpus, load_label_set
+
+    options.protect(files, tables=["Agreement"])
+    label_set = load_label_set(options.labels)
+    distinct = {path.resolve(): path for path in files}.values()
+    corpora = [Corpus.load(path, label_set=label_set) for path in distinct]
+    found = evalkit.agreement(corpora, label_set=label_set, resamples=resamples, seed=seed)
+    present("Agreement", found, {"Agreement": evalkit.agreement_table(found)}, options, lead=[found.summary])
+
+
+def _fields(by: Sequence[str] | None) -> list[str]:
+    return list(dict.fromkeys(filter(None, map(str.strip, ",".join(by or []).split(",")))))

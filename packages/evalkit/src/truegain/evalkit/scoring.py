@@ -1,5 +1,6 @@
 """One model's scores, each with an interval."""
 
+from collections.abc import Sequence
 from dataclasses import field, replace
 from typing import Literal
 
@@ -10,6 +11,7 @@ from truegain.core.corpus import Corpus, Kind
 from truegain.core.errors import TruegainError
 from truegain.core.gold import GoldMatrix
 from truegain.core.scores import Floats, numbered, ratio
+from truegain.evalkit.group_scores import ScoresByGroup, by_group
 from truegain.evalkit.inputs.answers import Answers
 from truegain.evalkit.inputs.gold import FEW, Gold
 from truegain.evalkit.inputs.selection import failure_notes, select
@@ -82,6 +84,7 @@ class Scores(Result, kw_only=True):
     rows: int
     tested_on: Literal["human", "mixed", "synthetic"]
     notes: list[str]
+    by_group: ScoresByGroup | None = None
     gold: Gold = field(repr=False, compare=False)
     answers: Answers = field(repr=False, compare=False)
 
@@ -91,6 +94,7 @@ def score(
     *,
     split: Split | None = None,
     with_synthetic: bool = False,
+    by: Sequence[str] = (),
     resamples: int = RESAMPLES,
     seed: int = 0,
 ) -> Scores:
@@ -100,6 +104,7 @@ def score(
         predictions: Rows with a gold label and a prediction, probabilities or both.
         split: The rows to score. By default the test rows, if the file marks any.
         with_synthetic: Score synthetic test rows too, which gives the apparent score.
+        by: Fields whose values form groups, to score each and see whether the model errs alike in all.
         resamples, seed: Those of the bootstrap.
     """
     scored = select(predictions, split)
@@ -140,6 +145,7 @@ def score(
         rows=gold.size,
         tested_on="human" if not synthetic else "mixed" if scored.human else "synthetic",
         notes=notes,
+        by_group=by_group(gold, answers, by, corpus.name, resamples, seed) if by else None,
         gold=gold,
         answers=answers,
     )
@@ -165,5 +171,5 @@ def _vote_scores(gold: Gold, chosen: Floats, sets: Floats, bootstrap: Bootstrap)
         ceiling_macro_f1=ceiling,
         ceiling_accuracy=bootstrap.estimate(accuracy[:, 1], votes.weight),
         any_vote_f1=macro_f1(present, Counts.of(present, [sets], bootstrap), emotions)[0],
-        ties=round(present.weight.sum()) - gold.size,
+        ties=round((present.weight / gold.sampling).sum()) - gold.size,
     )

@@ -14,6 +14,7 @@ from truegain.core.labels import LabelSet
 from truegain.core.rows.units import generation_unit, units
 from truegain.core.scores import Floats, Ints, numbered
 from truegain.core.votes import Sentence, pool
+from truegain.evalkit.inputs.sampling import sampling_weights
 from truegain.evalkit.results import count
 
 # Below this many sentences, a class's F1 is uncertain by about ±0.2.
@@ -31,22 +32,36 @@ class Gold(GoldMatrix):
     units: Sequence[str]
     sentences: Sequence[Sentence]
     """With votes, the sentence of each row. Otherwise empty."""
+    sampling: Floats
+    """Each row's sampling weight, with a mean of 1. `positive` and `weight` include it."""
 
     @classmethod
     def read(cls, corpus: Corpus) -> "Gold":
         """The gold labels of a corpus in which every row has one."""
         rows, classes, sentences = corpus.rows, corpus.label_set.names, []
+        sampling = sampling_weights(rows, corpus.name)
         if corpus.kind == "votes":
             pooled = {id(row): sentence for sentence in pool(rows) for row in sentence.rows}
             sentences = [pooled[id(row)] for row in rows]
-            matrix = GoldMatrix.by_label(sentences, classes, multi_label=False, weight=_shares(sentences))
+            weight = _shares(sentences) * sampling
+            matrix = GoldMatrix.by_label(sentences, classes, multi_label=False, weight=weight)
         else:
-            matrix = GoldMatrix.of([row.counts for row in rows], classes, multi_label=corpus.kind == "multi")
+            targets = [row.counts for row in rows]
+            matrix = GoldMatrix.of(targets, classes, multi_label=corpus.kind == "multi", weight=sampling)
         if not matrix.positive.any():
             cause = "the votes on every sentence are tied" if sentences else "every list of labels is empty"
             raise TruegainError(f"{corpus.name} has no gold label to score against: {cause}.")
         unit_names = units(map(_grouped, rows)).to_list()
-        return cls(matrix.positive, matrix.weight, rows, corpus.label_set, corpus.kind, unit_names, sentences)
+        return cls(
+            matrix.positive,
+            matrix.weight,
+            rows,
+            corpus.label_set,
+            corpus.kind,
+            unit_names,
+            sentences,
+            sampling,
+        )
 
     @property
     def classes(self) -> list[str]:
@@ -57,13 +72,18 @@ class Gold(GoldMatrix):
         return self.kind == "multi"
 
     @property
+    def weighted(self) -> bool:
+        """Whether the rows were drawn with unequal chances."""
+        return bool(np.ptp(self.sampling) > 1e-9)
+
+    @property
     def size(self) -> int:
         """How many rows are scored; with votes, how many sentences that have a plurality label."""
-        return round(float(self.weight.sum()))
+        return round(float((self.weight / self.sampling).sum()))
 
     @cached_property
     def support(self) -> list[float]:
-        return [count(rows) for rows in self.positive.sum(axis=0)]
+        return [count(rows) for rows in (self.positive / self.sampling[:, None]).sum(axis=0)]
 
     @cached_property
     def sentence_counts(self) -> Ints:
@@ -75,7 +95,7 @@ class Gold(GoldMatrix):
     @property
     def notes(self) -> list[str]:
         """What the reader of a score on these rows must know."""
-        notes = []
+        notes = ["Rows count by their sampling weights."] if self.weighted else []
         if absent := [label for label, rows in zip(self.classes, self.support, strict=True) if not rows]:
             notes.append(f"A class with no test row counts as 0 in macro scores: {', '.join(absent)}.")
         sizes = np.bincount(numbered(self.units))
@@ -88,12 +108,14 @@ class Gold(GoldMatrix):
 
     def every_vote(self) -> "Gold":
         """The view in which every vote is a test row."""
-        votes = GoldMatrix.by_vote(self.sentences, self.classes, weight=_shares(self.sentences))
+        votes = GoldMatrix.by_vote(
+            self.sentences, self.classes, weight=_shares(self.sentences) * self.sampling
+        )
         return replace(self, positive=votes.positive, weight=votes.weight)
 
     def any_vote(self) -> GoldMatrix:
         """The view in which a class is present when one coder in five chose it."""
-        weight = _shares(self.sentences)
+        weight = _shares(self.sentences) * self.sampling
         return GoldMatrix.by_label(self.sentences, self.classes, multi_label=True, weight=weight)
 
 

@@ -1,13 +1,14 @@
 """Which rows of a prediction file are scored."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from truegain.core.contract import Row, Split, SyntheticCheck
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.leaks import FAILURE, REMEDY
 from truegain.core.project import SAMPLE_NOTE, from_sample
+from truegain.evalkit.inputs.sampling import AUDIT, out_of_fold, picked_on_purpose
 
 _PREFERENCE: tuple[Split | None, ...] = ("test", None, "validation", "train")
 
@@ -31,6 +32,7 @@ def select(corpus: Corpus, split: Split | None = None) -> ScoredRows:
     """The rows to score: those of `split`, by default the test rows if the file marks any.
 
     A row that the model learned, or was chosen on, counts for that split, whichever the file claims.
+    A row that was picked for doubt or rarity is no test row.
     """
     rows = _as_the_model_met_them(corpus.rows)
     labelled = [row for row in rows if row.labelled]
@@ -39,6 +41,16 @@ def select(corpus: Corpus, split: Split | None = None) -> ScoredRows:
             f'{corpus.name} has no gold labels. Each row needs "label", "labels" or "votes" beside its '
             '"prediction". To name another column, use `corpus import --label-column`.'
         )
+    picked = sum(map(picked_on_purpose, labelled)) if split in ("test", None) else 0
+    if picked:
+        if picked == len(labelled):
+            raise TruegainError(
+                f"{corpus.name} has only rows that were picked for doubt or rarity, which are unlike the "
+                f"corpus. {AUDIT}"
+            )
+        rest = select(replace(corpus, rows=[r for r in corpus.rows if not picked_on_purpose(r)]), split)
+        note = f"{corpus.name}: rows that were picked for doubt or rarity are left out ({picked:,})."
+        return replace(rest, notes=[*rest.notes, note])
     moved = sum(given.split == "test" != row.split for given, row in zip(corpus.rows, rows, strict=True))
     if split is None:
         split = held_out_split({r.split for r in rows if r.origin == "original"} or {r.split for r in rows})
@@ -83,6 +95,8 @@ def _as_the_model_met_them(rows: Sequence[Row]) -> list[Row]:
     marks_test = any(row.split == "test" for row in rows)
 
     def met(row: Row) -> Row:
+        if out_of_fold(row) and row.origin == "original":
+            return row.replace(split="test")
         kept = row.model_split in (None, row.split) or row.split == "train"
         if kept or (row.model_split == "test" and (marks_test or row.split)):
             return row

@@ -66,7 +66,7 @@ def model_figures(scores: Scores) -> dict[str, Figure]:
     return figures
 
 
-def _short(label: str) -> str:
+def shortened(label: str) -> str:
     """The label within 28 letters' width, cut between whole characters."""
     letters = regex.findall(r"\X", label)
     fitting = 28 * len(letters) // max(cell_len(label), 1)
@@ -96,9 +96,9 @@ def _confusion(name: str, condition: Condition, gold: Gold) -> Figure:
         figure.colorbar(image, label="Share of the rows (%)")
         step = math.ceil(len(counts) / _DRAWN)
         across = 1 if gold.multi_label else step
-        ticks, labels = range(0, len(columns), across), map(_short, columns[::across])
+        ticks, labels = range(0, len(columns), across), map(shortened, columns[::across])
         axes.set_xticks(ticks, labels, rotation=45, ha="right", rotation_mode="anchor")
-        axes.set_yticks(range(0, len(counts), step), map(_short, gold.classes[::step]))
+        axes.set_yticks(range(0, len(counts), step), map(shortened, gold.classes[::step]))
         axes.set(xlabel="Outcome" if gold.multi_label else "Predicted class", ylabel="True class")
         for (row, column), share in np.ndenumerate(shares) if annotated else ():
             text = f"{counts[row, column]:,.1f}".removesuffix(".0") + f"\n{share:.1%}"
@@ -126,7 +126,7 @@ def _curves(kind: str, conditions: Mapping[str, Condition], gold: Gold, classes:
         for position, k in enumerate(classes, 1):
             axes = figure.add_subplot(down, across, position)
             _panel(axes, kind, conditions, k)
-            axes.set_title(_short(gold.classes[k]))
+            axes.set_title(shortened(gold.classes[k]))
         lines, _ = axes.get_legend_handles_labels()
         figure.legend(lines, [name for name, runs in conditions.items() if runs], loc="outside lower center")
     names = [gold.classes[k] for k in classes]
@@ -186,7 +186,7 @@ def _effects(effect: Effect, baseline_name: str, augmented_name: str) -> Figure:
         axes.errorbar(true, place, xerr=reach, fmt="none", ecolor="black", elinewidth=1, capsize=2)
         axes.axvline(0, color="black", linewidth=0.8)
         axes.axhline(len(shown) - 1.5, color="0.7", linewidth=0.8)
-        axes.set_yticks(at, [_short(label) for label, _ in shown])
+        axes.set_yticks(at, [shortened(label) for label, _ in shown])
         axes.set(xlabel=f"Change in F1, {augmented_name} − {baseline_name}", ylim=(len(shown) - 0.4, -0.6))
         axes.grid(axis="x", color="0.9")
         figure.legend(loc="outside upper center", ncols=2)

@@ -1,9 +1,8 @@
-"""Leaks, changed answers and shares as tables."""
+"""Leaks and changed answers as tables."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
 from truegain.core.report.blocks import Cell, Table
-from truegain.evalkit.class_shares import Shares
 from truegain.evalkit.error_analysis import ChangedAnswer, Errors
 from truegain.evalkit.leaks import Leakage
 
@@ -54,20 +53,3 @@ def _sentences(title: str, mistake: str, changes: Sequence[ChangedAnswer]) -> Ta
         near = next(((n.text, n.label, n.similarity) for n in change.nearest), [None] * len(further))
         rows.append([change.id, change.text, change.gold, change.mistaken_for, *near])
     return Table(title, ["Id", "Sentence", "Gold", mistake, *further], rows)
-
-
-def share_table(found: Shares) -> Table:
-    """A row for each group and class, as plotting libraries want it."""
-    rows: list[list[Cell]] = []
-    for group in found.groups:
-        for label, share in group.shares.items():
-            value = share.corrected
-            corrected = [None] * 3 if value is None else [float(value), *value.interval]
-            rows.append([*group.group.values(), group.rows, label, share.predicted, *corrected])
-    return Table(
-        "Share of each class" + (f" by {' and '.join(found.by)}" if found.by else ""),
-        [*found.by, "Rows", "Class", "Predicted", "Corrected", "95% from", "to"],
-        rows,
-        f"Corrected for the errors of the model's {found.based_on} on {found.gold_rows:,} gold rows, "
-        "assuming that it errs alike in every group.",
-    )

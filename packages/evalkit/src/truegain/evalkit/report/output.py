@@ -21,6 +21,7 @@ def present(
     figures: Callable[[], Mapping[str, Table | Figure]] = dict,
     lead: Sequence[str] = (),
     shorten: bool = False,
+    figures_first: bool = False,
 ) -> None:
     """Print the result and write the files that were asked for. Figures are drawn only for those."""
     data = result.to_dict()
@@ -42,6 +43,8 @@ def present(
             "Figures": [block for block in blocks.values() if isinstance(block, Figure)],
             "Notes": [note for note in data["notes"] if note != SAMPLE_NOTE],
         }
+        if figures_first:
+            parts = {"Figures": parts["Figures"], **parts}
         lead = [*lead, *(note for note in data["notes"] if note == SAMPLE_NOTE)]
         write_page(options.report, title, [Section(*part) for part in parts.items() if part[1]], lead=lead)
         notice(f"Wrote {options.report}.")

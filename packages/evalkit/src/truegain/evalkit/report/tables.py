@@ -1,9 +1,11 @@
-"""Scores and effects as tables."""
+"""Scores, effects and agreement as tables."""
 
 from collections.abc import Mapping
 from itertools import chain, compress
 
 from truegain.core.report.blocks import Cell, Change, Rows, Table
+from truegain.evalkit.coder_agreement import Agreement
+from truegain.evalkit.group_scores import ScoresByGroup
 from truegain.evalkit.inputs.gold import FEW
 from truegain.evalkit.results import Estimate
 from truegain.evalkit.scoring import Scores
@@ -81,7 +83,49 @@ def model_tables(scores: Scores) -> dict[str, Table]:
         rows = [(name, *(_cell(getattr(c, x)) for x in _OF_PROBABILITIES)) for name, c in classes.items()]
         columns = ["Class", *map(_heading, _OF_PROBABILITIES)]
         tables["Probabilities"] = Table("Probabilities by class", columns, rows, note)
-    return tables
+    return tables | (_group_tables(scores.by_group) if scores.by_group else {})
+
+
+def _group_tables(found: ScoresByGroup) -> dict[str, Table]:
+    fields = " and ".join(found.by)
+    overall: Rows = [[*g.group.values(), g.rows, _cell(g.macro_f1), _cell(g.accuracy)] for g in found.groups]
+    classes: Rows = [
+        [label, *g.group.values(), c.support, *map(_cell, (c.recall, c.precision, c.f1)), Change(c.bias)]
+        for label in found.groups[0].per_class
+        for g in found.groups
+        for c in [g.per_class[label]]
+    ]
+    return {
+        "Groups": Table(
+            f"Scores by {fields}",
+            [*found.by, "Rows", "Macro-F1", "Accuracy"],
+            overall,
+            f"{_INTERVALS} A class that a group lacks counts as 0 in its macro-F1.",
+        ),
+        "Classes by group": Table(
+            f"Each class by {fields}",
+            ["Class", *found.by, "Rows", "Recall", "Precision", "F1", "Bias"],
+            classes,
+            f"{_INTERVALS} Bias is the class's share of the model's answers, less its true share.",
+        ),
+    }
+
+
+def agreement_table(found: Agreement) -> Table:
+    """Krippendorff's alpha by class and overall: a column for the coders, and one or two for each model."""
+    columns: dict[str, list[Cell]] = {}
+    coders = [("Coders", found.coders)] if found.coders else []
+    for name, each in [*coders, *((f"{name} with a coder", each) for name, each in found.models.items())]:
+        alphas = [*each.per_class.values(), each.overall]
+        columns[name] = [_cell(own.alpha) for own in alphas]
+        if each.overall.difference is not None:
+            heading = "Difference" if len(found.models) == 1 else f"{name}, less the coders"
+            columns[heading] = [_signed(own.difference) for own in alphas]
+    rows = list(zip([*each.per_class, "All classes"], *columns.values(), strict=True))
+    note = f"{_INTERVALS} 1 is perfect agreement, and 0 that of chance. Each class is taken against the rest."
+    if len(columns) > len(found.models) + len(coders):
+        note += " A difference is the model's alpha less the coders' on the same texts."
+    return Table("Agreement (Krippendorff's alpha)", ["Class", *columns], rows, note)
 
 
 def _heading(field: str) -> str:

@@ -33,9 +33,7 @@ class Bootstrap:
     """Resamples the units of one set of rows. `units` names each row's unit."""
 
     def __init__(self, units: Iterable[Hashable], resamples: int, seed: int | Sequence[int]) -> None:
-        if not 100 <= resamples <= 1_000_000:
-            raise TruegainError(f"{resamples:,} resamples were asked for. Choose from 100 to 1,000,000.")
-        self.resamples = resamples
+        self.resamples = require_resamples(resamples)
         self.random = np.random.default_rng(seed)
         unit = numbered(units)
         self._members = sparse.csr_array((np.ones(len(unit)), (unit, np.arange(len(unit)))))
@@ -70,6 +68,13 @@ class Bootstrap:
             shared = self.random.standard_gamma(shapes, (len(block), len(shapes)), np.float32)
             out[at : at + step] = np.hstack([shared, windows[block]]) @ tallies
 
+    def normal_means(self, values: Floats) -> Floats:
+        """Draws of the column means from their normal approximation, which is quicker for many units."""
+        mean = values.mean(axis=0)
+        by_unit = self._members @ (values - mean) / len(values)
+        root = np.linalg.qr(by_unit, mode="r")
+        return np.vstack([mean, mean + self.random.standard_normal((self.resamples, len(root))) @ root])
+
     def effective_units(self, mass: Floats) -> Floats:
         """For each column, how many equal units would hold as much evidence (Kish): (Σm)² / Σm²."""
         by_unit = self._members @ mass
@@ -98,6 +103,12 @@ class Bootstrap:
         """The draws with the tails of Student's t, for a spread that is itself judged from few cases."""
         df = np.maximum(degrees_of_freedom, 1)
         return _widened(draws, np.sqrt(df / self.random.chisquare(df, draws[1:].shape)))
+
+
+def require_resamples(resamples: int) -> int:
+    if not 100 <= resamples <= 1_000_000:
+        raise TruegainError(f"{resamples:,} resamples were asked for. Choose from 100 to 1,000,000.")
+    return resamples
 
 
 def one_per_row(columns: Ints, values: Floats, width: int) -> sparse.csr_array:

@@ -11,11 +11,14 @@ import numpy as np
 from scipy.optimize import nnls
 
 from truegain.core.scores import Floats, Mask, ratio
-from truegain.evalkit.results import Estimate
-from truegain.evalkit.stats.bootstrap import JEFFREYS, Bootstrap, estimate, unbiased_spread
+from truegain.evalkit.stats.bootstrap import JEFFREYS, Bootstrap, unbiased_spread
 
 # Too small to move a share, but it gives a class that is never predicted the share 0 and not any share.
 _RIDGE = 1e-4
+# From this many units on, a group's mean output is as good as normal.
+_MANY_UNITS = 300
+# A share that lies this far below 0 in all but this part of the resamples contradicts the correction.
+_IMPOSSIBLE, _BY_CHANCE = 0.001, 0.001
 
 
 @dataclass(frozen=True)
@@ -57,22 +60,30 @@ class Correction:
         observed = np.where(scarce[:, None], typical, rates[0])
         return cls(observed, inverses, typical, bootstrap.degrees_of_freedom(positive.sum(axis=1)))
 
-    def shares(self, outputs: Floats, bootstrap: Bootstrap) -> list[Estimate]:
-        """Each class's share of the rows that gave these outputs. Intervals count both samples' noise."""
+    def shares(self, outputs: Floats, bootstrap: Bootstrap) -> tuple[Floats, bool]:
+        """Draws of each class's share of the rows that gave these outputs, with both samples' noise.
+
+        And whether any mix of the classes could give such outputs. If none can, the errors here are others.
+        """
         ones = np.ones((len(outputs), 1))
-        sums, total = bootstrap.sums([outputs, ones])
-        means = sums / total
         degrees_of_freedom = bootstrap.degrees_of_freedom(ones[:, 0])
+        if degrees_of_freedom < _MANY_UNITS:
+            sums, total = bootstrap.sums([outputs, ones])
+            means = sums / total
+        else:
+            means = bootstrap.normal_means(outputs)
         # Pseudo-counts for the classes that a small set lacks. They widen the interval and do not move it.
         pseudo_counts = bootstrap.pseudo_count(ones.repeat(len(self.typical), axis=1))[1:]
-        means[1:] += (pseudo_counts - pseudo_counts.mean(axis=0)) @ (self.typical - means[0]) / total[1:]
+        means[1:] += (pseudo_counts - pseudo_counts.mean(axis=0)) @ (self.typical - means[0]) / len(outputs)
         means = bootstrap.student(unbiased_spread(means, degrees_of_freedom + 1), degrees_of_freedom)
 
         system = (self.rates + _RIDGE * np.eye(*self.rates.shape) * ~self.rates.any(axis=0)).T
         observed = nnls(system, means[0])[0]
         resampled = np.einsum("bo,boc->bc", means[1:], self.inverses)
+        if min(degrees_of_freedom, self.degrees_of_freedom) <= 0:
+            # A single unit says nothing of the noise, so the draws reach beyond every possible share.
+            resampled = bootstrap.random.uniform(-1, 2, resampled.shape)
+        possible = bool((resampled > -_IMPOSSIBLE).mean(axis=0).min() >= _BY_CHANCE)
         # Resamples that centre below 0 or above 1 move to that bound, or clipping would leave no interval.
         median = np.median(resampled, axis=0)
-        draws = np.vstack([ratio(observed, observed.sum()), resampled + median.clip(0, 1) - median])
-        informed = min(degrees_of_freedom, self.degrees_of_freedom) > 0
-        return [estimate(column, informed=informed) for column in draws.T]
+        return np.vstack([ratio(observed, observed.sum()), resampled + median.clip(0, 1) - median]), possible

@@ -1,0 +1,138 @@
+"""A model's answers on a corpus, read some rows at a time, so that a large file need not be held."""
+
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from truegain.core.console import progress
+from truegain.core.contract import Row, derived_id
+from truegain.core.corpus import Corpus
+from truegain.core.errors import TruegainError
+from truegain.core.memory import no_collection
+from truegain.core.reading import iter_rows
+from truegain.core.scores import Floats, Ints, Mask
+from truegain.evalkit.inputs.answers import Answers, all_probabilities
+from truegain.evalkit.inputs.gold import Gold
+from truegain.evalkit.inputs.grouping import Cells, Groups
+from truegain.evalkit.inputs.sampling import field, out_of_fold
+from truegain.evalkit.stats.moments import crossed
+
+_ROWS_AT_ONCE = 20_000
+# Shorter texts may be other texts that happen to read the same.
+_TELLING_WORDS = 5
+_TELLING_TEXTS = 10
+# Rounding, quantising and batching move a probability by less.
+_SAME_ANSWER = 0.1
+
+
+@dataclass(frozen=True)
+class Predicted:
+    """The human rows of a corpus, as arrays over the gold rows' classes."""
+
+    name: str
+    answers: Answers
+    groups: Groups
+    unit: Ints
+    """Rows are resampled by their `group`, and by text where they have none or their whole group has one."""
+    clustered: Mask
+    """For each group, whether its rows have more than one `group`."""
+    texts: Ints
+    """A checksum of each row's text."""
+    models: set[str]
+
+    @classmethod
+    def read(cls, source: Corpus | Path, gold: Gold, by: Sequence[str]) -> "Predicted":
+        name = source.name if isinstance(source, Corpus) else str(source)
+        rows = iter(source.rows) if isinstance(source, Corpus) else iter_rows(source)
+        cells, parts, sums, models, total = Cells(by, name), [], [], set[object](), 0
+        with no_collection(), progress("Reading predictions") as advance:
+            while batch := list(islice(rows, _ROWS_AT_ONCE)):
+                total += len(batch)
+                if human := [row for row in batch if row.origin == "original"]:
+                    cells.add(human)
+                    parts.append(_answers(Corpus(human, gold.label_set, name), gold.multi_label))
+                    sums.append([_checksums(r.text for r in human), _checksums(r.group for r in human)])
+                    models |= {str(field(row, "predicted_by") or "") for row in human}
+                advance(len(batch))
+        if not parts:
+            kind = "only synthetic rows. Shares are those of human text" if total else "no rows"
+            raise TruegainError(f"{name} has {kind}.")
+        texts, clusters = np.hstack(sums)
+        groups = Groups.of(cells.require(), len(texts))
+        clustered = np.bincount(crossed(groups.of_row, clusters)[1]) > 1
+        unit = np.where(clustered[groups.of_row] & (clusters > 0), clusters + 2**32, texts)
+        answers = _joined(parts, name)
+        if left_out := total - len(texts):
+            answers = replace(
+                answers, notes=[*answers.notes, f"{name}: synthetic rows are left out ({left_out:,})."]
+            )
+        return cls(name, answers, groups, unit, clustered, texts, set(map(str, models)) - {""})
+
+    def require_same_model(self, gold: Corpus, answers: Answers) -> None:
+        """Refuse gold rows that another model predicted, going by the names, or else by texts in both."""
+        theirs = {str(name) for row in gold.rows if (name := field(row, "predicted_by"))}
+        folds = any(map(out_of_fold, gold.rows))
+        remedy = (
+            "Out-of-fold predictions need the corpus predicted by the mean of those same models."
+            if folds
+            else "Predict both files with one model."
+        )
+        if self.models and theirs and self.models != theirs:
+            own, other = (
+                ", ".join(f'"{n:.80}"' for n in sorted(names)[:5]) for names in (self.models, theirs)
+            )
+            raise TruegainError(
+                f"{self.name} was predicted by {own}, and {gold.name} by {other}. One model's errors cannot "
+                f"correct another's answers. {remedy}"
+            )
+        if not folds and not (self.models and theirs):
+            both, differing = self._differing(gold.rows, answers)
+            if both >= _TELLING_TEXTS and 4 * differing > both:
+                raise TruegainError(
+                    f"{self.name} and {gold.name} come from different models: of {both:,} texts that stand "
+                    f"in both, {differing:,} have other answers. {remedy} If one model answers differently "
+                    'each time, give its name in a column "predicted_by" of both.'
+                )
+
+    def _differing(self, rows: Sequence[Row], answers: Answers) -> tuple[int, int]:
+        """How many texts stand once in each file, and how many of those have different answers."""
+        sums = _checksums(row.text if len(row.text.split()) >= _TELLING_WORDS else None for row in rows)
+        places: dict[int, list[int]] = defaultdict(list)
+        for at in np.flatnonzero(np.isin(self.texts, sums[sums > 0])).tolist():
+            places[self.texts[at]].append(at)
+        distinct, first, counts = np.unique(sums, return_index=True, return_counts=True)
+        once = zip(distinct[counts == 1], first[counts == 1], strict=True)
+        pairs = np.array([(places[s][0], at) for s, at in once if len(places[s]) == 1], int).reshape(-1, 2)
+        own, other = all_probabilities([self.answers, answers]) or (self.answers.chosen, answers.chosen)
+        gaps: Floats = np.abs(own[pairs[:, 0]] - other[pairs[:, 1]]).max(axis=1)
+        return len(pairs), int((gaps > _SAME_ANSWER).sum())
+
+
+def _checksums(texts: Iterable[str | None]) -> Ints:
+    """A number for each text, in any letter case, and 0 for none. Rare clashes only widen an interval."""
+    sums = [zlib.crc32(text.lower().encode(errors="replace")) if text else 0 for text in texts]
+    return np.array(sums, dtype=np.intp)
+
+
+def _answers(corpus: Corpus, multi_label: bool) -> Answers:
+    for row in corpus.rows:
+        if row.prediction is None and not row.probabilities:
+            # The refusal names the row by its id.
+            row.id = row.id or derived_id(row.text)
+    return Answers.read(corpus, multi_label=multi_label)
+
+
+def _joined(parts: Sequence[Answers], name: str) -> Answers:
+    if len(parts) == 1:
+        return parts[0]
+    given, chosen = all_probabilities(parts), np.vstack([part.chosen for part in parts])
+    first = next((part.notes for part in parts if part.notes), [])
+    notes = [f"{note} That is in the first {_ROWS_AT_ONCE:,} rows that have any." for note in first]
+    if not given and not notes and any(part.probabilities is not None for part in parts):
+        notes.append(f"{name}: some rows lack probabilities, so none are used.")
+    return Answers(chosen, np.vstack(given) if given else None, notes)

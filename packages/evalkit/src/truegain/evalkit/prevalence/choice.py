@@ -1,0 +1,104 @@
+"""Which method the files bear out."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from truegain.core.errors import TruegainError
+from truegain.evalkit.inputs.sampling import AUDIT, field, picked_on_purpose
+from truegain.evalkit.prevalence.files import Files
+from truegain.evalkit.stats.assumptions import against_equal_errors, against_random_sample
+
+Method = Literal["ppi", "correction"]
+
+# Below the first p-value the correction is preferred, and below the second PPI is ruled out.
+_DOUBTED, _REFUTED = 0.025, 0.002
+# Sampling weights say how the rows were drawn, so it takes more to doubt them.
+_DESIGN_REFUTED = 1e-5
+_UNEQUAL_ERRORS = 0.05
+_FEWEST_MATCHED = 30
+
+
+@dataclass(frozen=True)
+class Choice:
+    method: Method | None
+    """None where the files contradict both."""
+    reason: str
+
+
+def choose(files: Files, wanted: Method | None) -> Choice:
+    """PPI where the gold rows pass for a random sample of each group, else the correction, else none."""
+    name = files.gold_name
+    if wanted not in (None, "ppi", "correction"):
+        raise TruegainError(f'There is no method "{wanted}". Choose "ppi" or "correction".')
+    if all(map(picked_on_purpose, files.gold.rows)):
+        picked = f"The rows of {name} were picked for doubt or rarity, so they are unlike the corpus."
+        if wanted:
+            raise TruegainError(f"{picked} {AUDIT}")
+        return Choice(None, f"{picked} {AUDIT}")
+    if obstacle := _unmatched(files):
+        if wanted == "ppi":
+            raise TruegainError(
+                f"--method ppi needs gold rows from the corpus's groups, and {obstacle}. {AUDIT}"
+            )
+        return Choice("correction", f"Prediction-powered inference is not possible, since {obstacle}.")
+
+    p_value, unlike = _against_ppi(files)
+    weighted = all(field(row, "sampling_weight") for row in files.gold.rows)
+    doubted, refuted = (_DESIGN_REFUTED, _DESIGN_REFUTED) if weighted else (_DOUBTED, _REFUTED)
+    if wanted == "ppi":
+        return Choice("ppi", f"It was asked for{f', although {unlike}' * (p_value < doubted)}.")
+    if wanted is None and p_value >= doubted:
+        return Choice("ppi", "The model's answers on the gold rows are like those on the corpus.")
+    unequal = _against_correction(files)
+    if wanted:
+        return Choice(wanted, f"It was asked for{f', although {unequal}' * bool(unequal)}.")
+    if not unequal:
+        return Choice("correction", f"Prediction-powered inference is not used, since {unlike}.")
+    if p_value >= refuted:
+        return Choice(
+            "ppi", f"The correction is not used, since {unequal}. Yet there is a weak sign that {unlike}."
+        )
+    return Choice(None, f"Neither method holds: {unlike}, and {unequal}. {AUDIT}")
+
+
+def _unmatched(files: Files) -> str:
+    """Why the gold rows cannot stand for the corpus's groups, if they cannot."""
+    if files.lacking:
+        return f'{files.gold_name} lacks the field "{files.lacking[0]}"'
+    matched = int(files.gold_rows.sum())
+    if not matched or matched < min(_FEWEST_MATCHED, files.gold.size / 2):
+        return f"only {matched} rows of {files.gold_name} belong to a group of {files.corpus.name}"
+    return ""
+
+
+def _against_ppi(files: Files) -> tuple[float, str]:
+    """The p-value of a random sample, and what speaks against one."""
+    sizes = [rows for rows in files.gold.support if rows]
+    unweighted = not files.gold.weighted and not files.gold.multi_label
+    marked = all(field(row, "picked") for row in files.gold.rows)
+    # A weak model does not notice that classes were drawn in equal numbers, but chance seldom gives those.
+    if unweighted and not marked and len(sizes) > 1 and min(sizes) == max(sizes) >= 10:
+        return _REFUTED, f"the gold rows look drawn by class, with {sizes[0]:,} of each"
+    found = against_random_sample(files.sample, files.summary)
+    where = f" of {files.corpus.groups.name(found.group)}" if found.group is not None else ""
+    finding = found.finding(files.gold.classes)
+    return found.p_value, (
+        f"the gold rows are no random sample of the corpus (the model finds {finding} in the gold "
+        f"rows{where} than in the corpus, {found.significance})"
+    )
+
+
+def _against_correction(files: Files) -> str:
+    """What shows that the errors differ between groups, if anything does."""
+    if np.count_nonzero(files.gold_rows) < 2:
+        return ""
+    found = against_equal_errors(files.sample, multi_label=files.gold.multi_label)
+    if found.p_value >= _UNEQUAL_ERRORS:
+        return ""
+    finding, where = found.finding(files.gold.classes), files.corpus.groups.name(found.group or 0)
+    return (
+        f"the model errs differently by group (for the same true labels it finds {finding} in {where} "
+        f"than elsewhere, {found.significance})"
+    )

@@ -1,0 +1,130 @@
+"""A corpus and its gold rows, read and set side by side."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from truegain.core.contract import Row, Split
+from truegain.core.corpus import Corpus
+from truegain.core.errors import TruegainError
+from truegain.core.leaks import FAILURE, REMEDY
+from truegain.core.project import SAMPLE_NOTE, from_sample
+from truegain.core.scores import Floats, Ints, Mask, numbered
+from truegain.core.text import match_key
+from truegain.evalkit.inputs.answers import Answers, all_probabilities
+from truegain.evalkit.inputs.gold import Gold
+from truegain.evalkit.inputs.grouping import Cells, Groups
+from truegain.evalkit.inputs.predicted import Predicted
+from truegain.evalkit.inputs.sampling import drawn_at_random, field, out_of_fold, picked_on_purpose
+from truegain.evalkit.inputs.selection import select, synthetic_check
+from truegain.evalkit.stats.moments import crossed
+from truegain.evalkit.stats.samples import Outputs, Sample
+
+# So many rows that are known to be random are worth more alone than beside rows that may not be.
+_OWN_SAMPLE = 100
+
+
+@dataclass(frozen=True)
+class Files:
+    corpus: Predicted
+    gold: Gold
+    gold_name: str
+    tested: Answers
+    """The model's answers on the gold rows."""
+    by: Sequence[str]
+    lacking: list[str]
+    """The fields of `by` that the gold rows lack."""
+    group: Ints
+    """Each gold row's group in the corpus, or -1."""
+    notes: list[str]
+
+    @classmethod
+    def read(
+        cls, predictions: Corpus | Path | Predicted, gold: Corpus, by: Sequence[str], split: Split | None
+    ) -> "Files":
+        if synthetic_check(gold) == "failed":
+            raise TruegainError(f"{gold.name} cannot show the model's errors. {FAILURE} {REMEDY}")
+        rows, notes = _gold_rows(gold, split)
+        if not rows:
+            raise TruegainError(f"{gold.name} has only synthetic rows. Shares are those of human text.")
+        gold = replace(gold, rows=rows)
+        known = Gold.read(gold)
+        corpus = predictions if isinstance(predictions, Predicted) else Predicted.read(predictions, known, by)
+        tested = Answers.read(gold, multi_label=known.multi_label)
+        corpus.require_same_model(gold, tested)
+        cells = Cells(by, gold.name).add(rows)
+        group = np.full(len(rows), -1) if cells.lacking else Groups.of(cells, len(rows)).among(corpus.groups)
+        notes += [*tested.notes, *corpus.answers.notes]
+        if any(map(out_of_fold, rows)):
+            notes.append(
+                f"{gold.name} has out-of-fold predictions, so {corpus.name} is taken to hold the mean of "
+                "those same models (cross-prediction)."
+            )
+        return cls(corpus, known, gold.name, tested, by, cells.lacking, group, notes)
+
+    @cached_property
+    def probabilities(self) -> list[Floats]:
+        """Those on the gold rows and on the corpus, or none if either lacks them."""
+        return all_probabilities([self.tested, self.corpus.answers])
+
+    @property
+    def outputs(self) -> list[Floats]:
+        """On the gold rows and on the corpus: the probabilities, or else 1 for each class given."""
+        return self.probabilities or [self.tested.chosen, self.corpus.answers.chosen]
+
+    @cached_property
+    def summary(self) -> Outputs:
+        return Outputs.of(self.outputs[1], self.corpus.groups.of_row, self.corpus.unit)
+
+    @cached_property
+    def sample(self) -> Sample:
+        """The gold rows that belong to a group of the corpus."""
+        return sample_of(self.gold, self.outputs[0], self.group, self.corpus.clustered)
+
+    @cached_property
+    def gold_rows(self) -> Ints:
+        """How many gold rows with a label each group of the corpus has."""
+        counted = self.gold.weight / self.gold.sampling
+        return (
+            np.bincount(self.group + 1, counted, len(self.corpus.clustered) + 1)[1:].round().astype(np.intp)
+        )
+
+
+def sample_of(gold: Gold, outputs: Floats, group: Ints, clustered: Mask | None = None) -> Sample:
+    """The gold rows whose `group` is not -1. `clustered` are the groups known to consist of several units."""
+    kept = np.flatnonzero(group >= 0)
+    rows, group, unit = [gold.rows[i] for i in kept], group[kept], numbered(gold.units)[kept]
+    # Where the group is one speech, the question is about that speech, and its sentences are the units.
+    several = np.bincount(crossed(group, unit)[1])[group] > 1
+    if not (several := several if clustered is None else several | clustered[group]).all():
+        unit = np.where(several, unit, len(gold.rows) + numbered(match_key(row.text) for row in rows))
+    truth, decided = (gold.positive[kept] > 0).astype(float), (gold.weight[kept] > 0).astype(float)
+    strata = numbered(field(row, "stratum") if drawn_at_random(row) else None for row in rows)
+    return Sample(truth, outputs[kept], group, unit, gold.sampling[kept], strata, decided)
+
+
+def _gold_rows(gold: Corpus, split: Split | None) -> tuple[list[Row], list[str]]:
+    """The test rows. Rows that were drawn at random need no mark as such, and go before any others."""
+    labelled = [row for row in gold.human if row.labelled]
+    if labelled and all(map(picked_on_purpose, labelled)):
+        # These yield no share, but they name the classes.
+        return labelled, []
+    unmet = (r for r in labelled if {r.split, r.model_split} <= {"test", None} or out_of_fold(r))
+    drawn = [] if split else list(filter(drawn_at_random, unmet))
+    others = sum(not picked_on_purpose(row) for row in labelled) - len(drawn)
+    if len(drawn) >= _OWN_SAMPLE or (drawn and not others):
+        notes = [SAMPLE_NOTE] * from_sample(drawn)
+        if left_out := len(labelled) - len(drawn):
+            notes.append(
+                f"{gold.name}: only the {len(drawn):,} rows that were drawn at random and are new to the "
+                f"model count; {left_out:,} others are left out."
+            )
+        return drawn, notes
+    scored = select(gold, split)
+    if drawn and scored.human and scored.human[0].split not in ("test", None):
+        return drawn, []
+    ids = {row.id for row in scored.human}
+    return [*scored.human, *(row for row in drawn if row.id not in ids)], scored.notes

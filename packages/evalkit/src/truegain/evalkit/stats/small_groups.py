@@ -1,0 +1,80 @@
+"""Shares of groups with few gold rows, with strength borrowed from the other groups (Fay and Herriot 1979).
+
+A line through the other groups gives a group's share from the model's mean output there. The group's own
+estimate and the line's are averaged, each by its precision. The line's precision depends on how far groups
+stray from it, which is estimated too, and is taken to be large until enough groups show otherwise.
+"""
+
+import numpy as np
+from scipy import special
+
+from truegain.core.scores import Floats, ratio
+from truegain.evalkit.stats.moments import Moments
+from truegain.evalkit.stats.ppi import Direct
+
+ENOUGH = 50
+"""A group with this many gold rows rests on them alone, and borrowing fills a smaller one up to no more."""
+
+# The variance of groups about the line, as a part of p·(1 − p). The prior is flat in its square root.
+_ROOTS = np.geomspace(0.02, 1, 16)
+# Some groups stray much further than a normal distribution allows. Student's t with 4 degrees of freedom
+# has twice its variance.
+_HEAVY_TAILS = 2
+
+
+def borrow(direct: Direct, output: Floats, gold_rows: Floats) -> tuple[Floats, Moments]:
+    """Each group's shares and their spread, given its mean `output` and a column of its `gold_rows`."""
+    if len(output) == 1 or gold_rows.min() >= ENOUGH:
+        return direct.estimate, direct.spread
+    expected, variance = _line(direct, output)
+    noise = expected * (1 - expected) * direct.unexplained
+    # However alike the other groups are, this one may differ.
+    variance = np.maximum(variance, noise / ENOUGH)
+    lent = np.minimum(noise / variance, np.maximum(ENOUGH - gold_rows, 0))
+    own, spread = ratio(direct.rows, direct.rows + lent), direct.spread
+    # The third moment of a beta distribution with this mean and variance.
+    third = 2 * (1 - 2 * expected) * variance**2 / (expected * (1 - expected) + variance)
+    return own * direct.estimate + (1 - own) * expected, Moments(
+        own * spread.mean + (1 - own) * expected,
+        own**2 * spread.variance + (1 - own) ** 2 * variance,
+        own**3 * spread.third + (1 - own) ** 3 * third,
+    )
+
+
+def _line(direct: Direct, output: Floats) -> tuple[Floats, Floats]:
+    """The share that the other groups lead one to expect in each group, and the variance about it."""
+    rows, total = direct.rows, direct.rows.sum(axis=0)
+    least = 0.5 / (total + 1)
+    share = ratio((rows * direct.estimate).sum(axis=0), total).clip(least, 1 - least)
+    usual = ratio((rows * output).sum(axis=0), total)
+    x, y = output - usual, direct.estimate - share
+    # Before the groups are seen, the slope is 1, give or take 1.
+    binomial = share * (1 - share)
+    y = y - x
+    fits, evidence = [], []
+    for root in _ROOTS:
+        precision = rows / (binomial * (direct.unexplained + rows * root**2))
+        terms = precision * np.array([np.ones_like(x), x, x * x, y, x * y, y * y])
+        sums = terms.sum(axis=1, keepdims=True)
+        sums[[0, 2]] += 1
+        level, slope, determinant = _solve(sums)
+        misfit = sums[5] - level * sums[3] - slope * sums[4]
+        scales = np.log(precision, out=np.zeros_like(x), where=rows > 0).sum(axis=0)
+        evidence.append(np.log(root) + (scales - np.log(determinant) - misfit) / 2)
+        others = sums - terms
+        level, slope, determinant = _solve(others)
+        unsure = (others[2] - 2 * x * others[1] + x * x * others[0]) / determinant
+        fits.append([share + level + (1 + slope) * x, unsure])
+    belief = special.softmax(evidence, axis=0)
+    expected, unsure = (belief[:, None] * np.array(fits)).sum(axis=0)
+    # A line can pass below 0, where a share would seem to be known for sure.
+    expected = expected.clip(share / 4, 1 - (1 - share) / 4)
+    straying = _HEAVY_TAILS * (belief * _ROOTS[:, None, None] ** 2).sum(axis=0)
+    return expected, np.minimum(straying * np.maximum(binomial, expected * (1 - expected)) + unsure, 0.25)
+
+
+def _solve(sums: Floats) -> tuple[Floats, Floats, Floats]:
+    """The level and slope of a weighted least-squares line, and the determinant of its normal equations."""
+    n, x, xx, y, xy, _ = sums
+    determinant = n * xx - x * x
+    return (xx * y - x * xy) / determinant, (n * xy - x * y) / determinant, determinant

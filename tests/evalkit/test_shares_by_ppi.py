@@ -1,0 +1,172 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from tests.evalkit.populations import CLASSES, People
+from tests.evalkit.predictions import answers, corpus
+from truegain import evalkit
+from truegain.core.errors import TruegainError
+from truegain.core.jsonl import write_rows
+from truegain.core.report.drawing import render
+from truegain.evalkit.cli import app
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+ALIKE, UNLIKE = People.draw(3_000), People.draw(3_000, bias=1.5)
+RANDOM = np.random.default_rng(1).permutation(3_000)[:450]
+
+
+def shares(people, gold, records=None, **options):
+    rows = corpus(records or people.records(), CLASSES)
+    return evalkit.shares(rows, gold, **{"by": ["party"], "resamples": 300, **options})
+
+
+def values(found):
+    return np.array([[share.corrected for share in group.shares.values()] for group in found.groups], float)
+
+
+def by_class(people):
+    chance = people.truth @ [1, 3, 8, 8]
+    return np.random.default_rng(2).choice(3_000, 400, replace=False, p=chance / chance.sum())
+
+
+def test_random_gold_rows_give_true_shares_though_the_model_errs_by_group():
+    found = shares(UNLIKE, UNLIKE.gold(RANDOM))
+    assert found.method == "ppi" and "random sample of each group" in found.summary
+    assert values(found) == pytest.approx(UNLIKE.shares, abs=0.08)
+    assert values(found).sum(axis=1) == pytest.approx(1)
+    assert sum(group.gold_rows for group in found.groups) == found.gold_rows == 450
+    forced = shares(UNLIKE, UNLIKE.gold(RANDOM), method="correction")
+    assert np.nanmax(np.abs(values(forced) - UNLIKE.shares)) > 0.15
+    assert "although the model errs differently by group" in forced.reason
+
+
+def test_gold_rows_drawn_by_class_get_the_correction_or_nothing():
+    found = shares(ALIKE, ALIKE.gold(by_class(ALIKE)))
+    assert found.method == "correction" and "no random sample" in found.reason
+    assert values(found) == pytest.approx(ALIKE.shares, abs=0.08)
+    declined = shares(UNLIKE, UNLIKE.gold(by_class(UNLIKE)), compare=True)
+    assert declined.method is None and np.isnan(values(declined)).all()
+    assert "corpus pick --for audit" in declined.summary
+    assert not evalkit.share_figures(declined) and declined.differences[0].difference is None
+
+
+def test_gold_rows_without_the_field_get_the_correction():
+    gold = ALIKE.gold(RANDOM, party=None)
+    assert shares(ALIKE, gold).method == "correction"
+    with pytest.raises(TruegainError, match='lacks the field "party"'):
+        shares(ALIKE, gold, method="ppi")
+
+
+@pytest.mark.parametrize("purpose", ["rare", "doubt"])
+def test_picked_rows_are_never_a_sample(purpose):
+    picked = ALIKE.records(by_class(ALIKE), coded=True, picked=purpose)
+    assert shares(ALIKE, corpus(picked, CLASSES)).method is None
+    with pytest.raises(TruegainError, match="picked for doubt or rarity"):
+        shares(ALIKE, corpus(picked, CLASSES), method="ppi")
+    mixed = corpus(ALIKE.records(RANDOM, coded=True) + picked, CLASSES)
+    assert values(shares(ALIKE, mixed)) == pytest.approx(values(shares(ALIKE, ALIKE.gold(RANDOM))))
+
+
+def test_an_audit_counts_by_its_weights_and_goes_before_other_test_rows():
+    rows = by_class(ALIKE)
+    kind = ALIKE.truth.argmax(axis=1)
+    weights = (np.bincount(kind) / np.bincount(kind[rows]))[kind[rows]]
+    audit = ALIKE.records(rows, coded=True, picked="audit")
+    audit = [
+        row | {"sampling_weight": str(w), "stratum": row["label"]}
+        for row, w in zip(audit, weights, strict=True)
+    ]
+    others = ALIKE.records(range(200), label="proud", split="test")
+    found = shares(ALIKE, corpus(audit + others, CLASSES), by=[])
+    assert (found.method, found.gold_rows) == ("ppi", 400)
+    assert values(found)[0] == pytest.approx(ALIKE.truth.mean(axis=0), abs=0.03)
+
+
+def test_an_audit_row_needs_its_weight():
+    with pytest.raises(TruegainError, match='"r0" has no sampling_weight'):
+        shares(ALIKE, ALIKE.gold(RANDOM, picked="audit"))
+
+
+def test_out_of_fold_rows_are_gold_whatever_their_split():
+    fields = {"fold": 0, "model_split": "test", "split": "train", "predicted_by": "folds"}
+    found = shares(ALIKE, ALIKE.gold(RANDOM, **fields), ALIKE.records(predicted_by="folds"))
+    assert (found.method, found.gold_rows) == ("ppi", 450)
+    with pytest.raises(TruegainError, match="mean of those same models"):
+        shares(ALIKE, ALIKE.gold(RANDOM, **fields), ALIKE.records(predicted_by="refit"))
+
+
+def test_different_models_are_refused_by_name_or_by_their_answers():
+    with pytest.raises(TruegainError, match=r'predicted by "new", and gold\.jsonl by "old"'):
+        shares(ALIKE, ALIKE.gold(RANDOM, predicted_by="old"), ALIKE.records(predicted_by="new"))
+
+    def worded(records):
+        return [row | {"text": f"Das ist hier die {row['text']}"} for row in records]
+
+    gold = corpus(worded(ALIKE.records(RANDOM, coded=True)), CLASSES)
+    assert shares(ALIKE, gold, worded(ALIKE.records())).method == "ppi"
+    with pytest.raises(TruegainError, match="come from different models"):
+        shares(ALIKE, gold, worded(UNLIKE.records()))
+
+
+@pytest.mark.parametrize("rows", [1, 2, 7, 40, 450])
+@pytest.mark.parametrize("method", ["ppi", "correction"])
+def test_every_estimate_lies_inside_an_interval_that_has_a_width(rows, method):
+    found = shares(UNLIKE, UNLIKE.gold(RANDOM[:rows]), method=method, compare=True)
+    estimates = [share.corrected for group in found.groups for share in group.shares.values()]
+    given = [each for each in estimates + [d.difference for d in found.differences] if each is not None]
+    assert len(given) == 24 or method == "correction"
+    assert all(each.interval[0] <= each <= each.interval[1] and np.ptp(each.interval) > 0 for each in given)
+    json.dumps(found.to_dict(), allow_nan=False)
+
+
+def test_a_class_that_neither_model_nor_coders_saw_in_a_group_may_still_be_there():
+    gold = answers(("joy", "joy", 100), party="A") + answers(
+        ("joy", "joy", 60), ("fear", "fear", 40), party="B"
+    )
+    rows = [{"prediction": row["prediction"], "party": row["party"]} for row in gold * 10]
+    fear = evalkit.shares(corpus(rows), corpus(gold), by=["party"]).groups[0].shares["fear"].corrected
+    # Jeffreys' interval for 0 of 100 ends at 0.025.
+    assert fear == 0 and fear.interval == pytest.approx((0, 0.025), abs=0.002)
+
+
+def test_tied_votes_leave_the_share_of_the_plurality_label():
+    votes = [{"fear": 2}] * 30 + [{"joy": 2}] * 90 + [{"fear": 1, "joy": 1}] * 80
+    gold = [{"votes": own, "prediction": "fear" if len(own) == 2 else next(iter(own))} for own in votes]
+    found = evalkit.shares(corpus([{"prediction": row["prediction"]} for row in gold * 10]), corpus(gold))
+    assert (found.method, found.gold_rows) == ("ppi", 120)
+    assert found.groups[0].shares["fear"].corrected == pytest.approx(0.25, abs=0.005)
+
+
+@pytest.mark.parametrize("method", ["ppi", "correction"])
+def test_differences_hold_the_true_ones(method):
+    found = shares(ALIKE, ALIKE.gold(range(1_200)), method=method, compare=True)
+    pairs = [(d.group["party"], d.other["party"]) for d in found.differences[::4]]
+    assert pairs == [("B", "A"), ("C", "A"), ("C", "B")]
+    true = (ALIKE.shares[[1, 2, 2]] - ALIKE.shares[[0, 0, 1]]).ravel()
+    low, high = np.array([d.difference.interval for d in found.differences]).T
+    assert ((low <= true) & (true <= high)).sum() >= 11 and (high - low).max() < 0.3
+
+
+def test_the_command_goes_from_dates_to_a_figure_over_time(tmp_path):
+    def dated(records):
+        return [row | {"Datum": f"15.03.{2019 + int(row['text'][6:]) % 3}"} for row in records]
+
+    write_rows(tmp_path / "all.jsonl", corpus(dated(ALIKE.records()), CLASSES).rows)
+    gold = corpus(dated(ALIKE.records(RANDOM, coded=True)), CLASSES)
+    write_rows(tmp_path / "gold.jsonl", gold.rows)
+    files = [str(tmp_path / "all.jsonl"), "--gold", str(tmp_path / "gold.jsonl")]
+    result = CliRunner().invoke(app, ["shares", *files, "--by", "party,year", "--compare", "--json"])
+    data = json.loads(result.stdout)
+    assert [group["group"]["year"] for group in data["groups"]] == ["2019", "2020", "2021"] * 3
+    assert len(data["differences"]) == 18 * 4 and data["method"] == "ppi"
+
+    found = evalkit.shares(tmp_path / "all.jsonl", gold, by=["party", "datum:month"])
+    (name, figure), *_ = evalkit.share_figures(found).items()
+    assert name == "Over time" and [axes.get_title() for axes in figure.drawing.axes] == CLASSES
+    assert list(figure.drawing.axes[1].lines[0].get_ydata()) == pytest.approx(values(found)[:3, 1])
+    assert render(figure.drawing, "svg")
+    assert list(evalkit.share_figures(replace(found, by=["party"]))) == ["By group"]
