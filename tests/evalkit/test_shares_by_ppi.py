@@ -9,8 +9,8 @@ from tests.evalkit.populations import CLASSES, People
 from tests.evalkit.predictions import answers, corpus
 from truegain import evalkit
 from truegain.core.errors import TruegainError
-from truegain.core.jsonl import write_rows
 from truegain.core.report.drawing import render
+from truegain.core.storage.jsonl import write_rows
 from truegain.evalkit.cli import app
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

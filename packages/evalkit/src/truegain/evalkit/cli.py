@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from truegain import evalkit
-from truegain.core.command import App, Seed
-from truegain.core.console import notice
-from truegain.core.option_groups import Reporting, grouped
+from truegain.core.commands.command import App, Seed
+from truegain.core.commands.option_groups import Reporting, grouped
 from truegain.core.report.blocks import Figure, Table
+from truegain.core.runtime.console import notice
 from truegain.evalkit.report.output import present
 
 if TYPE_CHECKING:

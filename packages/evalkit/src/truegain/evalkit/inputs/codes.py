@@ -11,9 +11,9 @@ from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.gold import label_matrix
 from truegain.core.labels import LabelSet, infer_label_set
+from truegain.core.rows.units import units
 from truegain.core.scores import Floats
-from truegain.core.text import match_key, signs
-from truegain.core.units import units
+from truegain.core.text.keys import match_key, signs
 from truegain.evalkit.inputs.answers import Answers
 from truegain.evalkit.inputs.sampling import field, out_of_fold, sampling_weights
 

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from truegain.core.console import progress
 from truegain.core.contract import Row, derived_id
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.memory import no_collection
 from truegain.core.reading import iter_rows
+from truegain.core.runtime.console import progress
 from truegain.core.scores import Floats, Ints, Mask
 from truegain.evalkit.inputs.answers import Answers, all_probabilities
 from truegain.evalkit.inputs.gold import Gold

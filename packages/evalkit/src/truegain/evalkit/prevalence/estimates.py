@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from truegain.core.console import progress
 from truegain.core.errors import TruegainError
+from truegain.core.runtime.console import progress
 from truegain.core.scores import Floats, Ints, Mask, ratio
 from truegain.evalkit.inputs.gold import FEW, Gold
 from truegain.evalkit.inputs.sampling import AUDIT

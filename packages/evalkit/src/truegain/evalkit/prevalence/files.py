@@ -13,7 +13,7 @@ from truegain.core.errors import TruegainError
 from truegain.core.leaks import FAILURE, REMEDY
 from truegain.core.project import SAMPLE_NOTE, from_sample
 from truegain.core.scores import Floats, Ints, Mask, numbered
-from truegain.core.text import match_key
+from truegain.core.text.keys import match_key
 from truegain.evalkit.inputs.answers import Answers, all_probabilities
 from truegain.evalkit.inputs.gold import Gold
 from truegain.evalkit.inputs.grouping import Cells, Groups
