@@ -133,6 +133,13 @@ def test_a_class_that_neither_model_nor_coders_saw_in_a_group_may_still_be_there
     assert fear == 0 and fear.interval == pytest.approx((0, 0.025), abs=0.002)
 
 
+def test_a_class_that_the_sample_missed_still_gets_an_interval():
+    rows = [i for i in RANDOM[:120] if not ALIKE.truth[i, 3]]
+    found = shares(ALIKE, corpus(ALIKE.records(rows, coded=True)), by=[])
+    low, high = found.groups[0].shares["proud"].corrected.interval
+    assert low == 0 < ALIKE.truth[:, 3].mean() < high < 0.05
+
+
 def test_tied_votes_leave_the_share_of_the_plurality_label():
     votes = [{"fear": 2}] * 30 + [{"joy": 2}] * 90 + [{"fear": 1, "joy": 1}] * 80
     gold = [{"votes": own, "prediction": "fear" if len(own) == 2 else next(iter(own))} for own in votes]

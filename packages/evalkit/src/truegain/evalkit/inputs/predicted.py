@@ -12,7 +12,6 @@ import numpy as np
 from truegain.core.contract import Row, derived_id
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.core.memory import no_collection
 from truegain.core.reading import iter_rows
 from truegain.core.runtime.console import progress
 from truegain.core.scores import Floats, Ints, Mask
@@ -50,7 +49,7 @@ class Predicted:
         name = source.name if isinstance(source, Corpus) else str(source)
         rows = iter(source.rows) if isinstance(source, Corpus) else iter_rows(source)
         cells, parts, sums, models, total = Cells(by, name), [], [], set[object](), 0
-        with no_collection(), progress("Reading predictions") as advance:
+        with progress("Reading predictions") as advance:
             while batch := list(islice(rows, _ROWS_AT_ONCE)):
                 total += len(batch)
                 if human := [row for row in batch if row.origin == "original"]:

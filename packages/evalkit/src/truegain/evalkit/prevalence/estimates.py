@@ -201,10 +201,10 @@ def _ppi_notes(files: Files) -> list[str]:
         notes.append(
             f"No gold row belongs to {_listed(files, empty)}. Those shares rest on the other groups alone."
         )
-    if not files.gold.multi_label and (unknown := np.count_nonzero(~files.corpus.answers.chosen.any(axis=1))):
-        notes.append(
-            f"No gold row has the class that the model gives to {unknown:,} rows, so it gets no share."
-        )
+    if unseen := [
+        label for label, rows in zip(files.gold.classes, files.gold.support, strict=True) if not rows
+    ]:
+        notes.append(f"No gold row has {', '.join(unseen)}. Report the interval's upper end, not the share.")
     return notes
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from truegain.core.contract import Row, Split
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
+from truegain.core.labels import LabelDefinition, LabelSet, label_key
 from truegain.core.leaks import FAILURE, REMEDY
 from truegain.core.project import SAMPLE_NOTE, from_sample
 from truegain.core.scores import Floats, Ints, Mask, numbered
@@ -50,7 +51,7 @@ class Files:
         rows, notes = _gold_rows(gold, split)
         if not rows:
             raise TruegainError(f"{gold.name} has only synthetic rows. Shares are those of human text.")
-        gold = replace(gold, rows=rows)
+        gold = replace(gold, rows=rows, label_set=_with_unseen_classes(gold.label_set, rows))
         known = Gold.read(gold)
         corpus = predictions if isinstance(predictions, Predicted) else Predicted.read(predictions, known, by)
         tested = Answers.read(gold, multi_label=known.multi_label)
@@ -104,6 +105,17 @@ def sample_of(gold: Gold, outputs: Floats, group: Ints, clustered: Mask | None =
     truth, decided = (gold.positive[kept] > 0).astype(float), (gold.weight[kept] > 0).astype(float)
     strata = numbered(field(row, "stratum") if drawn_at_random(row) else None for row in rows)
     return Sample(truth, outputs[kept], group, unit, gold.sampling[kept], strata, decided)
+
+
+def _with_unseen_classes(label_set: LabelSet, rows: Sequence[Row]) -> LabelSet:
+    """The classes, and any further ones that the model knows. A sample can miss a rare class altogether."""
+    known = dict.fromkeys(name for row in rows for name in row.probabilities or ())
+    unseen = {label_key(name): name for name in known if not label_set.find(name)}
+    # Where the model lacks one of the classes, its further one may be that class under another name.
+    if not unseen or len(known) - len(unseen) != len(label_set.names):
+        return label_set
+    further = (LabelDefinition(name=name) for name in unseen.values())
+    return LabelSet(labels=[*label_set.labels, *further], neutral=label_set.neutral)
 
 
 def _gold_rows(gold: Corpus, split: Split | None) -> tuple[list[Row], list[str]]:
