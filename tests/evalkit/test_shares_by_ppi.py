@@ -77,8 +77,7 @@ def test_an_audit_counts_by_its_weights_and_goes_before_other_test_rows():
     weights = (np.bincount(kind) / np.bincount(kind[rows]))[kind[rows]]
     audit = ALIKE.records(rows, coded=True, picked="audit")
     audit = [
-        row | {"sampling_weight": str(w), "stratum": row["label"]}
-        for row, w in zip(audit, weights, strict=True)
+        row | {"sampling_weight": w, "stratum": row["label"]} for row, w in zip(audit, weights, strict=True)
     ]
     others = ALIKE.records(range(200), label="proud", split="test")
     found = shares(ALIKE, corpus(audit + others, CLASSES), by=[])

@@ -27,7 +27,7 @@ def trials(people, draw, number=120):
 def test_on_many_rows_it_is_the_published_ppi_plus_plus():
     people = People.draw(groups=1)
     y, f, corpus = people.truth[:4_000, 1], people.outputs[:4_000, 1], people.outputs[:, 1]
-    # Angelopoulos, Duchi and Zrnic (2023), example 6.1.
+    # Angelopoulos, Duchi and Zrnic (2023), for a mean.
     tuned = np.cov(y, f)[0, 1] / ((1 + len(y) / len(corpus)) * corpus.var())
     mean = (y - tuned * f).mean() + tuned * corpus.mean()
     reach = 1.96 * np.sqrt((y - tuned * f).var() / len(y) + tuned**2 * corpus.var() / len(corpus))

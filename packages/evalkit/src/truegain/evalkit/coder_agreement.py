@@ -11,7 +11,6 @@ from truegain.core.labels import LabelSet
 from truegain.core.project import SAMPLE_NOTE, from_sample
 from truegain.core.scores import Floats
 from truegain.evalkit.inputs.codes import Codes, has_answers, model_name
-from truegain.evalkit.inputs.sampling import picked_on_purpose
 from truegain.evalkit.inputs.selection import failure_notes
 from truegain.evalkit.results import Estimate, Result
 from truegain.evalkit.stats.alpha import Coincidences, alphas
@@ -84,7 +83,7 @@ def agreement(
     coders = reliability(among, paired.astype(float)) if paired.any() else None
     if coders and (once := len(codes.rows) - coders.texts):
         notes.append(f"{codes.name}: texts with one code say nothing of the coders' agreement ({once:,}).")
-    if picked := sum(map(picked_on_purpose, codes.rows)):
+    if picked := sum(row.purposive for row in codes.rows):
         notes.append(
             f"{codes.name}: {picked:,} texts were picked for doubt or rarity. The figures hold for these "
             "texts, and not for the corpus."

@@ -15,7 +15,7 @@ from truegain.core.rows.units import units
 from truegain.core.scores import Floats
 from truegain.core.text.keys import match_key, signs
 from truegain.evalkit.inputs.answers import Answers
-from truegain.evalkit.inputs.sampling import field, out_of_fold, sampling_weights
+from truegain.evalkit.inputs.sampling import out_of_fold, sampling_weights
 
 _Text = tuple[str, str]
 
@@ -99,7 +99,7 @@ def has_answers(file: Corpus) -> bool:
 
 def model_name(file: Corpus) -> str:
     """The one name that the rows give their model, or else the file's."""
-    names = {str(name) for row in file.rows if (name := field(row, "predicted_by"))}
+    names = {row.predicted_by for row in file.rows if row.predicted_by}
     return names.pop() if len(names) == 1 else file.name
 
 

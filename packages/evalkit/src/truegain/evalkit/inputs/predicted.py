@@ -18,8 +18,7 @@ from truegain.core.scores import Floats, Ints, Mask
 from truegain.evalkit.inputs.answers import Answers, all_probabilities
 from truegain.evalkit.inputs.gold import Gold
 from truegain.evalkit.inputs.grouping import Cells, Groups
-from truegain.evalkit.inputs.sampling import field, out_of_fold
-from truegain.evalkit.stats.moments import crossed
+from truegain.evalkit.inputs.sampling import out_of_fold
 
 _ROWS_AT_ONCE = 20_000
 # Shorter texts may be other texts that happen to read the same.
@@ -48,7 +47,7 @@ class Predicted:
     def read(cls, source: Corpus | Path, gold: Gold, by: Sequence[str]) -> "Predicted":
         name = source.name if isinstance(source, Corpus) else str(source)
         rows = iter(source.rows) if isinstance(source, Corpus) else iter_rows(source)
-        cells, parts, sums, models, total = Cells(by, name), [], [], set[object](), 0
+        cells, parts, sums, models, total = Cells(by, name), [], [], set[str](), 0
         with progress("Reading predictions") as advance:
             while batch := list(islice(rows, _ROWS_AT_ONCE)):
                 total += len(batch)
@@ -56,25 +55,25 @@ class Predicted:
                     cells.add(human)
                     parts.append(_answers(Corpus(human, gold.label_set, name), gold.multi_label))
                     sums.append([_checksums(r.text for r in human), _checksums(r.group for r in human)])
-                    models |= {str(field(row, "predicted_by") or "") for row in human}
+                    models |= {row.predicted_by for row in human if row.predicted_by}
                 advance(len(batch))
         if not parts:
             kind = "only synthetic rows. Shares are those of human text" if total else "no rows"
             raise TruegainError(f"{name} has {kind}.")
         texts, clusters = np.hstack(sums)
         groups = Groups.of(cells.require(), len(texts))
-        clustered = np.bincount(crossed(groups.of_row, clusters)[1]) > 1
+        clustered = np.array([np.ptp(clusters[rows]) > 0 for rows in groups.members()])
         unit = np.where(clustered[groups.of_row] & (clusters > 0), clusters + 2**32, texts)
         answers = _joined(parts, name)
         if left_out := total - len(texts):
             answers = replace(
                 answers, notes=[*answers.notes, f"{name}: synthetic rows are left out ({left_out:,})."]
             )
-        return cls(name, answers, groups, unit, clustered, texts, set(map(str, models)) - {""})
+        return cls(name, answers, groups, unit, clustered, texts, models)
 
     def require_same_model(self, gold: Corpus, answers: Answers) -> None:
         """Refuse gold rows that another model predicted, going by the names, or else by texts in both."""
-        theirs = {str(name) for row in gold.rows if (name := field(row, "predicted_by"))}
+        theirs = {row.predicted_by for row in gold.rows if row.predicted_by}
         folds = any(map(out_of_fold, gold.rows))
         remedy = (
             "Out-of-fold predictions need the corpus predicted by the mean of those same models."

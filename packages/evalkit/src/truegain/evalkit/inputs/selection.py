@@ -8,7 +8,7 @@ from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.leaks import FAILURE, REMEDY
 from truegain.core.project import SAMPLE_NOTE, from_sample
-from truegain.evalkit.inputs.sampling import AUDIT, out_of_fold, picked_on_purpose
+from truegain.evalkit.inputs.sampling import AUDIT, out_of_fold
 
 _PREFERENCE: tuple[Split | None, ...] = ("test", None, "validation", "train")
 
@@ -41,14 +41,14 @@ def select(corpus: Corpus, split: Split | None = None) -> ScoredRows:
             f'{corpus.name} has no gold labels. Each row needs "label", "labels" or "votes" beside its '
             '"prediction". To name another column, use `corpus import --label-column`.'
         )
-    picked = sum(map(picked_on_purpose, labelled)) if split in ("test", None) else 0
+    picked = sum(row.purposive for row in labelled) if split in ("test", None) else 0
     if picked:
         if picked == len(labelled):
             raise TruegainError(
                 f"{corpus.name} has only rows that were picked for doubt or rarity, which are unlike the "
                 f"corpus. {AUDIT}"
             )
-        rest = select(replace(corpus, rows=[r for r in corpus.rows if not picked_on_purpose(r)]), split)
+        rest = select(replace(corpus, rows=[r for r in corpus.rows if not r.purposive]), split)
         note = f"{corpus.name}: rows that were picked for doubt or rarity are left out ({picked:,})."
         return replace(rest, notes=[*rest.notes, note])
     moved = sum(given.split == "test" != row.split for given, row in zip(corpus.rows, rows, strict=True))

@@ -6,14 +6,14 @@ from typing import Literal
 import numpy as np
 
 from truegain.core.errors import TruegainError
-from truegain.evalkit.inputs.sampling import AUDIT, field, picked_on_purpose
+from truegain.evalkit.inputs.sampling import AUDIT
 from truegain.evalkit.prevalence.files import Files
 from truegain.evalkit.stats.assumptions import against_equal_errors, against_random_sample
 
 Method = Literal["ppi", "correction"]
 
 # Below the first p-value the correction is preferred, and below the second PPI is ruled out.
-_DOUBTED, _REFUTED = 0.025, 0.002
+_DOUBTED, _REFUTED = 0.02, 0.002
 # Sampling weights say how the rows were drawn, so it takes more to doubt them.
 _DESIGN_REFUTED = 1e-5
 _UNEQUAL_ERRORS = 0.05
@@ -32,7 +32,7 @@ def choose(files: Files, wanted: Method | None) -> Choice:
     name = files.gold_name
     if wanted not in (None, "ppi", "correction"):
         raise TruegainError(f'There is no method "{wanted}". Choose "ppi" or "correction".')
-    if all(map(picked_on_purpose, files.gold.rows)):
+    if all(row.purposive for row in files.gold.rows):
         picked = f"The rows of {name} were picked for doubt or rarity, so they are unlike the corpus."
         if wanted:
             raise TruegainError(f"{picked} {AUDIT}")
@@ -45,7 +45,7 @@ def choose(files: Files, wanted: Method | None) -> Choice:
         return Choice("correction", f"Prediction-powered inference is not possible, since {obstacle}.")
 
     p_value, unlike = _against_ppi(files)
-    weighted = all(field(row, "sampling_weight") for row in files.gold.rows)
+    weighted = all(row.sampling_weight for row in files.gold.rows)
     doubted, refuted = (_DESIGN_REFUTED, _DESIGN_REFUTED) if weighted else (_DOUBTED, _REFUTED)
     if wanted == "ppi":
         return Choice("ppi", f"It was asked for{f', although {unlike}' * (p_value < doubted)}.")
@@ -77,7 +77,7 @@ def _against_ppi(files: Files) -> tuple[float, str]:
     """The p-value of a random sample, and what speaks against one."""
     sizes = [rows for rows in files.gold.support if rows]
     unweighted = not files.gold.weighted and not files.gold.multi_label
-    marked = all(field(row, "picked") for row in files.gold.rows)
+    marked = all(row.picked for row in files.gold.rows)
     # A weak model does not notice that classes were drawn in equal numbers, but chance seldom gives those.
     if unweighted and not marked and len(sizes) > 1 and min(sizes) == max(sizes) >= 10:
         return _REFUTED, f"the gold rows look drawn by class, with {sizes[0]:,} of each"

@@ -92,7 +92,7 @@ def by_correction(files: Files, resamples: int, seed: int, *, keep_draws: bool, 
     gold, on_rows, found = files.gold, files.outputs[1], Estimates.none(files)
     sets = list(_exclusive_classes(gold, files.corpus.answers.chosen))
     shared = _corrections(files, sets, np.arange(len(gold.rows)), resamples, seed)
-    kept = np.full((len(found.value), resamples * keep_draws, len(gold.classes)), np.nan, dtype=np.float32)
+    kept = np.full((len(found.value), resamples * keep_draws, len(gold.classes)), np.nan)
     contradicted = set()
     with progress("Correcting shares", len(found.value)) as advance:
         for group, members in enumerate(files.corpus.groups.members()):
@@ -146,7 +146,7 @@ def _corrections(
         applied = (
             on_rows[:: len(on_rows) // _TYPICAL_ROWS + 1, classes] if scarce.any() else on_gold[:0, classes]
         )
-        tested, applied = _completed(on_gold[np.ix_(rows, classes)], rest), _completed(applied, rest)
+        tested, applied = _completed(on_gold[:, classes][rows], rest), _completed(applied, rest)
         corrections.append(
             (classes, Correction.measure(positive[rows], tested, applied, scarce, bootstrap), rest)
         )

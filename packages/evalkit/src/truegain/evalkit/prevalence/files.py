@@ -19,7 +19,7 @@ from truegain.evalkit.inputs.answers import Answers, all_probabilities
 from truegain.evalkit.inputs.gold import Gold
 from truegain.evalkit.inputs.grouping import Cells, Groups
 from truegain.evalkit.inputs.predicted import Predicted
-from truegain.evalkit.inputs.sampling import drawn_at_random, field, out_of_fold, picked_on_purpose
+from truegain.evalkit.inputs.sampling import drawn_at_random, out_of_fold
 from truegain.evalkit.inputs.selection import select, synthetic_check
 from truegain.evalkit.stats.moments import crossed
 from truegain.evalkit.stats.samples import Outputs, Sample
@@ -97,13 +97,13 @@ class Files:
 def sample_of(gold: Gold, outputs: Floats, group: Ints, clustered: Mask | None = None) -> Sample:
     """The gold rows whose `group` is not -1. `clustered` are the groups known to consist of several units."""
     kept = np.flatnonzero(group >= 0)
-    rows, group, unit = [gold.rows[i] for i in kept], group[kept], numbered(gold.units)[kept]
+    rows, group, unit = [gold.rows[i] for i in kept.tolist()], group[kept], numbered(gold.units)[kept]
     # Where the group is one speech, the question is about that speech, and its sentences are the units.
     several = np.bincount(crossed(group, unit)[1])[group] > 1
     if not (several := several if clustered is None else several | clustered[group]).all():
         unit = np.where(several, unit, len(gold.rows) + numbered(match_key(row.text) for row in rows))
     truth, decided = (gold.positive[kept] > 0).astype(float), (gold.weight[kept] > 0).astype(float)
-    strata = numbered(field(row, "stratum") if drawn_at_random(row) else None for row in rows)
+    strata = numbered(row.stratum if drawn_at_random(row) else None for row in rows)
     return Sample(truth, outputs[kept], group, unit, gold.sampling[kept], strata, decided)
 
 
@@ -121,12 +121,12 @@ def _with_unseen_classes(label_set: LabelSet, rows: Sequence[Row]) -> LabelSet:
 def _gold_rows(gold: Corpus, split: Split | None) -> tuple[list[Row], list[str]]:
     """The test rows. Rows that were drawn at random need no mark as such, and go before any others."""
     labelled = [row for row in gold.human if row.labelled]
-    if labelled and all(map(picked_on_purpose, labelled)):
+    if labelled and all(row.purposive for row in labelled):
         # These yield no share, but they name the classes.
         return labelled, []
     unmet = (r for r in labelled if {r.split, r.model_split} <= {"test", None} or out_of_fold(r))
     drawn = [] if split else list(filter(drawn_at_random, unmet))
-    others = sum(not picked_on_purpose(row) for row in labelled) - len(drawn)
+    others = sum(not row.purposive for row in labelled) - len(drawn)
     if len(drawn) >= _OWN_SAMPLE or (drawn and not others):
         notes = [SAMPLE_NOTE] * from_sample(drawn)
         if left_out := len(labelled) - len(drawn):

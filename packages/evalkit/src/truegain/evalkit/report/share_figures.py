@@ -4,6 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 import matplotlib.figure
 import numpy as np
@@ -64,8 +65,8 @@ def _numbers(groups: Sequence[GroupShares], label: str) -> Floats:
     return np.array(cells).T
 
 
-def _panels(figure: matplotlib.figure.Figure, count: int, across: int, **shared: bool) -> list[Axes]:
-    grid = figure.subplots(math.ceil(count / across), across, squeeze=False, **shared).ravel().tolist()
+def _panels(figure: matplotlib.figure.Figure, count: int, across: int, sharey: bool = False) -> list[Axes]:
+    grid = figure.subplots(math.ceil(count / across), across, squeeze=False, sharey=sharey).ravel().tolist()
     for unused in grid[count:]:
         unused.remove()
     panels: list[Axes] = grid[:count]
@@ -136,7 +137,7 @@ def _over_time(found: Shares, time: str, classes: Sequence[str], note: str) -> F
                     axes.vlines(at, low, high, color=colour, linewidth=1, alpha=0.7)
                 else:
                     axes.fill_between(at, low, high, color=colour, alpha=0.4 / (1 + len(lines)), linewidth=0)
-                style = {"color": colour, "linestyle": LINES[n % 4], "linewidth": 1.2}
+                style: dict[str, Any] = {"color": colour, "linestyle": LINES[n % 4], "linewidth": 1.2}
                 axes.plot(at, value, **style)
                 faces = ["white" if group.borrowed else colour for group in groups]
                 axes.scatter(

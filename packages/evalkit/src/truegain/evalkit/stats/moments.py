@@ -43,7 +43,8 @@ class Moments:
         long_tail = special.gammaincc(shape, shape + np.abs(along) * np.sqrt(shape))
         # The gamma's short tail ends abruptly, which a sum of unlike rows does not.
         tail = np.where(along > 0, long_tail, 0)
-        return np.minimum(2 * np.maximum(tail, special.ndtr(-np.abs(along))), 1)
+        p_value: Floats = np.minimum(2 * np.maximum(tail, special.ndtr(-np.abs(along))), 1)
+        return p_value
 
     @property
     def _skewness(self) -> Floats:

@@ -63,7 +63,9 @@ def prediction_powered(gold: Sample, corpus: Outputs) -> Direct:
     rows = size / effect
     squares, cubes, degrees_of_freedom = _sums_of_powers(gold, gaps, effect, groups)
     spread = _posterior(estimate, rows, squares / effect**2, cubes / effect**3, slope, corpus.each)
-    student = special.stdtrit(degrees_of_freedom, ALPHA / 2) / special.ndtri(ALPHA / 2)
+    # The posterior allows for few rows, but not for a variance that is judged from still fewer units.
+    as_rows = np.bincount(group, minlength=groups)[:, None] + _LENT_UNITS
+    student = special.stdtrit(degrees_of_freedom, ALPHA / 2) / special.stdtrit(as_rows, ALPHA / 2)
     variance = spread.variance * student**2 + slope**2 * corpus.noise
     unexplained = ((gaps**2).sum(axis=0) + 1) / ((centred(truth)[1] ** 2).sum(axis=0) + 1)
     return Direct(estimate, Moments(spread.mean, variance, spread.third * student**3), rows, unexplained)
