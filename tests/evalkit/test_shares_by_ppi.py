@@ -110,6 +110,13 @@ def test_different_models_are_refused_by_name_or_by_their_answers():
     with pytest.raises(TruegainError, match="come from different models"):
         shares(ALIKE, gold, worded(UNLIKE.records()))
 
+    def sampled(rows, seed, **options):
+        chosen = (np.log(ALIKE.outputs) + np.random.default_rng(seed).gumbel(size=(3_000, 4))).argmax(axis=1)
+        return worded(replace(ALIKE, outputs=np.eye(4)[chosen]).records(rows, **options))
+
+    # One model that answers differently each time is still one model.
+    assert shares(ALIKE, corpus(sampled(RANDOM, 0, coded=True), CLASSES), sampled(None, 1)).method
+
 
 @pytest.mark.parametrize("rows", [1, 2, 7, 40, 450])
 @pytest.mark.parametrize("method", ["ppi", "correction"])

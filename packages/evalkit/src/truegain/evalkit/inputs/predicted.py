@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from truegain.core.contract import Row, derived_id
+from truegain.core.contract import derived_id
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.reading import iter_rows
 from truegain.core.runtime.console import progress
-from truegain.core.scores import Floats, Ints, Mask
+from truegain.core.scores import Ints, Mask
 from truegain.evalkit.inputs.answers import Answers, all_probabilities
 from truegain.evalkit.inputs.gold import Gold
 from truegain.evalkit.inputs.grouping import Cells, Groups
@@ -23,7 +23,7 @@ from truegain.evalkit.inputs.sampling import out_of_fold
 _ROWS_AT_ONCE = 20_000
 # Shorter texts may be other texts that happen to read the same.
 _TELLING_WORDS = 5
-_TELLING_TEXTS = 10
+_STANDARD_ERRORS = 4
 # Rounding, quantising and batching move a probability by less.
 _SAME_ANSWER = 0.1
 
@@ -71,7 +71,7 @@ class Predicted:
             )
         return cls(name, answers, groups, unit, clustered, texts, models)
 
-    def require_same_model(self, gold: Corpus, answers: Answers) -> None:
+    def require_same_model(self, gold: Gold, answers: Answers, name: str) -> None:
         """Refuse gold rows that another model predicted, going by the names, or else by texts in both."""
         theirs = {row.predicted_by for row in gold.rows if row.predicted_by}
         folds = any(map(out_of_fold, gold.rows))
@@ -85,30 +85,36 @@ class Predicted:
                 ", ".join(f'"{n:.80}"' for n in sorted(names)[:5]) for names in (self.models, theirs)
             )
             raise TruegainError(
-                f"{self.name} was predicted by {own}, and {gold.name} by {other}. One model's errors cannot "
+                f"{self.name} was predicted by {own}, and {name} by {other}. One model's errors cannot "
                 f"correct another's answers. {remedy}"
             )
-        if not folds and not (self.models and theirs):
-            both, differing = self._differing(gold.rows, answers)
-            if both >= _TELLING_TEXTS and 4 * differing > both:
-                raise TruegainError(
-                    f"{self.name} and {gold.name} come from different models: of {both:,} texts that stand "
-                    f"in both, {differing:,} have other answers. {remedy} If one model answers differently "
-                    'each time, give its name in a column "predicted_by" of both.'
-                )
+        if not folds and not (self.models and theirs) and (texts := self._answered_otherwise(gold, answers)):
+            raise TruegainError(
+                f"{self.name} and {name} come from different models: their answers on the {texts:,} texts "
+                f"that stand in both differ by more than chance. {remedy}"
+            )
 
-    def _differing(self, rows: Sequence[Row], answers: Answers) -> tuple[int, int]:
-        """How many texts stand once in each file, and how many of those have different answers."""
-        sums = _checksums(row.text if len(row.text.split()) >= _TELLING_WORDS else None for row in rows)
+    def _answered_otherwise(self, gold: Gold, answers: Answers) -> int:
+        """How many texts stand once in each file, if the answers on them differ throughout. Otherwise 0.
+
+        One language model may answer differently each time, which does no harm. Two models also differ in
+        how often they give a class, how often they are right, or how sure they are.
+        """
+        sums = _checksums(row.text if len(row.text.split()) >= _TELLING_WORDS else None for row in gold.rows)
         places: dict[int, list[int]] = defaultdict(list)
         for at in np.flatnonzero(np.isin(self.texts, sums[sums > 0])).tolist():
             places[self.texts[at]].append(at)
         distinct, first, counts = np.unique(sums, return_index=True, return_counts=True)
         once = zip(distinct[counts == 1], first[counts == 1], strict=True)
         pairs = np.array([(places[s][0], at) for s, at in once if len(places[s]) == 1], int).reshape(-1, 2)
-        own, other = all_probabilities([self.answers, answers]) or (self.answers.chosen, answers.chosen)
-        gaps: Floats = np.abs(own[pairs[:, 0]] - other[pairs[:, 1]]).max(axis=1)
-        return len(pairs), int((gaps > _SAME_ANSWER).sum())
+        both = all_probabilities([self.answers, answers]) or [self.answers.chosen, answers.chosen]
+        own, other, truth = both[0][pairs[:, 0]], both[1][pairs[:, 1]], gold.positive[pairs[:, 1]] > 0
+        if 4 * np.count_nonzero(np.abs(own - other).max(axis=1) > _SAME_ANSWER) <= len(pairs):
+            return 0
+        right, sure = ((own - other) * truth).sum(axis=1), (own**2 - other**2).sum(axis=1)
+        gaps = np.column_stack([own - other, right, sure]).round(6)
+        lopsided = np.abs(gaps.sum(axis=0)) > _STANDARD_ERRORS * np.linalg.norm(gaps, axis=0)
+        return len(pairs) if lopsided.any() else 0
 
 
 def _checksums(texts: Iterable[str | None]) -> Ints:
