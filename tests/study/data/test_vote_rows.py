@@ -16,3 +16,11 @@ def test_votes_become_rows_that_are_split_and_balanced_as_in_the_paper(voted, wr
     # Joy has 140 + 56.
     assert short == 50
     assert len({row.id for rows in parts.values() for row in rows}) == 5 * len(voted.rows) + 160
+
+
+def test_rows_picked_as_rare_only_train_in_the_split_by_row():
+    rows = [
+        Row(id=str(n), text="Pfui.", label="disgust", picked="rare" if n % 2 else None) for n in range(40)
+    ]
+    picked = {name: sum(row.purposive for row in part) for name, part in split_by_row(rows, 0).items()}
+    assert picked == {"train": 20, "validation": 0, "test": 0}

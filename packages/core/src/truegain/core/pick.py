@@ -54,12 +54,12 @@ class Picks:
 
         A sheet's rows are also written to a record beside it, for `corpus add`. Its path is returned.
         """
-        if (suffix := output_kind(out)) == ".jsonl":
+        if output_kind(out) == ".jsonl":
             write_frame(out, self.frame)
             return None
-        write = sheet.write_csv if suffix == ".csv" else sheet.write_workbook
+        # No sheet is left without its record.
         with atomic_path(out) as partial:
-            write(partial, self.frame, self.label_set, multi_label=self.multi_label)
+            sheet.write_sheet(partial, self.frame, self.label_set, multi_label=self.multi_label)
             write_frame(record := record_path(out, self.frame), self.frame)
         return record
 

@@ -1,22 +1,20 @@
 """The spreadsheet for coders. It has a drop-down of the classes, and nothing of the model's answers."""
 
 import re
-from collections.abc import Sequence
+from datetime import date, time
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 import xlsxwriter
-from pydantic_core import to_json
 
 from truegain.core.contract import derived_id
-from truegain.core.errors import TruegainError
 from truegain.core.labels import LabelSet, label_key
 from truegain.core.picking.record import references
+from truegain.core.predictions.spreadsheet import require_room, write_cell, write_table
 from truegain.core.reading import free_prefix, names
-from truegain.core.report.blocks import Table
-from truegain.core.report.formats import to_csv
 from truegain.core.rows.frame import FIELDS, KEY, LINE, to_values
+from truegain.core.storage.files import atomic_path
 
 REFERENCE, TEXT, NOTE = "ref", "text", "note"
 LABEL = re.compile(r"labels?( ?\d+)?")
@@ -27,7 +25,6 @@ NO_LABEL = "(none)"
 _SAMPLING = ("picked", "sampling_weight", "stratum")
 _ANSWERS = ("prediction", "probabilities", "predicted_by")
 _LABEL_COLUMNS = 4
-_EXCEL_ROWS, _EXCEL_CHARACTERS = 1_048_575, 32_767
 _TEXT_WIDTH, _LINE_HEIGHT, _MOST_LINES = 90, 15, 27
 
 
@@ -45,16 +42,21 @@ def own_columns(frame: pl.DataFrame) -> dict[str, pl.Series]:
     return columns
 
 
-def write_csv(path: Path, frame: pl.DataFrame, label_set: LabelSet, *, multi_label: bool) -> None:
+def write_sheet(out: Path, frame: pl.DataFrame, label_set: LabelSet, *, multi_label: bool) -> None:
+    """Write picked rows for coders, as .xlsx or .csv."""
     columns = _columns(frame, label_set, multi_label)
-    table = Table("", list(columns), list(zip(*columns.values(), strict=True)))
-    # Without the byte order mark, Excel would misread every umlaut.
-    path.write_text(to_csv(table), encoding="utf-8-sig", newline="")
+    if out.suffix.lower() == ".csv":
+        write_table(out, [list(columns), *map(list, zip(*columns.values(), strict=True))])
+        return
+    require_room(out, len(frame))
+    with atomic_path(out) as partial:
+        _write_workbook(partial, columns, label_set, multi_label)
 
 
-def write_workbook(path: Path, frame: pl.DataFrame, label_set: LabelSet, *, multi_label: bool) -> None:
-    columns, rows = _columns(frame, label_set, multi_label), len(frame)
-    _require_room(columns)
+def _write_workbook(
+    path: Path, columns: dict[str, list[Any]], label_set: LabelSet, multi_label: bool
+) -> None:
+    rows = len(columns[TEXT])
     choices = [(label.name, label.description) for label in label_set.labels]
     choices += [(NO_LABEL, "None of the classes applies.")] * multi_label
     with path.open("wb") as file, xlsxwriter.Workbook(file) as book:
@@ -75,7 +77,8 @@ def write_workbook(path: Path, frame: pl.DataFrame, label_set: LabelSet, *, mult
                 sheet.data_validation(1, place, rows, place, drop_down | strictness)
             sheet.set_column(place, place, width, None, {"hidden": title in _SAMPLING})
             for row, value in enumerate([title, *values]):
-                _write(sheet, row, place, value, style if row else bold)
+                shown = str(value) if isinstance(value, date | time) else value
+                write_cell(sheet, row, place, shown, style if row else bold)
         for row, text in enumerate(columns[TEXT], 1):
             lines = sum(len(line) // _TEXT_WIDTH + 1 for line in text.split("\n"))
             sheet.set_row(row, _LINE_HEIGHT * min(lines, _MOST_LINES))
@@ -86,14 +89,14 @@ def write_workbook(path: Path, frame: pl.DataFrame, label_set: LabelSet, *, mult
         classes.set_column(1, 1, _TEXT_WIDTH)
         for row, choice in enumerate([("class", "description"), *choices]):
             for place, value in enumerate(choice):
-                _write(classes, row, place, value, wrapped if row else bold)
+                write_cell(classes, row, place, value, wrapped if row else bold)
 
 
-def _columns(frame: pl.DataFrame, label_set: LabelSet, multi_label: bool) -> dict[str, Sequence[Any]]:
+def _columns(frame: pl.DataFrame, label_set: LabelSet, multi_label: bool) -> dict[str, list[Any]]:
     """The sheet's cells, by title. With the sampling fields, any command can read it as a corpus."""
     count = min(_LABEL_COLUMNS, len(label_set.labels))
     labels = [f"label {number + 1}" for number in range(count)] if multi_label else ["label"]
-    own = {title: list(map(_flat, to_values(column))) for title, column in own_columns(frame).items()}
+    own = {title: to_values(column) for title, column in own_columns(frame).items()}
     return {
         REFERENCE: references(frame),
         TEXT: frame["text"].to_list(),
@@ -101,31 +104,3 @@ def _columns(frame: pl.DataFrame, label_set: LabelSet, multi_label: bool) -> dic
         **own,
         **{field: frame[field].to_list() for field in _SAMPLING if frame[field].count()},
     }
-
-
-def _flat(value: Any) -> Any:
-    """A value as a cell. Excel keeps fifteen digits, and a tweet's id has nineteen."""
-    if value is None or (type(value) in (int, float) and abs(value) < 10**15):
-        return value
-    return to_json(value).decode() if isinstance(value, list | dict) else str(value)
-
-
-def _write(sheet: Any, row: int, column: int, value: str | float | None, style: Any) -> None:
-    if not isinstance(value, str):
-        sheet.write(row, column, value, style)
-    elif value.startswith("<r>") and value.endswith("</r>"):
-        # XlsxWriter takes such a string for its own markup, unless it comes in pieces.
-        sheet.write_rich_string(row, column, value[:1], value[1:2], value[2:], style)
-    else:
-        sheet.write_string(row, column, value, style)
-
-
-def _require_room(columns: dict[str, Sequence[Any]]) -> None:
-    if len(columns[TEXT]) > _EXCEL_ROWS:
-        raise TruegainError(f"Excel holds {_EXCEL_ROWS:,} rows. Pick fewer, or give --out a name in .csv.")
-    for title, values in columns.items():
-        if long := next((v for v in values if isinstance(v, str) and len(v) > _EXCEL_CHARACTERS), None):
-            raise TruegainError(
-                f'The {title} that begins "{long:.40}" has {len(long):,} characters, and a cell of Excel '
-                f"holds {_EXCEL_CHARACTERS:,}. Give --out a name in .csv."
-            )

@@ -42,9 +42,27 @@ def write_jsonl(out: Path, records: Iterable[dict[str, Any]]) -> None:
 
 def write_table(out: Path, rows: Iterable[list[Any]]) -> None:
     """Write a header and rows as CSV or for Excel. A list or a mapping becomes JSON."""
-    flat = ([_json(c).decode() if isinstance(c, list | dict) else c for c in row] for row in rows)
+    flat = (list(map(_flat, row)) for row in rows)
     with atomic_path(out) as partial:
         (_write_csv if out.suffix.lower() == ".csv" else _write_excel)(partial, flat)
+
+
+def write_cell(sheet: Any, row: int, column: int, cell: Any, style: Any) -> None:
+    """Write to an XlsxWriter sheet. Text stays text, though it looks like a formula or an address."""
+    cell = _for_excel(_flat(cell))
+    if not isinstance(cell, str):
+        failed = sheet.write(row, column, cell, style)
+    elif cell.startswith("<r>") and cell.endswith("</r>"):
+        # XlsxWriter takes such a string for its own markup, unless it comes in pieces.
+        failed = sheet.write_rich_string(row, column, cell[0], cell[1], cell[2:], *filter(None, [style]))
+    else:
+        failed = sheet.write_string(row, column, cell, style)
+    if failed:
+        raise TruegainError(f"Row {row:,} is too large for Excel. Give --out a name in .csv.")
+
+
+def _flat(cell: Any) -> Any:
+    return _json(cell).decode() if isinstance(cell, list | dict) else cell
 
 
 def _json(value: Any) -> bytes:
@@ -66,12 +84,9 @@ def _write_excel(path: Path, rows: Iterator[list[Any]]) -> None:
     with path.open("wb") as file, xlsxwriter.Workbook(file, options) as book:
         sheet = book.add_worksheet()
         formats = {kind: book.add_format({"num_format": shown}) for kind, shown in _TIME_FORMATS.items()}
-        # Text stays text, though it looks like a formula or an address.
-        sheet.add_write_handler(str, type(sheet).write_string)
         for number, row in enumerate(rows):
-            for place, cell in enumerate(map(_for_excel, row)):
-                if sheet.write(number, place, cell, formats.get(type(cell))):
-                    raise TruegainError(f"Row {number:,} is too large for Excel. Give --out a name in .csv.")
+            for place, cell in enumerate(row):
+                write_cell(sheet, number, place, cell, formats.get(type(cell)))
 
 
 def _for_excel(cell: Any) -> Any:

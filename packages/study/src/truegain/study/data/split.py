@@ -62,7 +62,7 @@ def _as_before(rows: list[Row], earlier: list[Row]) -> list[Row]:
     had = {row.text: row.split for row in earlier}
     if had.keys() != {row.text for row in rows}:
         return keep_splits(rows, earlier)
-    return [row.replace(split=had[row.text]) for row in rows]
+    return [row.replace(split="train" if row.purposive else had[row.text]) for row in rows]
 
 
 def _require_enough_training(corpus: Corpus, folder: StudyFolder) -> None:

@@ -21,9 +21,12 @@ def votes_as_rows(rows: Sequence[Row]) -> list[Row]:
 def split_by_row(rows: Sequence[Row], seed: int) -> dict[str, list[Row]]:
     """70/15/15 within each class and origin. The rows of one sentence can land in different splits."""
     strata = defaultdict(list)
-    for row in sorted(rows, key=lambda row: seeded_rank(row.id, seed)):
-        strata[row.label, row.origin].append(row)
     parts: dict[str, list[Row]] = {split: [] for split in SPLITS}
+    for row in sorted(rows, key=lambda row: seeded_rank(row.id, seed)):
+        if row.purposive:
+            parts["train"].append(row.replace(split="train"))
+        else:
+            strata[row.label, row.origin].append(row)
     for members in strata.values():
         held = held_out_size(len(members))
         splits = ["test"] * held + ["validation"] * held + ["train"] * (len(members) - 2 * held)
