@@ -1,5 +1,6 @@
 from collections import Counter
 
+from truegain.core.contract import Row
 from truegain.study.data.vote_rows import draw_variant, split_by_row, votes_as_rows
 
 
