@@ -16,11 +16,10 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.picking_rare import MINILM
+from benchmarks.training_quality import MINILM, score
 from truegain import trainer
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
-from truegain.core.gold import GoldMatrix
 from truegain.core.pick import Purpose, pick
 from truegain.core.storage.files import write_json
 from truegain.core.text import match_key
@@ -51,14 +50,8 @@ class Project:
 
     def score(self, model: trainer.LinearModel) -> list[float]:
         """Macro-F1 by plurality and by vote."""
-        classes = self.corpus.label_set.names
-        answers = [row.prediction for row in model.predict([sentence.row for sentence in self.test])]
-        chosen = np.array(answers)[:, None] == np.array(classes)
-        golds = (
-            GoldMatrix.by_label(self.test, classes, multi_label=False),
-            GoldMatrix.by_vote(self.test, classes),
-        )
-        return [gold.macro_f1(chosen) for gold in golds]
+        answered = model.predict([sentence.row for sentence in self.test])
+        return list(score(self.test, [row.prediction for row in answered]))
 
     def picked_curve(self, purpose: Purpose, seed: int) -> dict[int, list[float]]:
         corpus, predicted, rows, curve = self.corpus, self.predicted, list[Row](), {}
@@ -88,8 +81,8 @@ def main() -> None:
             if not (path := options.work / f"{arm}-{seed}.json").exists():
                 curve = project.random_curve(seed) if arm == "random" else project.picked_curve(arm, seed)
                 write_json(path, curve)
-            for size, score in json.loads(path.read_text(encoding="utf-8")).items():
-                scores[arm, int(size)].append(score)
+            for size, pair in json.loads(path.read_text(encoding="utf-8")).items():
+                scores[arm, int(size)].append(pair)
     print("Further rows, then macro-F1 by plurality and by vote, with the standard errors of their means")
     print(f"{'none':8}{0:5}", np.round(project.score(project.first), 3))
     for (arm, size), runs in sorted(scores.items()):

@@ -221,3 +221,22 @@ def test_a_sheet_that_cannot_be_trusted_gets_a_message(picked, run, change, mess
     save("a.csv", change(filled(picked(pool_rows(100)))))
     run("add a.csv --out o.jsonl", fails=message)
     assert not Path("o.jsonl").exists()
+
+
+def test_a_workbook_may_hold_a_worksheet_for_each_coder(picked, run):
+    picked(pool_rows(100))
+    book = openpyxl.load_workbook("s.xlsx")
+    book["Coding"]["C2"] = "art"
+    book.copy_worksheet(book["Coding"])["C2"] = "sport"
+    book.save("both.xlsx")
+    run("add both.xlsx --out o.jsonl")
+    assert [row.votes for row in Corpus.load("o.jsonl").rows] == [{"art": 1, "sport": 1}]
+
+
+def test_classes_may_look_like_numbers_gaps_or_lists(picked, run):
+    classes = ["1", "NA", "None", "law, order", "+"]
+    lines = picked([predicted(text(n), [0.2] * 5, classes=classes) for n in range(5)], "--for doubt --n 5")
+    typed = [1.0, "NA", "none", "Law, Order", "+"]
+    save("a.xlsx", [line | {"label": cell} for line, cell in zip(lines, typed, strict=True)])
+    run("add a.xlsx --out o.jsonl")
+    assert [json.loads(line)["label"] for line in Path("o.jsonl").read_bytes().splitlines()] == classes

@@ -189,3 +189,19 @@ def test_a_mistake_gets_a_message(command, arguments, message):
     done = command(app, "pick", *arguments.split())
     assert done.returncode == 1 and message in done.stderr
     assert sorted(path.name for path in Path().iterdir()) == ["bare.jsonl", "p.jsonl"]
+
+
+@pytest.mark.parametrize("purpose", ["rare", "doubt", "audit"])
+def test_a_pool_that_only_repeats_the_corpus_gets_a_message(purpose):
+    coded = coded_rows(100)
+    pool = Corpus.of(predicted(row.text, ART) for row in coded)
+    with pytest.raises(TruegainError, match="repeats a coded row"):
+        pick(pool, 20, purpose=purpose, coded=Corpus.of(coded))
+
+
+def test_a_model_may_name_only_some_classes_in_a_row_and_spell_them_otherwise():
+    rows = [
+        Row(text=text(n), probabilities={"Economy": 1} if n else {"ART": 0.7, "sport": 0.3}) for n in range(9)
+    ]
+    picks = pick(Corpus.of(rows), 1, purpose="rare", coded=Corpus.of(coded_rows(100)))
+    assert (picks.sought, picks.rows[0].text, picks.predicted["art"]) == (["art"], text(0), 0.7)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.reading import Options, free_prefix, iter_rows, records_and_rows
 
@@ -65,3 +66,25 @@ def test_the_guard_against_formulas_is_taken_off_predictions_only():
     assert (row.text, row.label, row.prediction) == ("@anna gut", "+", "-ve")
     [row] = iter_rows(file("b.csv", "text,label", "'@anna gut,a"))
     assert row.text == "'@anna gut"
+
+
+@pytest.mark.parametrize(
+    ("number", "expected"), [("0.25", 0.25), ("1", 1), ("2.5e-7", 2.5e-7), ("1.5", None), ("5e-00", None)]
+)
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("p.csv", "text,prediction,p_a,p_b\nJa,a,0.5,0.5\nNein,a,NUMBER,0"),
+        (
+            "p.jsonl",
+            '{"text":"Ja","probabilities":{"a":1}}\n{"text":"Nein","probabilities":{"a":NUMBER,"b":0}}',
+        ),
+    ],
+)
+def test_probabilities_that_are_read_by_the_column_are_still_checked(name, content, number, expected):
+    Path(name).write_text(content.replace("NUMBER", number))
+    if expected is None:
+        with pytest.raises(TruegainError, match="less than or equal to 1"):
+            Corpus.load(name)
+    else:
+        assert Corpus.load(name).rows[1].probabilities == {"a": expected, "b": 0}

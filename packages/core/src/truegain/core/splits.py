@@ -66,7 +66,8 @@ def assign_splits(frame: pl.DataFrame, *, seed: int = 0) -> pl.DataFrame:
     without a split are training rows. So are rows picked as rare or for doubt, whatever they say, and
     no unit that holds one is drawn for validation or test.
     """
-    if not frame.filter(PURPOSIVE & HELD_OUT).is_empty():
+    if misplaced := frame.select((PURPOSIVE & HELD_OUT).sum()).item():
+        notice(f"Rows picked as rare or for doubt train, though {misplaced:,} of them name another split.")
         frame = frame.with_columns(split=pl.when(PURPOSIVE).then(pl.lit("train")).otherwise("split"))
     if not frame["split"].has_nulls():
         return frame
