@@ -103,7 +103,7 @@ def _show_estimate(estimate: "CostEstimate", *, list_rows: bool, as_json: bool) 
 def label(
     *,
     file: Annotated[Path, typer.Argument(help="The texts to label, in any format that `corpus` reads.")],
-    data: Data = None,
+    data: Annotated[Path | None, Option(help="The coded corpus. Default: truegain.toml's.")] = None,
     out: Annotated[Path, Option(help="The file to write: .jsonl, .csv or .xlsx.")] = Path("labelled.jsonl"),
     labels: Labels = None,
     text_column: Annotated[
@@ -123,9 +123,13 @@ def label(
     from truegain import synthgen
     from truegain.core.corpus import Corpus, load_label_set
     from truegain.core.file_options import naming_options_of
-    from truegain.core.project import corpus_path
+    from truegain.core.project import Project, corpus_path
     from truegain.synthgen import summaries
 
+    if not (data or Project.load().corpus):
+        raise TruegainError(
+            "Give --data, the coded corpus whose classes and examples the model is to follow."
+        )
     dry_run = dry_run or list_rows
     _require_one_route(options, export, replies, dry_run=dry_run)
     settings = options.settings(examples=examples)

@@ -96,8 +96,10 @@ def label(
                 with progress("Labelling", lacking) as task.advance:
                     if replies or not task.done:
                         deliver(task.session, export=export, replies=replies)
-            except (TruegainError, OSError, KeyboardInterrupt):
-                if task.answers:
+            except (TruegainError, OSError, KeyboardInterrupt) as error:
+                if total.requests > before.requests:
+                    if isinstance(error, TruegainError):
+                        run.write(task)
                     notice(
                         f"Stopped with answers for {counted(len(task.answers), 'text')}, which the same "
                         f"command goes on from. Spent so far: {total.brief()}."
@@ -170,8 +172,8 @@ def _result(
             answered += rows
         elif key in task.held_back:
             held_back[task.held_back[key]] += rows
-        elif reason := task.failure(key):
-            failed[reason] += rows
+        elif key in task.given_up and key not in task.on_order:
+            failed[task.given_up[key]] += rows
         # What waits for room in the queue, or for a trial batch to end, is ordered by a later run.
         elif key in task.on_order or (task.on_order and not stopped):
             pending += rows

@@ -40,7 +40,7 @@ def of_labelling(result: Labelling) -> list[Table | str]:
 def unanswered(result: Labelling) -> str:
     failed = (
         f"No usable answer for {counted(sum(result.failed.values()), 'row')} ({_listed(result.failed)}). "
-        f"See {failures_path(result.out)}. The same command asks for them again, as can another --model."
+        f"See {failures_path(result.out)}. The same command asks for them again."
     )
     unasked = f"The run stopped with {counted(result.unasked, 'row')} still to label: {result.stopped}."
     return " ".join([failed] * bool(result.failed) + [unasked] * bool(result.unasked))

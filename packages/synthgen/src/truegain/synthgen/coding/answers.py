@@ -13,7 +13,14 @@ from truegain.synthgen.coding.tags import Tag, folded
 from truegain.synthgen.llm.completions import Completion
 
 Flaw = Literal[
-    "skipped", "answered twice", "wrong key word", "unknown label", "unreadable", "refused", "cut off"
+    "skipped",
+    "answered twice",
+    "wrong key word",
+    "unknown label",
+    "unreadable",
+    "refused",
+    "cut off",
+    "prompt cut by the server",
 ]
 Scores = dict[str, float]
 """For each class that an answer names, its votes, or its probability in percent."""
@@ -37,7 +44,7 @@ class AnswerFormat:
         """The name by which the model knows each label: one line, with no separator and no final number."""
         names, taken = {}, set()
         for label in self.labels:
-            name = " ".join(_SEPARATOR.sub(" ", label).split()).strip(_MARKUP + ".") or "class"
+            name = " ".join(_SEPARATOR.sub(" ", label).split()).strip(_MARKUP + ".:=(") or "class"
             # "Topic 1" without a score could not be told from "Topic" with one.
             if numbered := _SCORE.fullmatch(name):
                 name = f"{numbered[1]}-{numbered[2]}"
@@ -121,7 +128,8 @@ class AnswerFormat:
         ):
             return "unreadable"
         values = [float(number or _PERCENT) for number in numbers]
-        if max(values) <= 1 and "." in "".join(numbers):
+        # Probabilities are sometimes given as fractions.
+        if max(values) <= 1:
             values = [value * _PERCENT for value in values]
         scores = {self._labels[key]: value for key, value in zip(keys, values, strict=True) if value}
         return scores if max(values) <= _PERCENT and (scores or self.kind == "multi") else "unreadable"

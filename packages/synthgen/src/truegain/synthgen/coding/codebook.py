@@ -77,10 +77,8 @@ class Codebook:
 
     def _answer(self, example: Sentence) -> str:
         if self.corpus.kind != "votes":
-            leaders = [label for label, n in example.votes.items() if n == max(example.votes.values())]
-            return self.format.write(
-                dict.fromkeys(example.labels if self.corpus.kind == "multi" else leaders)
-            )
+            labels = example.labels if self.corpus.kind == "multi" else [str(example.label)]
+            return self.format.write(dict.fromkeys(labels))
         # The votes are shared out by largest remainder.
         exact = {label: self._votes * n / sum(example.votes.values()) for label, n in example.votes.items()}
         votes = Counter({label: int(share) for label, share in exact.items()})

@@ -13,6 +13,7 @@ from truegain.core.splits import seeded_rank
 from truegain.core.text.keys import match_key
 from truegain.core.text.near_copies import CopyIndex
 from truegain.core.votes import Sentence, pool
+from truegain.synthgen.coding.texts import addresses_a_model, as_shown
 from truegain.synthgen.filters.screen import Screen
 from truegain.synthgen.settings import Settings
 from truegain.synthgen.text.tokens import likely_tokens
@@ -35,7 +36,10 @@ def choose_examples(corpus: Corpus, screen: Screen, settings: Settings) -> list[
     def usable(number: int) -> bool:
         sentence = sentences[number]
         objection = screen.objection(sentence.row.text, subject=" ".join(sentence.votes))
-        return not (objection or any(corpus.guard.leaks(sentence.rows)))
+        tied = corpus.kind == "single" and not sentence.label
+        # Every request shows the examples, so an instruction in one would reach every answer.
+        unfit = objection or tied or addresses_a_model(as_shown(sentence.row.text))
+        return not (unfit or any(corpus.guard.leaks(sentence.rows)))
 
     wanted = _count(sentences, corpus) if settings.examples is None else settings.examples
     clear = min(wanted, max(wanted // 2, len(corpus.label_set.labels)))

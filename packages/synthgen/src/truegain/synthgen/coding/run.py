@@ -71,7 +71,7 @@ class Run:
 
         self._screen = screen_for(corpus, settings, given())
         self.codebook = Codebook(corpus, self._screen, settings)
-        self._require_same_prompt()
+        self._require_same_prompt(exporting=bool(export))
         self._source: InputFile | Sequence[Row]
         if isinstance(source, Path):
             # Without a journal, an earlier output holds answers that cannot be had again for free.
@@ -130,7 +130,7 @@ class Run:
             self._source.write(self.out, answer, form.labels, named=True)
             record_output(self.out, _KIND)
         for key, text in task.texts.shown.items():
-            if reason := task.held_back.get(key) or task.failure(key):
+            if reason := task.held_back.get(key) or (key not in task.on_order and task.given_up.get(key)):
                 unanswered.append({"reason": reason, "rows": task.texts.rows[key], "text": text})
         if unanswered:
             write_jsonl(failures_path(self.out), unanswered)
@@ -138,19 +138,23 @@ class Run:
             failures_path(self.out).unlink(missing_ok=True)
         return counts
 
-    def _require_same_prompt(self) -> None:
-        """Answers to two prompts, or of a model that was not named, must not be mixed without a word."""
-        journal, models = self.journal, self._settings.chat_models
-        for request in [*map(journal.requests.__getitem__, journal.replies), *journal.awaited("batch")]:
-            if request.codebook != self.codebook.fingerprint and self._was_of_use(request):
-                raise TruegainError(
-                    f"{self.out} was begun with another prompt: the corpus, the examples, --seed or "
-                    "a template has changed. Restore that to go on, or give another --out to label anew."
-                )
-            if request.model not in models and request.route != "file" and self._was_of_use(request):
+    def _require_same_prompt(self, *, exporting: bool) -> None:
+        """Paid answers are neither bought anew nor mixed with another model's unless the user says so."""
+        journal = self.journal
+        awaited = journal.awaited("batch" if exporting else None)
+        begun = [*map(journal.requests.__getitem__, journal.replies), *awaited]
+        same = [request for request in begun if request.codebook == self.codebook.fingerprint]
+        if not any(map(self._was_of_use, same)) and any(map(self._was_of_use, begun)):
+            raise TruegainError(
+                f"{self.out} was begun with another prompt: the corpus, a bar, a template, --examples or "
+                "--seed has changed. Restore that to go on, or give another --out to label anew."
+            )
+        for request in same:
+            unnamed = request.model not in self._settings.chat_models and request.route != "file"
+            if unnamed and self._was_of_use(request):
                 raise TruegainError(
                     f'{self.out} was begun with "{request.model}". Add that --model to keep its answers, '
-                    "or another --out to label anew."
+                    "or give another --out to label anew."
                 )
 
     def _was_of_use(self, request: LabelRequest) -> bool:

@@ -1,5 +1,6 @@
 """The distinct texts of a file that are to be labelled, and those that must not be sent."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -13,7 +14,16 @@ from truegain.synthgen.filters.screen import Screen
 from truegain.synthgen.settings import Settings
 
 MAX_LENGTH = 100_000
-TOO_LONG = f"over {MAX_LENGTH:,} characters"
+
+_TO_A_MODEL = re.compile(
+    r"""(ignor|disregard|forget|vergiss|vergessen\ sie|missachte|oubli|olvid|dimentic|игнорир|忽略|无视)
+        .{0,40}(instruc|prompt|anweisung|instruktion|consigne|istruzion|инструкц|指令|指示)
+    | \b(all|every|each|other|next|previous|following|alle|jeden?|anderen|übrigen|folgenden|nächsten?)
+        \ (of\ the\ |the\ )?(texts|text\ (as|in|with)|rows|sentences|text(e|en)|zeilen?|sätzen?)\b
+    | \b(label|classify|klassifiziere|kodiere)\ (all|every|each|alle|jede)
+    | system\ ?prompt | <\|\w+\|> | \[/?inst\] | <(start|end)_of_turn>""",
+    re.VERBOSE,
+)
 
 
 def as_shown(text: str) -> str:
@@ -24,6 +34,11 @@ def as_shown(text: str) -> str:
 def text_key(shown: str) -> str:
     """The name of a text in the journal."""
     return blake2b(shown.encode(errors="surrogatepass"), digest_size=12).hexdigest()
+
+
+def addresses_a_model(text: str) -> bool:
+    """Whether `text` has a common form of instruction, or a chat template's marks. It is then sent alone."""
+    return bool(_TO_A_MODEL.search(text.lower()))
 
 
 def screen_for(corpus: Corpus, settings: Settings, rows: Iterable[Row] = ()) -> Screen:

@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import accumulate
 from operator import attrgetter
 from typing import Any
 
@@ -16,8 +17,8 @@ from truegain.synthgen.llm.responses import Response
 from truegain.synthgen.llm.session import Session
 from truegain.synthgen.text.plurals import counted
 
-# The service takes 50,000 requests and 200 MB in a file; ours are a few kilobytes each.
-_BATCH_SIZE = 10_000
+# The service takes 50,000 requests and 200 MB in a file.
+_BATCH_SIZE, _BATCH_BYTES = 10_000, 190_000_000
 _ENDED = ("completed", "failed", "expired", "cancelled")
 _QUEUE_FULL = re.compile(r"token.limit.exceeded|enqueued", re.IGNORECASE)
 _QUEUE_LIMIT = re.compile(r"limit(?::| is| of) ([1-9][\d,]*)", re.IGNORECASE)
@@ -36,6 +37,8 @@ def submit(session: Session[Any]) -> None:
     left = sorted(batch_files.plan(session, limits), key=attrgetter("model"))
     while left:
         requests = [request for request in left[:_BATCH_SIZE] if request.model == left[0].model]
+        sizes = accumulate(len(batch_files.request_lines([request]).encode()) for request in requests)
+        requests = requests[: max(1, sum(size <= _BATCH_BYTES for size in sizes))]
         watch = bool(limits.get(left[0].model)) or batch_files.queued_tokens(requests) > _SMALLEST_QUEUE
         if not _Batch.upload(requests, session.client, journal).start(watch=watch):
             for request in left:
