@@ -1,10 +1,12 @@
 import csv
 import json
 import multiprocessing
+import os
 import random
 import sys
 import time
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -20,6 +22,8 @@ from truegain.synthgen.cli import app
 from truegain.synthgen.coding.task import LabelRequest
 from truegain.synthgen.llm import batch
 from truegain.synthgen.llm.journal import Journal
+
+pytestmark = pytest.mark.filterwarnings("ignore:open_binary:DeprecationWarning")
 
 NAMES = emotions().names
 
@@ -84,7 +88,7 @@ def test_every_column_is_kept_and_repeated_texts_are_bought_once(corpus, server,
         ["008", "", "", ""],
         ["009", "Wir freuen\nuns.", "fear", ""],
     ]
-    with open("given.csv", "w", encoding="utf-8", newline="") as file:
+    with Path("given.csv").open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows(given)
     arguments = (
         "--data",
@@ -101,7 +105,7 @@ def test_every_column_is_kept_and_repeated_texts_are_bought_once(corpus, server,
     assert done.returncode == 0, done.stderr
     assert sent(server) == [["Wir freuen uns."]]
     assert {"rows": 3, "answered": 2, "blank": 1}.items() <= json.loads(done.stdout).items()
-    with open("p.csv", encoding="utf-8-sig", newline="") as file:
+    with Path("p.csv").open(encoding="utf-8-sig", newline="") as file:
         written = list(csv.reader(file))
     assert [line[:4] for line in written] == given
     name = own("Wir freuen uns.")[0]
@@ -166,17 +170,15 @@ class Faults:
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="It forks, to spare twenty start-ups.")
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_faults_and_twenty_kills_leave_every_row_its_own_answer(corpus, pool, server, out):
+def test_faults_and_twenty_kills_leave_every_row_its_own_answer(corpus, pool, server, out, monkeypatch):
     source = pool(1000)
     settings = Settings(base_url=server.url, concurrency=4, per_request=16, examples=9)
     server.respond, server.latency, rng = (faults := Faults()), 0.01, random.Random(0)
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(
-        ["truegain.synthgen.labelling", "openai.resources.chat", "genai_prices.data"]
-    )
+    context.set_forkserver_preload(["pytest", "tests.synthgen.preloaded"])
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join(sys.path))
+    small = Corpus(corpus.rows[:60], corpus.label_set.model_copy(update={"language": "de"}))
     for _ in range(20):
-        small = Corpus(corpus.rows[:60], corpus.label_set.model_copy(update={"language": "de"}))
         child = context.Process(target=label, args=(source, small, out), kwargs={"settings": settings})
         due = len(server.requests) + 1 + rng.randrange(5)
         child.start()
@@ -342,7 +344,8 @@ def test_batches_and_files_ask_again_in_rounds_and_come_to_an_end(run, pool, ser
             result = run(source, batch=True)
             server.finish()
         else:
-            assert run(source, export=(requests := tmp_path / f"{turn}.jsonl")).pending
+            requests = tmp_path / f"{turn}.jsonl"
+            assert run(source, export=requests).pending
             (replies := tmp_path / "replies.jsonl").write_text(server.answer_file(requests.read_text()))
             result = run(source, replies=replies)
         if not (result.pending or result.unasked):

@@ -35,3 +35,10 @@ def test_a_file_of_learned_rows_is_scored_only_on_request(claimed):
     with pytest.raises(TruegainError, match="--split train"):
         select(corpus)
     assert len(select(corpus, "train").human) == 2
+
+
+def test_rows_that_a_language_model_left_unanswered_are_left_out_with_a_note():
+    answered = Row(text="Wir freuen uns.", label="joy", prediction="joy", predicted_by="gpt-4o")
+    scored = select(Corpus.of([answered, Row(text="Nie gesendet.", label="fear")]))
+    assert scored.human == [answered]
+    assert "no answer for 1 of these rows" in scored.notes[-1]

@@ -74,6 +74,13 @@ def select(corpus: Corpus, split: Split | None = None) -> ScoredRows:
         notes.append(f"{corpus.name}: only the {which} are scored; {others:,} others are left out.")
     if split in ("train", "validation"):
         notes.append(f"{corpus.name}: these are {which}, which flatter a model fitted or chosen on them.")
+    # `synthgen label` keeps the rows that it did not send or got no answer for.
+    if any(row.predicted_by for row in human) and (unanswered := sum(not _answered(row) for row in human)):
+        human = list(filter(_answered, human))
+        notes.append(
+            f"{corpus.name}: the model gave no answer for {unanswered:,} of these rows, which are left out. "
+            "If they are harder than the others, the figures flatter it."
+        )
     if unlabelled := len(corpus.rows) - len(labelled):
         notes.append(f"{corpus.name}: rows without a gold label are left out ({unlabelled:,}).")
     return ScoredRows(human, synthetic, notes)
@@ -88,6 +95,10 @@ def synthetic_check(*runs: Corpus) -> SyntheticCheck | None:
 def failure_notes(*runs: Corpus) -> list[str]:
     """A note for each file whose model learned rows that failed the test of independence."""
     return [f"{run.name}: {FAILURE} {REMEDY}" for run in runs if synthetic_check(run) == "failed"]
+
+
+def _answered(row: Row) -> bool:
+    return row.prediction is not None or row.probabilities is not None
 
 
 def _as_the_model_met_them(rows: Sequence[Row]) -> list[Row]:
