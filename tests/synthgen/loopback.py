@@ -15,6 +15,8 @@ from dataclasses import dataclass, field
 from email import message_from_bytes
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from benchmarks.replay_server import asked
+
 PRICE = (2.5e-6, 10e-6)
 """gpt-4o's, in USD a token."""
 
@@ -214,6 +216,9 @@ class Loopback:
         return name
 
     def _usual(self, request):
+        if texts := asked(request.body):
+            names = re.findall(r"^- ([^:\n]+)", request.body["messages"][0]["content"], re.MULTILINE)
+            return Response("\n".join(f"{n} {word}: {self.rng.choice(names)} 60" for n, _, word in texts))
         sentences = self.sentences(request.count)
         return Response(listing(sentences) if "JSON" in request.prompt else "\n".join(sentences))
 
