@@ -390,6 +390,18 @@ def test_nothing_of_the_users_is_replaced_or_bought_anew(run, corpus, pool, serv
     assert not server.requests
 
 
+def test_a_file_that_changes_during_the_run_is_not_written_in_part(run, pool, server, out):
+    def editing(_, request):
+        os.utime(pool(5), (1, 1))
+        return faithful(_, request)
+
+    server.respond = editing
+    with pytest.raises(TruegainError, match="changed"):
+        run(pool(3))
+    server.respond = faithful
+    assert run(pool(5)).answered == sum(map(len, sent(server))) == 5
+
+
 def test_templates_can_be_replaced(run, pool, server, tmp_path):
     copy_templates(folder := tmp_path / "prompts")
     (folder / "label.j2").write_text("Kodiere {{ classes | length }} Klassen so: {{ form }}")

@@ -57,6 +57,7 @@ class Run:
         require_writable(*(written := (out, journal_path(out), failures_path(out))))
         for each in written:
             protect_inputs(each, path, Path(corpus.name))
+        self._modified = path.stat().st_mtime_ns if path and path.is_file() else None
         if export:
             require_exportable(export, written, settings)
         self.journal = Journal(out, LabelRequest)
@@ -116,6 +117,10 @@ class Run:
     def write(self, task: LabelTask) -> Counter[str]:
         """Write the output, unless no row has an answer, and the failures. Return each label's rows."""
         assert isinstance(self._source, InputFile)
+        if self._modified and self._source.path.stat().st_mtime_ns != self._modified:
+            raise TruegainError(
+                f"{self._source.path} changed while it was labelled. Run it again: no answer is lost."
+            )
         form, unanswered = self.codebook.format, []
         counts = Counter(dict.fromkeys(form.labels, 0))
 
