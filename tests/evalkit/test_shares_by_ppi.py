@@ -146,6 +146,14 @@ def test_a_class_that_the_sample_missed_still_gets_an_interval():
     assert low == 0 < ALIKE.truth[:, 3].mean() < high < 0.05
 
 
+def test_answers_read_by_columns_are_those_read_by_rows():
+    # Names in another letter case take the slower way.
+    loud = [
+        r | {"probabilities": {k.upper(): p for k, p in r["probabilities"].items()}} for r in ALIKE.records()
+    ]
+    assert shares(ALIKE, ALIKE.gold(RANDOM), loud).to_dict() == shares(ALIKE, ALIKE.gold(RANDOM)).to_dict()
+
+
 def test_tied_votes_leave_the_share_of_the_plurality_label():
     votes = [{"fear": 2}] * 30 + [{"joy": 2}] * 90 + [{"fear": 1, "joy": 1}] * 80
     gold = [{"votes": own, "prediction": "fear" if len(own) == 2 else next(iter(own))} for own in votes]

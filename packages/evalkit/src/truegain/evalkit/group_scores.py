@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from truegain.core.errors import TruegainError
 from truegain.core.gold import GoldMatrix
+from truegain.core.rows.frame import from_rows
 from truegain.evalkit.inputs.answers import Answers
 from truegain.evalkit.inputs.gold import Gold
 from truegain.evalkit.inputs.grouping import Cells, Groups
@@ -49,7 +50,7 @@ def by_group(
     gold: Gold, answers: Answers, by: Sequence[str], name: str, resamples: int, seed: int
 ) -> ScoresByGroup:
     """Score each group of the rows that the fields `by` make. `name` is that of their file."""
-    groups = Groups.of(Cells(by, name).add(gold.rows).require(), len(gold.rows))
+    groups = Groups.of(Cells(by, name).add(from_rows(gold.rows)).require(), len(gold.rows))
     if len(groups.values) > MAX_SCORED_GROUPS:
         raise TruegainError(
             f"{name}: {', '.join(by)} makes {len(groups.values):,} groups, and {MAX_SCORED_GROUPS:,} can be "

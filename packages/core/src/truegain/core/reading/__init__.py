@@ -23,7 +23,7 @@ from truegain.core.reading.formats import open_table
 from truegain.core.reading.table import FileTable, Record, records_of
 from truegain.core.rows.frame import LINE, to_rows
 
-__all__ = ["Options", "free_prefix", "iter_rows", "read_frame", "records_and_rows"]
+__all__ = ["Options", "free_prefix", "iter_frames", "iter_rows", "read_frame", "records_and_rows"]
 
 
 def read_frame(path: Path, options: Options) -> tuple[pl.DataFrame, str]:
@@ -46,10 +46,14 @@ def iter_rows(path: Path) -> Iterator[Row]:
 
     This is for text that need not have labels. Columns that only may be labels pass through.
     """
+    return (row for frame in iter_frames(path) for row in to_rows(frame))
+
+
+def iter_frames(path: Path) -> Iterator[pl.DataFrame]:
+    """The rows of `iter_rows` as frames, a batch at a time."""
     table, options = _open(path, Options(), hold=False)
     table = with_newest_names(table)
-    frames = to_frames(table, find_layout(table, options, seek_labels=False))
-    return (row for _, frame in frames for row in to_rows(frame))
+    return (frame for _, frame in to_frames(table, find_layout(table, options, seek_labels=False)))
 
 
 def records_and_rows(

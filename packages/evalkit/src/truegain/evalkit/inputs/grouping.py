@@ -7,10 +7,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
+from pydantic_core import to_jsonable_python
 
 from truegain.core.contract import Row
 from truegain.core.errors import TruegainError
 from truegain.core.labels import label_key
+from truegain.core.rows.frame import FIELDS, LINE, to_values
 from truegain.core.scores import Ints
 from truegain.evalkit.inputs.dates import PERIODS, Period, periods
 
@@ -32,15 +35,18 @@ class Cells:
         self._numbers: list[dict[str, int]] = [{} for _ in by]
         self._codes: list[list[Ints]] = [[] for _ in by]
 
-    def add(self, rows: Sequence[Row]) -> "Cells":
-        self._further.update(*(row.model_extra or () for row in rows))
+    def add(self, frame: pl.DataFrame) -> "Cells":
+        filled = (column.name for column in frame if column.null_count() < len(frame))
+        self._further |= set(filled) - {*FIELDS, LINE}
         for at, (field, numbers) in enumerate(zip(self.by, self._numbers, strict=True)):
             source = self._sources[at] = self._sources[at] or self._source(field)
-            values = (getattr(row, source[0]) if source else None for row in rows)
-            if source and source[0] in self._further:
-                values = ((row.model_extra or {}).get(source[0]) for row in rows)
-            codes = [numbers.setdefault("" if v is None else str(v), len(numbers)) for v in values]
-            self._codes[at].append(np.array(codes, dtype=np.intp))
+            absent = pl.repeat(None, len(frame), dtype=pl.String, eager=True)
+            column = frame.get_column(source[0], default=absent) if source else absent
+            if column.name in ("origin", "weight"):
+                column = column.fill_null(Row.model_fields[column.name].default)
+            texts = map(_text, to_values(column.drop_nulls().unique().sort()))
+            known = [numbers.setdefault(text, len(numbers)) for text in ["", *texts]]
+            self._codes[at].append(np.array(known)[column.rank("dense").fill_null(0).to_numpy()])
         return self
 
     @property
@@ -99,7 +105,10 @@ class Groups:
             usual: dict[str, tuple[int, str]] = {}
             for code, _ in Counter(codes.tolist()).most_common():
                 usual.setdefault(_key(texts[code]), (len(usual), texts[code] or MISSING))
-            names, merged = [name for _, name in usual.values()], [usual[_key(text)][0] for text in texts]
+            names, merged = (
+                [name for _, name in usual.values()],
+                [usual.get(_key(text), [0])[0] for text in texts],
+            )
             pairs, of_row = np.unique(of_row * len(names) + np.array(merged)[codes], return_inverse=True)
             values = [(*values[pair // len(names)], names[pair % len(names)]) for pair in pairs.tolist()]
         if len(values) > MAX_GROUPS:
@@ -127,6 +136,11 @@ class Groups:
 def natural(value: str) -> str:
     """A key that sorts "9" before "10"."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), value.casefold())
+
+
+def _text(cell: object) -> str:
+    """A cell as a row's JSON would have it, so that files of different kinds name a group alike."""
+    return "" if cell is None or cell != cell else str(to_jsonable_python(cell))
 
 
 def _key(value: str) -> str:

@@ -1,18 +1,19 @@
 """A model's answers on a corpus, read some rows at a time, so that a large file need not be held."""
 
-import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 from truegain.core.contract import derived_id
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.core.reading import iter_rows
+from truegain.core.reading import iter_frames
+from truegain.core.rows.columns import HUMAN
+from truegain.core.rows.frame import probability_columns, to_rows, to_values
 from truegain.core.runtime.console import progress
 from truegain.core.scores import Ints, Mask
 from truegain.evalkit.inputs.answers import Answers, all_probabilities
@@ -46,24 +47,27 @@ class Predicted:
     @classmethod
     def read(cls, source: Corpus | Path, gold: Gold, by: Sequence[str]) -> "Predicted":
         name = source.name if isinstance(source, Corpus) else str(source)
-        rows = iter(source.rows) if isinstance(source, Corpus) else iter_rows(source)
+        frames = (
+            source.frame.iter_slices(_ROWS_AT_ONCE) if isinstance(source, Corpus) else iter_frames(source)
+        )
         cells, parts, sums, models, total = Cells(by, name), [], [], set[str](), 0
         with progress("Reading predictions") as advance:
-            while batch := list(islice(rows, _ROWS_AT_ONCE)):
-                total += len(batch)
-                if human := [row for row in batch if row.origin == "original"]:
+            for frame in frames:
+                total += len(frame)
+                if len(human := frame.filter(HUMAN)):
                     cells.add(human)
-                    parts.append(_answers(Corpus(human, gold.label_set, name), gold.multi_label))
-                    sums.append([_checksums(r.text for r in human), _checksums(r.group for r in human)])
-                    models |= {row.predicted_by for row in human if row.predicted_by}
-                advance(len(batch))
+                    parts.append(_plain_answers(human, gold) or _answers(human, gold, name))
+                    sums.append([_checksums(human["text"]), _checksums(human["group"])])
+                    models |= set(filter(None, human["predicted_by"].unique()))
+                advance(len(frame))
         if not parts:
             kind = "only synthetic rows. Shares are those of human text" if total else "no rows"
             raise TruegainError(f"{name} has {kind}.")
         texts, clusters = np.hstack(sums)
         groups = Groups.of(cells.require(), len(texts))
         clustered = np.array([np.ptp(clusters[rows]) > 0 for rows in groups.members()])
-        unit = np.where(clustered[groups.of_row] & (clusters > 0), clusters + 2**32, texts)
+        unit = np.where(clustered[groups.of_row] & (clusters > 0), clusters + 2**62, texts)
+        unit = np.unique(unit, return_inverse=True)[1]
         answers = _joined(parts, name)
         if left_out := total - len(texts):
             answers = replace(
@@ -100,7 +104,8 @@ class Predicted:
         One language model may answer differently each time, which does no harm. Two models also differ in
         how often they give a class, how often they are right, or how sure they are.
         """
-        sums = _checksums(row.text if len(row.text.split()) >= _TELLING_WORDS else None for row in gold.rows)
+        telling = [row.text if len(row.text.split()) >= _TELLING_WORDS else "" for row in gold.rows]
+        sums = _checksums(pl.Series(telling))
         places: dict[int, list[int]] = defaultdict(list)
         for at in np.flatnonzero(np.isin(self.texts, sums[sums > 0])).tolist():
             places[self.texts[at]].append(at)
@@ -117,18 +122,36 @@ class Predicted:
         return len(pairs) if lopsided.any() else 0
 
 
-def _checksums(texts: Iterable[str | None]) -> Ints:
-    """A number for each text, in any letter case, and 0 for none. Rare clashes only widen an interval."""
-    sums = [zlib.crc32(text.lower().encode(errors="replace")) if text else 0 for text in texts]
-    return np.array(sums, dtype=np.intp)
+def _checksums(texts: pl.Series) -> Ints:
+    """A number below 2⁶² for each text, in any letter case, and 0 for none."""
+    sums: Ints = (texts.str.to_lowercase().hash() // 4).to_numpy().astype(np.intp)
+    return sums * (texts != "").fill_null(False).to_numpy()
 
 
-def _answers(corpus: Corpus, multi_label: bool) -> Answers:
-    for row in corpus.rows:
-        if row.prediction is None and not row.probabilities:
-            # The refusal names the row by its id.
-            row.id = row.id or derived_id(row.text)
-    return Answers.read(corpus, multi_label=multi_label)
+def _answers(frame: pl.DataFrame, gold: Gold, name: str) -> Answers:
+    # A refusal names the row by its id.
+    rows = [row if row.id else row.replace(id=derived_id(row.text)) for row in to_rows(frame)]
+    return Answers.read(Corpus(rows, gold.label_set, name), multi_label=gold.multi_label)
+
+
+def _plain_answers(frame: pl.DataFrame, gold: Gold) -> Answers | None:
+    """The answers by whole columns, which is quicker, if every row names just the gold classes."""
+    given, said, classes = frame["probabilities"], frame["prediction"], gold.classes
+    probabilities = None
+    if given.is_not_null().any():
+        columns = probability_columns(given)
+        if set(columns.columns) != set(classes) or any(column.has_nulls() for column in columns):
+            return None
+        probabilities = np.column_stack([columns[name].cast(pl.Float64).to_numpy() for name in classes])
+    if probabilities is not None and said.is_null().all() and not gold.multi_label:
+        # Of equal probabilities, the first in the file wins.
+        order = np.array([classes.index(name) for name in columns.columns])
+        return Answers(np.eye(len(classes))[order[probabilities[:, order].argmax(axis=1)]], probabilities)
+    distinct = [each if isinstance(each, list) else [each] for each in to_values(said.unique().sort())]
+    if not all(set(each) <= set(classes) and (gold.multi_label or len(each) == 1) for each in distinct):
+        return None
+    chosen = np.array([np.isin(classes, each) for each in distinct], dtype=float)
+    return Answers(chosen[said.rank("dense").to_numpy() - 1], probabilities)
 
 
 def _joined(parts: Sequence[Answers], name: str) -> Answers:
@@ -136,7 +159,7 @@ def _joined(parts: Sequence[Answers], name: str) -> Answers:
         return parts[0]
     given, chosen = all_probabilities(parts), np.vstack([part.chosen for part in parts])
     first = next((part.notes for part in parts if part.notes), [])
-    notes = [f"{note} That is in the first {_ROWS_AT_ONCE:,} rows that have any." for note in first]
+    notes = [f"{note} Later parts of the file may have more." for note in first]
     if not given and not notes and any(part.probabilities is not None for part in parts):
         notes.append(f"{name}: some rows lack probabilities, so none are used.")
     return Answers(chosen, np.vstack(given) if given else None, notes)

@@ -56,7 +56,7 @@ class Files:
         corpus = predictions if isinstance(predictions, Predicted) else Predicted.read(predictions, known, by)
         tested = Answers.read(gold, multi_label=known.multi_label)
         corpus.require_same_model(known, tested, gold.name)
-        cells = Cells(by, gold.name).add(rows)
+        cells = Cells(by, gold.name).add(gold.frame)
         group = np.full(len(rows), -1) if cells.lacking else Groups.of(cells, len(rows)).among(corpus.groups)
         notes += [*tested.notes, *corpus.answers.notes]
         if any(map(out_of_fold, rows)):
