@@ -87,3 +87,20 @@ def test_weights_undo_a_stratified_draw_and_strata_narrow_it():
     coverage, width = trials(blind, lambda random: audit(random, blind))
     unstratified = trials(blind, lambda random: replace(audit(random, blind), stratum=np.zeros(600, int)), 20)
     assert coverage.mean() >= 0.93 and width < unstratified[1]
+
+
+def test_out_of_fold_outputs_with_the_mean_of_their_models_on_the_corpus_cover():
+    people, hits = People.draw(4_000), []
+    # So many useless features that a model flatters itself on the rows that it learned.
+    features = np.column_stack([people.outputs, np.random.default_rng(0).normal(size=(4_000, 30))])
+    for trial in range(60):
+        rows, fold = np.random.default_rng(trial).integers(4_000, size=300), np.arange(300) % 5
+        models = [
+            np.linalg.lstsq(features[rows[fold != k]], people.truth[rows[fold != k]])[0] for k in range(5)
+        ]
+        outputs = np.array([features @ model for model in models]).clip(0, 1)
+        gold = replace(people.sample(rows), outputs=outputs[fold, rows])
+        corpus = replace(people, outputs=outputs.mean(axis=0)).summary
+        low, high = prediction_powered(gold, corpus).spread.interval()
+        hits.append((low <= people.shares) & (people.shares <= high))
+    assert np.mean(hits) >= 0.93

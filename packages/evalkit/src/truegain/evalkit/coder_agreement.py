@@ -102,7 +102,7 @@ def _estimates(draws: Floats, defined: Sequence[bool], bounds: tuple[float, floa
 def _alpha(found: Reliability) -> str:
     alpha = found.overall.alpha
     if alpha is None:
-        return "no measurable alpha, since every code is the same"
+        return "an alpha that is undefined, since every code is the same"
     low, high = alpha.interval
     return f"an alpha of {alpha:z.2f} (95% interval {low:z.2f} to {high:z.2f}, {found.texts:,} texts)"
 

@@ -124,8 +124,9 @@ class Predicted:
 
 def _checksums(texts: pl.Series) -> Ints:
     """A number below 2⁶² for each text, in any letter case, and 0 for none."""
-    sums: Ints = (texts.str.to_lowercase().hash() // 4).to_numpy().astype(np.intp)
-    return sums * (texts != "").fill_null(False).to_numpy()
+    hashes = (texts.str.to_lowercase().hash() // 4).to_numpy().astype(np.intp)
+    sums: Ints = hashes * (texts != "").fill_null(False).to_numpy()
+    return sums
 
 
 def _answers(frame: pl.DataFrame, gold: Gold, name: str) -> Answers:

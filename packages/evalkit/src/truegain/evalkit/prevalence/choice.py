@@ -69,7 +69,7 @@ def _unmatched(files: Files) -> str:
         return f'{files.gold_name} lacks the field "{files.lacking[0]}"'
     matched = int(files.gold_rows.sum())
     if not matched or matched < min(_FEWEST_MATCHED, files.gold.size / 2):
-        return f"only {matched} rows of {files.gold_name} belong to a group of {files.corpus.name}"
+        return f"{files.gold_name} has too few rows ({matched}) whose values match a group of the corpus"
     return ""
 
 
