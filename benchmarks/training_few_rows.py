@@ -36,7 +36,7 @@ from truegain import trainer
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.splits import seeded_rank
-from truegain.core.text import match_key
+from truegain.core.text.keys import match_key
 from truegain.core.votes import pool
 from truegain.trainer.data.selection import TrainingData, select
 from truegain.trainer.data.tokens import Tokens
