@@ -94,3 +94,20 @@ def test_the_teacher_is_never_overwritten(trained, command):
     teacher = shutil.copytree(trained, Path("teacher"))
     assert "also an input" in command(app, "distill", teacher, "--out", teacher).stderr
     assert "has 2 layers" in command(app, "distill", teacher, "--out", "student", "--layers", 3).stderr
+
+
+def test_several_teachers_teach_the_mean_of_their_logits(exported, trained, monkeypatch):
+    other = trainer.train(SAMPLE, "other", settings=trainer.Settings(encoder=trained, linear=True)).model
+    taught = []
+
+    def stop(data, *more):
+        taught.append(data)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(distilling, "FineTuning", stop)
+    more = unlabelled([Row(text=NEW[0])])
+    with pytest.raises(KeyboardInterrupt):
+        trainer.distill([exported, other], "student", data=SAMPLE, unlabelled=[more], encoder=str(trained))
+    each = [list(Classifier.load(m).predict(NEW[:1])[0].probabilities.values()) for m in (exported, other)]
+    geometric = np.sqrt(np.prod(each, axis=0))
+    assert taught[0].targets.toarray()[-1] == pytest.approx(geometric / geometric.sum(), abs=1e-5)

@@ -6,6 +6,7 @@ from .folder.record import Training as Training
 from .loop.linear import LinearModel as LinearModel
 from .loop.steps import Collapsed as Collapsed
 from .loop.validation import merit as merit
+from .model.devices import on_device as on_device
 from .model.pretrained import encoder_width as encoder_width
 from .model.pretrained import require_encoder as require_encoder
 from .model.weights import predict_with_weights as predict_with_weights

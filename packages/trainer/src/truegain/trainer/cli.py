@@ -9,10 +9,22 @@ import typer
 from truegain.core.commands.command import App, AsJson, Labels, Scheduler, Seed, show
 from truegain.core.file_options import naming_options_of
 from truegain.core.report.blocks import Table
-from truegain.trainer.settings import DEFAULT_METHOD, MAX_UNLABELLED, METHODS, MethodName, Recipe, Settings
+from truegain.trainer.settings import (
+    DEFAULT_METHOD,
+    MAX_UNLABELLED,
+    METHODS,
+    MethodName,
+    Recipe,
+    Settings,
+    check_device,
+)
 
 app = App("Train a text classifier, export it to ONNX, and predict with it.")
 Model = Annotated[Path, typer.Argument(help="A folder that `trainer train` wrote.")]
+
+Device = Annotated[
+    str, typer.Option(metavar="NAME", help="cpu, mps, cuda or cuda:N. auto takes a GPU that works.")
+]
 
 
 @app.command()
@@ -71,6 +83,10 @@ def train(
     learning_rate: Annotated[
         float | None, typer.Option(help="The peak rate. Default: chosen for the encoder.")
     ] = None,
+    refit: Annotated[
+        bool, typer.Option("--refit", help="Then train afresh on every coded row, held-out ones included.")
+    ] = False,
+    device: Device = "auto",
     export: Annotated[bool, typer.Option(help="End by writing the ONNX model.")] = True,
     labels: Labels = None,
     seed: Seed = 0,
@@ -95,8 +111,10 @@ def train(
         learning_rate=learning_rate,
         multi_label=multi_label,
         oversample=oversample,
+        refit=refit,
         seed=seed,
     )
+    check_device(device)
     corpus, label_set = corpus_path(file), load_label_set(labels)
     # Only now, so that a wrong option is named before PyTorch has loaded.
     from truegain.trainer import training
@@ -109,6 +127,7 @@ def train(
         settings=settings,
         teacher=teacher,
         export=export,
+        device=device,
         label_set=label_set,
     )
     # Under torchrun, the first process speaks for all.
@@ -164,7 +183,7 @@ def predict(
 
 @app.command()
 def distill(
-    model: Model,
+    model: Annotated[list[Path], typer.Argument(help="A folder that `trainer train` wrote, or several.")],
     out: Annotated[Path, typer.Option(help="The folder to write the student to.")],
     data: Annotated[
         Path | None, typer.Option(help="The corpus that MODEL was trained on. Default: the one it records.")
@@ -189,6 +208,7 @@ def distill(
     learning_rate: Annotated[
         float | None, typer.Option(help="The peak rate. Default: chosen for the encoder.")
     ] = None,
+    device: Device = "auto",
     labels: Labels = None,
     seed: Seed = 0,
     as_json: AsJson = False,
@@ -209,5 +229,6 @@ def distill(
         steps=steps,
         learning_rate=learning_rate,
         seed=seed,
+        device=device,
     )
     show(result.to_dict(), result.scores, result.summary, result.export.summary, as_json=as_json)

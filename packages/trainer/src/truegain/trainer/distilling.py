@@ -5,6 +5,7 @@ import shutil
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,7 @@ from truegain.trainer.folder.record import Training
 from truegain.trainer.folder.seen import Seen
 from truegain.trainer.folder.writing import workspace
 from truegain.trainer.loop.fitting import FineTuning
+from truegain.trainer.model.devices import on_device
 from truegain.trainer.model.pretrained import encoder_width
 from truegain.trainer.model.student import Student, plan_student, write_student
 from truegain.trainer.model.teacher import require_teacher, teacher_logits
@@ -62,6 +64,8 @@ class Distillation:
 
     export: Export
     shape: Student
+    teachers: int = 1
+    """With several, `teacher` scores the mean of their logits."""
     corpus_sentences: int
     unlabelled_sentences: int
     held_out: int
@@ -96,9 +100,10 @@ class Distillation:
 
     @property
     def summary(self) -> str:
+        whose = "a teacher's" if self.teachers == 1 else f"{self.teachers} teachers' mean"
         return (
             f"The student has {self.shape.layers} layers and {self.shape.vocabulary:,} word pieces. It was "
-            f"taught a teacher's answers to {self.corpus_sentences:,} sentences of the corpus and "
+            f"taught {whose} answers to {self.corpus_sentences:,} sentences of the corpus and "
             f"{self.unlabelled_sentences:,} unlabelled ones; {self.held_out:,} held-out rows were left out."
         )
 
@@ -106,7 +111,7 @@ class Distillation:
 @model_errors()
 @passive_waiting()
 def distill(
-    model: Path | str,
+    model: Path | str | Sequence[Path | str],
     out: Path | str,
     *,
     data: Path | str | None = None,
@@ -118,13 +123,14 @@ def distill(
     steps: int | None = None,
     learning_rate: float | None = None,
     seed: int = 0,
+    device: str | None = None,
 ) -> Distillation:
     """Train a small model on the answers of another, calibrate it afresh, and export it.
 
     Called again after an interruption, it keeps the teacher's answers and goes on from its last checkpoint.
 
     Args:
-        model: The teacher's folder.
+        model: The teacher's folder, or several of one corpus, whose logits are averaged.
         out: The folder for the student.
         data: The corpus that the teacher was trained on. Default: the one that it records.
         label_set: The labels that `data` is read with. Default: those that it uses.
@@ -135,10 +141,14 @@ def distill(
         steps: Default: two passes over all text, or the usual steps for the corpus if that is more.
         learning_rate: The peak rate. Default: chosen for the encoder.
         seed: Decides the sample, the student's last layer and the order of the batches.
+        device: Where the student is trained, as for `train`.
     """
-    model, out = Path(model), Path(out)
+    models = [Path(model)] if isinstance(model, Path | str) else list(map(Path, model))
+    if not models:
+        raise TruegainError("There is no teacher. Give at least one model's folder.")
+    model, out = models[0], Path(out)
     manifest, student = Manifest.read(model), plan_student(model, encoder, layers)
-    protect_inputs(out, model, Path(student.encoder))
+    protect_inputs(out, *models, Path(student.encoder))
     settings = Settings(
         encoder=student.encoder,
         steps=steps,
@@ -148,21 +158,23 @@ def distill(
     )
     corpus = _teachers_corpus(model, manifest, data, label_set)
     coded = select(corpus, None, settings)
-    require_teacher(model, corpus, multi_label=coded.multi_label)
+    for teacher in models:
+        require_teacher(teacher, corpus, multi_label=coded.multi_label)
+    offsets = np.mean([Manifest.read(teacher).offsets for teacher in models], axis=0)
+    manifest = replace(manifest, offsets=offsets.tolist())
     sample, held_out = sample_unlabelled(corpus, list(map(Path, unlabelled)), limit=max_unlabelled, seed=seed)
     rows, scratch = as_rows(coded) + sample, workspace(out).with_suffix(".distilling")
     start = scratch / "encoder"
     settings = replace(settings, encoder=str(start), method="mixed", batch_size=_BATCH, frozen_layers=0)
 
-    with training_into(out) as hardware:
+    with on_device(device), training_into(out) as hardware:
         protect_card(out)
-        teacher = model if (model / GRAPH).is_file() else export(model, out=scratch / "teacher").folder
         texts = [corpus.spelling.apply(row.text) for row in rows] + coded.validation_texts
-        logits = teacher_logits(teacher, texts, scratch, exported=True)
+        logits = np.mean([_logits(teacher, texts, scratch) for teacher in models], axis=0)
         answered = with_answers(rows, manifest, logits[: len(rows)])
         taught = with_model_labels(coded, answered, corpus, own_share=CODERS_SHARE)
         # The teacher's record has the rows that were left out of the corpus.
-        taught = replace(taught, dropped={}, seen=taught.seen.after(Seen.read(model)))
+        taught = replace(taught, dropped={}, seen=reduce(Seen.after, map(Seen.read, models), taught.seen))
         student = write_student(student, list(map(corpus.spelling.apply, taught.texts)), start, seed=seed)
         usual = settings.plan(len(coded.texts), width=encoder_width(student.encoder)).steps
         settings = replace(
@@ -177,6 +189,7 @@ def distill(
     result = Distillation(
         export=exported,
         shape=student,
+        teachers=len(models),
         corpus_sentences=len(coded.texts),
         unlabelled_sentences=added,
         held_out=held_out + len(sample) - added,
@@ -189,6 +202,13 @@ def distill(
     write_json(out / RECORD, run.to_dict() | {"distillation": result.to_dict()})
     write_card(out, run, f"\n## Distillation\n\n{result.summary}\n")
     return result
+
+
+def _logits(teacher: Path, texts: Sequence[str], scratch: Path) -> NDArray[np.floating]:
+    """Those of the teacher's export, which is made for the purpose if it has none."""
+    if not (teacher / GRAPH).is_file():
+        teacher = export(teacher, out=scratch / "teacher").folder
+    return teacher_logits(teacher, texts, scratch, exported=True)
 
 
 def _teachers_corpus(

@@ -24,7 +24,7 @@ from truegain.core.storage.files import exclusive
 from truegain.core.storage.outputs import protect_output, record_output
 from truegain.trainer.folder.files import SEEN, model_errors, model_fingerprint
 from truegain.trainer.folder.seen import Seen
-from truegain.trainer.predictions.answers import answer_fields
+from truegain.trainer.predictions.answers import answer_fields, model_name
 
 _KIND = "output of `trainer predict`"
 
@@ -57,7 +57,7 @@ def predict(
     threads: int | None = None,
     scheduler: str | None = None,
 ) -> Predicted:
-    """Write the rows of `source` to `out` as they are, each with its `prediction` and `probabilities`.
+    """Write the rows of `source` to `out` with `prediction`, `probabilities` and `predicted_by`.
 
     Answers collect in a hidden file beside `out`, and a later call with the same model goes on from there.
 
@@ -100,7 +100,8 @@ def predict(
                 advance(len(lines))
             os.fsync(file.fileno())
         with hidden.open("rb") as file:
-            given.write(out, _counted(file, path, result), classifier.labels)
+            answers = _counted(file, path, result, model_name(fingerprint))
+            given.write(out, answers, classifier.labels, named=True)
         record_output(out, _KIND)
         hidden.unlink()
     return result
@@ -133,7 +134,7 @@ def _resume(file: BinaryIO, texts: Iterator[str]) -> tuple[int, Iterable[str]]:
     return kept, chain(pending, texts)
 
 
-def _counted(lines: Iterator[bytes], source: Path, result: Predicted) -> Answering:
+def _counted(lines: Iterator[bytes], source: Path, result: Predicted, model: str) -> Answering:
     """Gives each row in turn its answer from the hidden file, and counts it in `result`."""
 
     def answer(row: Row | None) -> dict[str, Any]:
@@ -149,7 +150,7 @@ def _counted(lines: Iterator[bytes], source: Path, result: Predicted) -> Answeri
         fields: dict[str, Any] = json.loads(line)[1]
         labels = fields["prediction"]
         result.counts.update([labels] if isinstance(labels, str) else labels)
-        return fields
+        return fields | {"predicted_by": model}
 
     return answer
 

@@ -1,6 +1,7 @@
 """What a user chooses about a training run. Light to import, for `--help`."""
 
 import math
+import re
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal, get_args
 
@@ -65,8 +66,17 @@ _BASE_RATE = 3e-5
 _PAPER_RATE = 2e-5
 _TRAINED_LAYERS = 6
 # Settings that version 0.1.0 did not have.
-_LATER = ("linear",)
+_LATER = ("linear", "refit")
 _FINE_TUNING = ("epochs", "steps", "batch_size", "learning_rate", "frozen_layers")
+
+
+def check_device(name: str) -> str:
+    """The name, if it is one of a device."""
+    if not re.fullmatch(r"auto|cpu|mps|cuda(:\d\d?)?", name):
+        raise TruegainError(
+            f'The device "{name}" is unknown. Choose auto, cpu, mps, cuda, or cuda:0, cuda:1, ...'
+        )
+    return name
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,6 +111,8 @@ class Settings:
     """Weight each class's loss by the inverse of its size."""
     unguarded: bool = False
     """Teach every row as it is, though it repeats another or leaks a test row. For the paper's protocol."""
+    refit: bool = False
+    """Once the choices are made, train afresh on every coded row, validation and test rows included."""
     seed: int = 0
 
     def __post_init__(self) -> None:

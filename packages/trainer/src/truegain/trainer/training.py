@@ -27,7 +27,9 @@ from truegain.trainer.folder.seen import Seen
 from truegain.trainer.folder.writing import claim, workspace
 from truegain.trainer.loop.fitting import FineTuning
 from truegain.trainer.loop.linear import LinearModel, fit_head, train_head
-from truegain.trainer.model.hardware import Hardware, best_device, out_of_memory, training_hardware
+from truegain.trainer.loop.refitting import Refitting
+from truegain.trainer.model.devices import best_device, on_device
+from truegain.trainer.model.hardware import Hardware, out_of_memory, training_hardware
 from truegain.trainer.model.teacher import require_teacher, teacher_logits
 from truegain.trainer.predictions.answers import with_answers
 from truegain.trainer.settings import Settings
@@ -49,6 +51,7 @@ def train(
     teacher: Path | str | None = None,
     export: bool = True,
     label_set: LabelSet | None = None,
+    device: str | None = None,
 ) -> Training:
     """Train a classifier. Raises `Collapsed` if no attempt gives a usable model.
 
@@ -65,17 +68,16 @@ def train(
         teacher: A model of the human rows, for a method that needs one. Default: train one first.
         export: Whether to end by writing the ONNX graph.
         label_set: The labels that a corpus's file is read with. Default: those that it uses.
+        device: "cpu", "mps", "cuda" or "cuda:N". Default: a GPU that works, or else the CPU.
     """
     out, started = Path(out), time.monotonic()
     teacher = Path(teacher) if teacher else None
     protect_inputs(out, Path(settings.encoder), teacher)
     if teacher and not settings.use.teacher:
         raise TruegainError(f'The method "{settings.method_name}" needs no teacher. Leave it out.')
-    with training_into(out) as hardware:
-        sources = (corpus, synthetic, model_labelled)
-        run = _fit(
-            partial(_prepare, *sources, settings, teacher, label_set, out), settings, out, hardware, started
-        )
+    with on_device(device), training_into(out) as hardware:
+        prepare = partial(_prepare, corpus, synthetic, model_labelled, teacher, label_set, out, hardware)
+        run = _fit(prepare, settings, out, hardware, started)
     if export and hardware.is_main:
         from truegain.trainer import exporting
 
@@ -106,19 +108,19 @@ def fit_linear(
     # For the teacher, if the method has one.
     with TemporaryDirectory() as scratch:
         out, hardware = Path(scratch, "model"), Hardware(best_device())
-        data = _prepare(corpus, synthetic, model_labelled, settings, None, label_set, out, hardware)
-    return fit_head(data, settings, started)
+        prepare = partial(_prepare, corpus, synthetic, model_labelled, None, label_set, out, hardware)
+        return fit_head(prepare, settings, started)
 
 
 def _prepare(
     corpus: Corpus | Path | str,
     synthetic: Corpus | Path | str | None,
     model_labelled: AnswerFile | Sequence[AnswerFile],
-    settings: Settings,
     teacher: Path | None,
     label_set: LabelSet | None,
     out: Path,
     hardware: Hardware,
+    settings: Settings,
 ) -> TrainingData:
     rows = corpus if isinstance(corpus, Corpus) else Corpus.load(corpus, label_set=label_set)
     protect_inputs(out / VALIDATION, Path(rows.name))
@@ -135,18 +137,20 @@ def _prepare(
 
 
 def _fit(
-    prepare: Callable[[Hardware], TrainingData],
+    prepare: Callable[[Settings], TrainingData],
     settings: Settings,
     out: Path,
     hardware: Hardware,
     started: float,
 ) -> Training:
     """The data is made here, so that no caller holds on to its texts while an encoder is fine-tuned."""
+    if not settings.linear and settings.refit:
+        return Refitting(prepare, settings, hardware).run(out, started)
     if not settings.linear:
-        return FineTuning(prepare(hardware), settings, hardware).run(out, started)
+        return FineTuning(prepare(settings), settings, hardware).run(out, started)
     if hardware.processes > 1:
         raise TruegainError("A linear head is fitted by one process. Run the command without torchrun.")
-    return train_head(prepare(hardware), settings, out, started)
+    return train_head(prepare, settings, out, started)
 
 
 @contextmanager
@@ -177,7 +181,7 @@ def _with_teacher(
     """The data with its synthetic sentences relabelled or filtered. The main process asks the teacher."""
     if teacher is None:
         hardware.notice("Training a teacher on the human rows first.")
-        teacher, plain = workspace(out) / "teacher", replace(settings, method=None)
+        teacher, plain = workspace(out) / "teacher", replace(settings, method=None, refit=False)
         human = select(replace(corpus, rows=corpus.human), None, plain)
         _fit(lambda _: human, plain, teacher, hardware, time.monotonic())
         gc.collect()

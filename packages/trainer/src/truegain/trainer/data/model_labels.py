@@ -60,7 +60,7 @@ def with_model_labels(
     order[list(known)] = len(order) + np.arange(len(known))
     weights = np.append(data.weights, _weights(new, added, data))
     taught = list(chain.from_iterable(new))
-    models = {name for row in chain(taught, *known.values()) if (name := getattr(row, "predicted_by", None))}
+    models = {row.predicted_by for row in chain(taught, *known.values()) if row.predicted_by}
     return replace(
         data,
         texts=data.texts + [same[0].text for same in new],

@@ -83,6 +83,8 @@ class TrainingData:
     marks_matched: int
     """How many synthetic sentences were given other mentions, hashtags, links, emoji or placeholders."""
     answers: Answers = field(default_factory=Answers)
+    test: list[Sentence] = field(default_factory=list)
+    """For a refit alone: the test sentences, on which the model that made its choices is scored."""
 
     @property
     def coded(self) -> NDArray[np.bool_]:
@@ -113,6 +115,12 @@ def select(corpus: Corpus, synthetic: Corpus | None, settings: Settings) -> Trai
     offered = split.training + _as_training_rows(synthetic, corpus)
     found = split.guard.audit(offered) if synthetic else split.audit
     routes = [None] * len(offered) if settings.unguarded else found.routes
+    if settings.refit:
+        further = [row.replace(split="train") for row in split.human if row.split != "train"]
+        routes = [
+            route if row.origin == "synthetic" else None for row, route in zip(offered, routes, strict=True)
+        ]
+        offered, routes = offered + further, routes + [None] * len(further)
     reasons = list(map(_reason_to_drop, offered, routes))
     dropped = Counter(filter(None, reasons))
     kept = (row for row, reason in zip(offered, reasons, strict=True) if not reason)
@@ -122,9 +130,14 @@ def select(corpus: Corpus, synthetic: Corpus | None, settings: Settings) -> Trai
         sentences = [sentence for sentence in sentences if sentence.label]
 
     held = [row for row in rows if row.split == "validation" and row.origin == "original" and row.labelled]
+    test = [row for row in rows if row.split == "test" and row.origin == "original"]
+    scored = test if settings.refit else []
     if earlier := Seen.read(Path(settings.encoder)):
         # An encoder that is a model of ours may have learned them under another split.
         held = [row for row, met in zip(held, earlier.splits(held), strict=True) if met != "train"]
+        scored = [
+            row for row, met in zip(scored, earlier.splits(scored), strict=True) if met in (None, "test")
+        ]
     validation = pool(held)
     is_synthetic = np.array([sentence.row.origin == "synthetic" for sentence in sentences], dtype=bool)
     targets = _matrix(_targets(sentences, settings, multi_label), labels)
@@ -156,9 +169,10 @@ def select(corpus: Corpus, synthetic: Corpus | None, settings: Settings) -> Trai
             found.check,
             train=[row for sentence in sentences for row in sentence.rows],
             validation=held,
-            test=[row for row in rows if row.split == "test" and row.origin == "original"],
+            test=test,
         ).after(earlier),
         dropped=dict(+dropped),
+        test=pool(scored),
         marks_matched=sum(text != each.row.text for text, each in zip(texts, sentences, strict=True)),
     )
     _require_enough(selection, corpus.name)

@@ -1,7 +1,7 @@
 """What a training run did: as data, as a table and in sentences."""
 
 import json
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +32,20 @@ CHECK_NOTICES = {
     "failed": "The model learned synthetic rows that seem to be made from validation or test rows, so its "
     f"scores on those are too high. {REMEDY}",
 }
+
+
+@dataclass(frozen=True)
+class Inherited:
+    """What a refitted model's forerunner scored on the test sentences, none of which it had learned."""
+
+    sentences: int
+    macro_f1: float
+    vote_macro_f1: float
+    """With every vote as one row. Without votes, the same as `macro_f1`."""
+
+    def __str__(self) -> str:
+        votes = f" ({self.vote_macro_f1:.3f} by votes)" * (self.vote_macro_f1 != self.macro_f1)
+        return f"macro-F1 of {self.macro_f1:.3f}{votes} on {self.sentences:,} test sentences"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,6 +90,8 @@ class Training:
     validation_vote_macro_f1: float | None
     validation_f1: dict[str, float | None]
     rounds: list[dict[str, float]]
+    inherited: Inherited | None = None
+    """After a refit, if the corpus has test rows. The validation scores are then the forerunner's too."""
     fingerprint: str
     """Changes with the data, the encoder and the settings."""
     export: Export | None = None
@@ -86,6 +102,7 @@ class Training:
         try:
             saved = json.loads(text)
             run = cls(**{each.name: saved[each.name] for each in fields(cls) if each.name in saved})
+            run = replace(run, inherited=Inherited(**saved["inherited"]) if run.inherited else None)
             return replace(run, model=model, settings=Settings(**saved["settings"]), export=None)
         except (ValueError, KeyError, TypeError):
             return None
@@ -106,6 +123,7 @@ class Training:
             "format": FORMAT,
             "model": str(self.model),
             "settings": self.settings.to_dict(),
+            "inherited": self.inherited and asdict(self.inherited),
             "synthetic_share": self.synthetic_share,
             "export": self.export and self.export.to_dict(),
         }
@@ -120,7 +138,8 @@ class Training:
             f"The {what} was" if self.settings.recipe == "paper" else f"The {what} and decision rule were"
         )
         return Table(
-            f"F1 on {self.validation_sentences:,} original validation sentences",
+            f"F1 on {self.validation_sentences:,} original validation sentences"
+            + ", before the refit" * self.settings.refit,
             ["Label", "F1"],
             rows,
             f"{chosen} chosen on these sentences. Report scores on test rows instead."
@@ -139,9 +158,15 @@ class Training:
         fitted = f"Kept the weights after step {self.best_step:,} of {self.steps:,}"
         if self.settings.linear:
             fitted = "Fitted linear weights on frozen embeddings and character n-grams"
+        refitted = (
+            "The model was refitted on every coded row, so none is left to test it. It inherits the "
+            f"{self.inherited or 'validation scores, which are somewhat high,'} from a model that was "
+            "trained in the same way without the held-out rows."
+        )
         return [
             f"Trained on {self.human_sentences:,} original{answered} and {self.synthetic_sentences:,} "
             f"synthetic sentences ({self.synthetic_share:.1%} synthetic).",
+            *[refitted] * self.settings.refit,
             *[combined] * bool(self.combined_sentences),
             *[f"The answers came from {', '.join(self.predicted_by)}."] * bool(self.predicted_by),
             *[f"The synthetic rows were {self.settings.use.description}."] * bool(self.synthetic_sentences),
@@ -155,5 +180,5 @@ class Training:
             ),
             *[f"The corpus is {self.spelling}, and the tokenizer reads every text so."] * is_reduced,
             f"{fitted}, which took {self.seconds:,.0f} s ({self.hardware}).",
-            *([] if loss is None else [f"Their validation log loss is {loss:.3f}."]),
+            *([] if loss is None or self.settings.refit else [f"Their validation log loss is {loss:.3f}."]),
         ]

@@ -3,7 +3,7 @@
 import json
 import shutil
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from safetensors.torch import save_file
 from torch import Tensor
 
 from truegain.core.runtime.console import notice
-from truegain.core.storage.files import atomic_path
+from truegain.core.storage.files import atomic_path, write_text
 from truegain.trainer.model.hardware import Hardware
 
 FORMAT = 1
@@ -54,6 +54,19 @@ class Checkpoint:
         """The progress that was written last, if any."""
         text = self._hardware.broadcast_text(self._read_progress() if self._hardware.is_main else "")
         return json.loads(text) if text else None
+
+    def remembered(self, compute: Callable[["Checkpoint"], str]) -> str:
+        """The text that an earlier phase of this run ends with. `compute` gets a checkpoint of its own."""
+        path, hardware = self._path.parent.with_suffix(".json"), self._hardware
+        saved = path.read_text(encoding="utf-8") if hardware.is_main and path.is_file() else ""
+        if text := hardware.broadcast_text(saved):
+            return text
+        earlier = Checkpoint(path.parent, f"{path.stem}-earlier", hardware)
+        text = compute(earlier)
+        if hardware.is_main:
+            write_text(path, text)
+        earlier.discard()
+        return text
 
     def restore(self, tensors: Mapping[str, Tensor]) -> None:
         """Fill these tensors with those of the same names."""

@@ -3,7 +3,7 @@
 import gc
 import shutil
 import time
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -12,7 +12,7 @@ import numpy as np
 from truegain.classifier.manifest import MANIFEST, Manifest, ModelError
 from truegain.classifier.windows import Windows
 from truegain.core.errors import TruegainError
-from truegain.core.runtime.console import notice, progress
+from truegain.core.runtime.console import Advance, notice, progress
 from truegain.core.storage.files import write_text
 from truegain.core.storage.fingerprints import array_fingerprint
 from truegain.trainer.data.batches import Examples
@@ -44,7 +44,7 @@ class FineTuning:
         compile_spelling(tokenizer.backend_tokenizer, data.spelling)
         self.network = self._load()
         tokenizer.model_max_length = self._max_length = pretrained.max_length(self.network.model, tokenizer)
-        windows = Windows(tokenizer.backend_tokenizer, self._max_length)
+        self._windows = windows = Windows(tokenizer.backend_tokenizer, self._max_length)
         self._vocabulary, self._tokenizer_files = windows.digest, pretrained.tokenizer_files(tokenizer)
         self.examples = Examples.of(Tokens.of(data.texts, windows), data)
         self._validation = Tokens.of(data.validation_texts, windows)
@@ -76,6 +76,7 @@ class FineTuning:
         else:
             if hardware.is_main:
                 protect_card(out)
+            hardware.notice(f"Training on {hardware}.")
             done = self._fit(Checkpoint(workspace(out), self.fingerprint, hardware))
             run = self._describe(done, out, time.monotonic() - started)
             if hardware.is_main:
@@ -109,7 +110,6 @@ class FineTuning:
         if saved := checkpoint.progress():
             resumed = Progress.from_dict(saved)
             attempts = [resumed, *(attempt for attempt in attempts if attempt.rate < resumed.rate)]
-        budget = self.plan.steps
         failure = ""
         for attempt in attempts:
             if failure:
@@ -118,9 +118,7 @@ class FineTuning:
                 gc.collect()
                 self.network = self._load()
             try:
-                with (
-                    progress("Training", budget) if self.hardware.is_main else nullcontext(_silent) as advance
-                ):
+                with self._progress("Training", self.plan.steps) as advance:
                     self.loop(attempt).run(self._validation, validator, checkpoint, advance)
                 return attempt
             except Collapsed as error:
@@ -130,6 +128,9 @@ class FineTuning:
             f"Training collapsed {len(_ATTEMPTS)} times, and no model was saved. {failure} "
             "Check the labels, or train for more steps or with another encoder."
         )
+
+    def _progress(self, title: str, steps: int) -> AbstractContextManager[Advance]:
+        return progress(title, steps) if self.hardware.is_main else nullcontext(_silent)
 
     def _describe(self, done: Progress, out: Path, seconds: float) -> Training:
         return describe(

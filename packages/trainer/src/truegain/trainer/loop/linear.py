@@ -27,12 +27,13 @@ from truegain.trainer.folder.card import protect_card, write_card
 from truegain.trainer.folder.files import CONFIG, model_errors
 from truegain.trainer.folder.record import Training
 from truegain.trainer.folder.writing import replacing, workspace
-from truegain.trainer.loop.outcome import describe, warn, write_derived
+from truegain.trainer.loop.outcome import describe, inherited, warn, write_derived
 from truegain.trainer.loop.steps import Collapsed
-from truegain.trainer.loop.validation import Validator
+from truegain.trainer.loop.validation import Round, Validator
 from truegain.trainer.model import pretrained
+from truegain.trainer.model.devices import best_device
 from truegain.trainer.model.embeddings import Embedder, encoder_version, load_frozen
-from truegain.trainer.model.hardware import Hardware, best_device
+from truegain.trainer.model.hardware import Hardware
 from truegain.trainer.model.linear import LinearHead, Vocabulary, vocabulary_of
 from truegain.trainer.model.ngrams import Ngrams, count_ngrams
 from truegain.trainer.model.regression import Coefficients, Matrix, Regression
@@ -68,6 +69,7 @@ class LinearModel:
     _head: LinearHead = field(repr=False)
     _data: TrainingData = field(repr=False)
     _files: "_EncoderFiles" = field(repr=False)
+    _round: Round = field(repr=False)
 
     @model_errors()
     def predict(self, rows: Sequence[Row]) -> list[Row]:
@@ -86,8 +88,20 @@ class _EncoderFiles:
         return vocabulary_of(self.tokenizer[TOKENIZER], self.max_length)
 
 
-def fit_head(data: TrainingData, settings: Settings, started: float) -> LinearModel:
+def fit_head(prepare: Callable[[Settings], TrainingData], settings: Settings, started: float) -> LinearModel:
     """Fit a head and its rule. `started` is the `time.monotonic()` from which the record counts."""
+    if not settings.refit:
+        return _fit_head(prepare(settings), settings, started)
+    first = fit_head(prepare, replace(settings, refit=False), started)
+    model, earlier = _fit_head(prepare(settings), settings, started, first), first.classifier
+    scores = inherited(model._data, lambda texts: earlier.manifest.decide(earlier.logits(texts)))
+    return replace(model, training=replace(model.training, inherited=scores))
+
+
+def _fit_head(
+    data: TrainingData, settings: Settings, started: float, forerunner: LinearModel | None = None
+) -> LinearModel:
+    """With a `forerunner`, its penalties and its rule are taken over."""
     hardware = Hardware(best_device())
     warn(data, hardware)
     files = _encoder_files(*encoder_version(settings.encoder), data.spelling)
@@ -118,10 +132,14 @@ def fit_head(data: TrainingData, settings: Settings, started: float) -> LinearMo
         regression = Regression(
             embedded, ngrams.features(counts), examples.targets, weights, multi_label=data.multi_label
         )
-        place = _descend(judge)
-        coefficients, loss = fits[place]
-        validator = Validator(data, fits_rule=settings.recipe == "default")
-        best = validator(held_logits(coefficients), step=0, loss=loss)
+        if forerunner:
+            penalties, best = list(forerunner.training.penalties.values()), forerunner._round
+            coefficients = regression.fit(*penalties)[0]
+        else:
+            place = _descend(judge)
+            (coefficients, loss), penalties = fits[place], _penalties(place)
+            validator = Validator(data, fits_rule=settings.recipe == "default")
+            best = validator(held_logits(coefficients), step=0, loss=loss)
     if not best.tells_apart:
         raise Collapsed(
             "The linear head gives every validation text the same answer, so no model was saved. "
@@ -142,15 +160,17 @@ def fit_head(data: TrainingData, settings: Settings, started: float) -> LinearMo
         seconds=time.monotonic() - started,
         fingerprint=array_fingerprint(described, examples.tokens.ids, *vars(head.coefficients).values()),
     )
-    run = replace(run, penalties=dict(zip(("embeddings", "ngrams"), _penalties(place), strict=True)))
-    return LinearModel(run, Classifier(manifest, vocabulary.windows, head), head, data, files)
+    run = replace(run, penalties=dict(zip(("embeddings", "ngrams"), penalties, strict=True)))
+    return LinearModel(run, Classifier(manifest, vocabulary.windows, head), head, data, files, best)
 
 
-def train_head(data: TrainingData, settings: Settings, out: Path, started: float) -> Training:
+def train_head(
+    prepare: Callable[[Settings], TrainingData], settings: Settings, out: Path, started: float
+) -> Training:
     """Fit a head and write its folder."""
     protect_card(out)
-    model = fit_head(data, settings, started)
-    run = replace(model.training, model=out)
+    model = fit_head(prepare, settings, started)
+    run, data = replace(model.training, model=out), model._data
     with replacing(out) as new:
         config = pretrained.label_config(data.labels, multi_label=data.multi_label)
         write_json(new / CONFIG, model._files.config | config)

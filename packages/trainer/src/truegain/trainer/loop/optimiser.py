@@ -33,6 +33,8 @@ class Optimiser:
             weight.data = view.copy_(weight.data)
         self.state = {"weights": self.weights}
         self._adam = torch.optim.AdamW([{"params": group} for group in groups], fused=True)
+        # In float16, small gradients would round to 0 unless the loss is scaled up.
+        self._scaler = torch.amp.GradScaler(hardware.device.type, enabled=hardware.fp16)
         for weight in self._trained:
             self._adam.state[weight]["step"] = weight.new_tensor(steps_done)
         for number, group in enumerate(groups):
@@ -46,15 +48,26 @@ class Optimiser:
     def zero_grad(self) -> None:
         self._adam.zero_grad()
 
+    def backward(self, loss: Tensor) -> None:
+        self._scaler.scale(loss).backward()
+
     def step(self, rate: float) -> bool:
-        """Take a step at this learning rate. False, and no step, if the gradient is not finite."""
+        """Take a step at this learning rate. False, and no step, if the gradient is not finite.
+
+        In float16, a gradient that only overflows is passed over, and the next is scaled less.
+        """
         for weight in self._trained if self._hardware.processes > 1 else ():
             # A process with no share in the batch has no gradient.
             weight.grad = self._hardware.all_reduce(
                 torch.zeros_like(weight) if weight.grad is None else weight.grad
             )
+        if self._hardware.fp16:
+            # A process with no share in the batch has scaled no loss, and the scaler starts with the first.
+            self._scaler.scale(self.weights.new_ones(()))
+            self._scaler.unscale_(self._adam)
+            self._scaler.update()
         if not nn.utils.clip_grad_norm_(self._trained, _MAX_GRADIENT_NORM).isfinite():
-            return False
+            return self._hardware.fp16 and self._scaler.get_scale() >= 1
         for group, boost in zip(self._adam.param_groups, (1, _HEAD_BOOST), strict=True):
             group["lr"] = rate * boost
         self._adam.step()

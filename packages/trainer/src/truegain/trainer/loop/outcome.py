@@ -1,16 +1,17 @@
 """What every kind of training says and stores about its data and its result."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from truegain.core.scores import Mask
 from truegain.core.storage.files import write_json, write_text
-from truegain.trainer.data.selection import TrainingData
+from truegain.trainer.data.selection import TrainingData, ValidationGold
 from truegain.trainer.folder.files import RECORD, VALIDATION
-from truegain.trainer.folder.record import CHECK_NOTICES, Training
+from truegain.trainer.folder.record import CHECK_NOTICES, Inherited, Training
 from truegain.trainer.loop.validation import Round
 from truegain.trainer.model.hardware import Hardware
 
@@ -50,6 +51,15 @@ def describe(data: TrainingData, rounds: Sequence[Round], best: Round, **run: An
         rounds=[one.summary for one in rounds],
         **run,
     )
+
+
+def inherited(data: TrainingData, decide: Callable[[list[str]], Mask]) -> Inherited | None:
+    """The test scores of a refit's forerunner. `decide` gives the labels that it chooses for each text."""
+    if not data.test:
+        return None
+    gold = ValidationGold.of(data.test, data.labels, multi_label=data.multi_label)
+    chosen = decide([sentence.row.text for sentence in data.test])
+    return Inherited(len(data.test), gold.by_label.macro_f1(chosen), gold.by_vote.macro_f1(chosen))
 
 
 def write_derived(

@@ -10,7 +10,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from truegain.classifier.windows import pool_windows
 from truegain.core.errors import TruegainError
 from truegain.core.runtime.console import Advance
 from truegain.trainer.data.batches import Examples, micro_batches, staged_batches
@@ -102,6 +101,18 @@ class Loop:
         if progress.best.step < progress.step:
             checkpoint.restore_best(progress.best.step, self._optimiser.weights)
 
+    def run_blind(self, steps: int, checkpoint: Checkpoint, advance: Advance) -> None:
+        """Take the plan's first `steps`, with no validation."""
+        self._resume(checkpoint)
+        progress, batches = self.progress, self.batches()
+        advance(progress.step)
+        self.network.cache_frozen_layers(self.examples.tokens)
+        while progress.step < steps:
+            self.step(next(batches), progress.rate * schedule(progress.step, self.plan.steps))
+            advance()
+            if progress.step < steps and checkpoint.due(self._optimiser.state):
+                checkpoint.write(self._optimiser.state, asdict(progress))
+
     def batches(self) -> Iterator[Indices]:
         """The batches of the steps that are still to come."""
         examples, plan = self.examples, self.plan
@@ -144,14 +155,13 @@ class Loop:
                     features, targets, features.new_tensor(examples.synthetic[part])
                 )
             part_loss = losses @ features.new_tensor(examples.weights[part]) / size
-            part_loss.backward()
+            self._optimiser.backward(part_loss)
             total += part_loss.detach()
         return total
 
     def _validate(self, tokens: Tokens, validator: Validator) -> None:
         progress = self.progress
-        counts = np.bincount(tokens.owners).tolist()
-        logits = pool_windows(self.network.logits(tokens), counts, multi_label=self.network.multi_label)
+        logits = self.network.text_logits(tokens)
         if not np.isfinite(logits).all():
             raise Collapsed(f"the logits are not finite after step {progress.step}")
         steps = progress.step - (progress.rounds[-1].step if progress.rounds else 0)

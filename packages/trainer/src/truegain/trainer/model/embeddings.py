@@ -20,7 +20,8 @@ from truegain.core.storage.fingerprints import array_fingerprint
 from truegain.trainer.data.batches import micro_batches
 from truegain.trainer.data.tokens import Indices, Tokens
 from truegain.trainer.model import pretrained
-from truegain.trainer.model.hardware import Hardware, best_device
+from truegain.trainer.model.devices import best_device
+from truegain.trainer.model.hardware import Hardware
 
 _CACHE = "embeddings-1"
 # The cache is read and written this many windows at a time, so a killed run loses no more.

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, distributed
 
 from truegain.core.runtime.console import notice
+from truegain.trainer.model.devices import best_device
 
 # On a CPU, more tokens at once are no faster and only take memory.
 _CPU_TOKENS = 1024
@@ -22,9 +23,11 @@ class Hardware:
     bf16: bool = False
     rank: int = 0
     processes: int = 1
+    fp16: bool = False
 
     def __str__(self) -> str:
-        where = f"{self.device.type}, {'bf16' if self.bf16 else 'float32'}"
+        card = f" ({torch.cuda.get_device_name(self.device)})" if self.device.type == "cuda" else ""
+        where = f"{self.device.type}{card}, {'bf16' if self.bf16 else 'float16' if self.fp16 else 'float32'}"
         return where if self.processes == 1 else f"{where}, {self.processes} processes"
 
     @property
@@ -35,6 +38,11 @@ class Hardware:
     @property
     def tokens_at_once(self) -> int:
         return _CPU_TOKENS if self.device.type == "cpu" else _GPU_TOKENS
+
+    def autocast(self) -> torch.autocast:
+        """Within it, matrix products run in the device's fastest format."""
+        dtype = torch.float16 if self.fp16 else torch.bfloat16
+        return torch.autocast(self.device.type, dtype, enabled=self.bf16 or self.fp16)
 
     def notice(self, message: str) -> None:
         if self.is_main:
@@ -64,12 +72,6 @@ class Hardware:
         return bytes(self.broadcast(letters).tolist()[:size]).decode()
 
 
-def best_device() -> torch.device:
-    if torch.cuda.is_available():
-        return torch.device("cuda", int(os.environ.get("LOCAL_RANK", torch.cuda.current_device())))
-    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
-
-
 def has_bf16(device: torch.device) -> bool:
     """Whether the device computes in bfloat16 itself. Emulating it is slower than float32."""
     if device.type == "cuda":
@@ -77,12 +79,17 @@ def has_bf16(device: torch.device) -> bool:
     return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
+def has_fp16(device: torch.device) -> bool:
+    """Whether float16 is the device's fastest format, as on a T4: it has tensor cores, but no bfloat16."""
+    return device.type == "cuda" and not has_bf16(device) and torch.cuda.get_device_capability(device)[0] >= 7
+
+
 @contextmanager
 def training_hardware() -> Iterator[Hardware]:
-    """The best that this machine has, joined with the other processes when `torchrun` started several."""
+    """The chosen device, joined with the other processes when `torchrun` started several."""
     device = best_device()
     if int(os.environ.get("WORLD_SIZE", 1)) == 1:
-        yield Hardware(device, has_bf16(device))
+        yield Hardware(device, has_bf16(device), fp16=has_fp16(device))
         return
     if device.type == "cuda":
         torch.cuda.set_device(device)
@@ -90,7 +97,8 @@ def training_hardware() -> Iterator[Hardware]:
         device = torch.device("cpu")
     distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
     try:
-        yield Hardware(device, has_bf16(device), distributed.get_rank(), distributed.get_world_size())
+        place = distributed.get_rank(), distributed.get_world_size()
+        yield Hardware(device, has_bf16(device), *place, has_fp16(device))
     finally:
         distributed.destroy_process_group()
 

@@ -8,6 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from truegain.classifier.windows import pool_windows
 from truegain.core.errors import TruegainError
 from truegain.core.runtime.console import notice
 from truegain.core.scores import Floats
@@ -55,7 +56,7 @@ class Network:
     def features(self, tokens: Tokens, batch: Indices) -> Tensor:
         """What the last layer reads of these windows."""
         model = self.model
-        with torch.autocast(self.hardware.device.type, torch.bfloat16, enabled=self.hardware.bf16):
+        with self.hardware.autocast():
             if self._cache and self._cache[0] is tokens:
                 places, mask = map(torch.from_numpy, tokens.places(batch))
                 hidden = _through(
@@ -80,7 +81,7 @@ class Network:
         distinct = np.unique(tokens.starts, return_index=True)[1]
         for part in micro_batches(distinct, tokens.lengths, self.max_tokens):
             ids, mask = self._inputs(tokens, part)
-            with torch.autocast("cpu", torch.bfloat16, enabled=hardware.bf16):
+            with hardware.autocast():
                 hidden = _through(base.encoder.layer[: self._frozen], base.embeddings(input_ids=ids), mask)
             cache[torch.from_numpy(tokens.places(part)[0])[mask]] = hidden[mask].to(dtype)
         self._cache = (tokens, cache)
@@ -102,6 +103,11 @@ class Network:
 
         self.within_memory(fill)
         return hardware.all_reduce(logits).cpu().numpy()
+
+    def text_logits(self, tokens: Tokens) -> NDArray[np.floating]:
+        """A row for each text."""
+        counts = np.bincount(tokens.owners).tolist()
+        return pool_windows(self.logits(tokens), counts, multi_label=self.multi_label)
 
     def within_memory(self, work: Callable[[], T]) -> T:
         """Do `work`, again with half as many tokens at once each time that memory runs out."""

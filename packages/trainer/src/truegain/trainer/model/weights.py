@@ -14,11 +14,12 @@ from truegain.trainer.data.tokens import Tokens
 from truegain.trainer.folder.files import is_linear, model_errors
 from truegain.trainer.folder.record import Training
 from truegain.trainer.folder.seen import Seen
-from truegain.trainer.model.hardware import Hardware, best_device
+from truegain.trainer.model.devices import best_device
+from truegain.trainer.model.hardware import Hardware
 from truegain.trainer.model.linear import LinearHead
 from truegain.trainer.model.network import Network
 from truegain.trainer.model.pretrained import load_trained
-from truegain.trainer.predictions.answers import with_answers
+from truegain.trainer.predictions.answers import model_name, with_answers
 
 
 @model_errors()
@@ -39,6 +40,7 @@ def marked_predictions(
 ) -> list[Row]:
     """The rows with their answers, and with what the model has seen of each."""
     rows = with_answers(rows, classifier.manifest, classifier.logits(row.text for row in rows))
+    rows = [row.replace(predicted_by=model_name(run.fingerprint) if run else None) for row in rows]
     # The paper's protocol turns the guards off in order to show what a leaky split scores.
     if seen is None or (run and run.settings.unguarded):
         return rows

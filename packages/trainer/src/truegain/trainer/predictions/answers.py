@@ -10,6 +10,11 @@ from truegain.classifier import Manifest
 from truegain.core.contract import Row
 
 
+def model_name(fingerprint: str) -> str:
+    """What `predicted_by` calls a model of ours. A folder's name would change when it is copied."""
+    return f"truegain-{fingerprint[:8]}"
+
+
 def answer_fields(manifest: Manifest, logits: NDArray[np.floating]) -> list[dict[str, Any]]:
     """The `prediction` and `probabilities` that each row of `logits` stands for."""
     return [
