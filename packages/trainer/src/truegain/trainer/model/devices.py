@@ -5,9 +5,11 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, partial
+from typing import Any
 
 import torch
+from torch import Tensor, nn
 
 from truegain.core.errors import TruegainError
 from truegain.core.runtime.console import notice
@@ -35,6 +37,25 @@ def on_device(name: str | None) -> Iterator[None]:
 def best_device() -> torch.device:
     """The device that was chosen. By default that is a GPU that works, or else the CPU."""
     return _device(_CHOSEN.get())
+
+
+def for_inference(model: Any) -> Any:
+    """The model on the best device. It can no longer be trained or exported."""
+    if (device := best_device()).type == "cpu" and torch.backends.mkldnn.is_available():
+        _multiply_with_onednn(model)
+    return model.to(device)
+
+
+def _multiply_with_onednn(model: nn.Module) -> None:
+    """On an AMD Zen 5, that is twice as fast in float32 as PyTorch's usual MKL."""
+
+    def forward(weights: list[Tensor], values: Tensor) -> Tensor:
+        return nn.functional.linear(values.to_mkldnn(), *weights).to_dense()
+
+    for layer in model.modules():
+        if type(layer) is nn.Linear:
+            weights = [weight.detach().to_mkldnn() for weight in layer.parameters()]
+            layer.forward = partial(forward, weights)  # type: ignore[method-assign]
 
 
 @cache

@@ -4,14 +4,13 @@ import time
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor, nn
 
 from truegain.core.errors import TruegainError
 from truegain.core.runtime.console import progress
@@ -20,7 +19,7 @@ from truegain.core.storage.fingerprints import array_fingerprint
 from truegain.trainer.data.batches import micro_batches
 from truegain.trainer.data.tokens import Indices, Tokens
 from truegain.trainer.model import pretrained
-from truegain.trainer.model.devices import best_device
+from truegain.trainer.model.devices import for_inference
 from truegain.trainer.model.hardware import Hardware
 
 _CACHE = "embeddings-1"
@@ -58,7 +57,7 @@ class Embedder:
         cache, rows = TextCache(_CACHE, self.digest), np.empty((len(tokens), self.width), np.float32)
         if not len(missing := _read(cache, tokens, np.arange(len(tokens)), rows)):
             return rows
-        model = _ready(self.load())
+        model = for_inference(self.load())
         with progress("Embedding", len(missing)) as advance:
             for chunk in _chunks(missing[np.argsort(-tokens.lengths[missing], kind="stable")]):
                 # Another process, or an earlier chunk, may have embedded some of them by now.
@@ -77,7 +76,7 @@ class Embedder:
         rows = np.empty((len(tokens), self.width), np.float32)
         if not len(missing := _read(TextCache(_CACHE, self.digest), tokens, np.arange(len(tokens)), rows)):
             return 0.0
-        few, model = missing[:: len(missing) // _TIMED + 1], _ready(self.load())
+        few, model = missing[:: len(missing) // _TIMED + 1], for_inference(self.load())
         # The first pass is a warm-up.
         for _ in range(2):
             started = time.perf_counter()
@@ -141,25 +140,6 @@ def _read(cache: TextCache, tokens: Tokens, windows: Indices, rows: NDArray[np.f
 def _compute(model: Any, tokens: Tokens, windows: Indices, rows: NDArray[np.float32]) -> None:
     for part in micro_batches(windows, tokens.lengths, Hardware(model.device).tokens_at_once):
         rows[part] = _mean_pooled(model, tokens, part)
-
-
-def _ready(model: Any) -> Any:
-    """The model on the best device."""
-    if (device := best_device()).type == "cpu" and torch.backends.mkldnn.is_available():
-        _multiply_with_onednn(model)
-    return model.to(device)
-
-
-def _multiply_with_onednn(model: nn.Module) -> None:
-    """On an AMD Zen 5, that is twice as fast in float32 as PyTorch's usual MKL."""
-
-    def forward(weights: list[Tensor], values: Tensor) -> Tensor:
-        return nn.functional.linear(values.to_mkldnn(), *weights).to_dense()
-
-    for layer in model.modules():
-        if type(layer) is nn.Linear:
-            weights = [weight.detach().to_mkldnn() for weight in layer.parameters()]
-            layer.forward = partial(forward, weights)  # type: ignore[method-assign]
 
 
 @torch.inference_mode()

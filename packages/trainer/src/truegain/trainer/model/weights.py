@@ -14,7 +14,7 @@ from truegain.trainer.data.tokens import Tokens
 from truegain.trainer.folder.files import is_linear, model_errors
 from truegain.trainer.folder.record import Training
 from truegain.trainer.folder.seen import Seen
-from truegain.trainer.model.devices import best_device
+from truegain.trainer.model.devices import best_device, for_inference
 from truegain.trainer.model.hardware import Hardware
 from truegain.trainer.model.linear import LinearHead
 from truegain.trainer.model.network import Network
@@ -56,7 +56,8 @@ def torch_classifier(model: Path) -> Classifier:
         head = LinearHead.load(model)
         return Classifier(Manifest.read(model), head.vocabulary.windows, head)
     weights, windows = load_trained(model)
-    return Classifier(Manifest.read(model), windows, _TorchRuntime(Network(weights, Hardware(best_device()))))
+    network = Network(for_inference(weights), Hardware(best_device()))
+    return Classifier(Manifest.read(model), windows, _TorchRuntime(network))
 
 
 @dataclass(frozen=True)
