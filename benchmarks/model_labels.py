@@ -2,9 +2,10 @@
 
     uv run python -m benchmarks.model_labels DATA ANSWERS --work DIR [--only PROJECT/ARM/SEED ...]
 
-DATA holds the folders widmann, goemotions and bundestag. ANSWERS holds what `synthgen label` wrote: widmann_pool.jsonl,
-bundestag_pool.jsonl and goemotions_pool.jsonl for the pools, and widmann_small.jsonl and widmann_votes.jsonl
-for the corpora. Every model is trained by `trainer train`. `--only` takes patterns such as "gbert/*/0".
+DATA holds the folders widmann, goemotions and bundestag. ANSWERS holds what `synthgen label` wrote for the
+pools (widmann_pool.jsonl, bundestag_pool.jsonl, goemotions_pool.jsonl) and for the corpora
+(widmann_small.jsonl, widmann_votes.jsonl, goemotions_small.jsonl). Every model is trained by `trainer train`.
+`--only` takes patterns such as "gbert/*/0".
 """
 
 import argparse
