@@ -71,6 +71,10 @@ PROJECTS = {
             "model-labelled": "--model-labelled {answers}/goemotions_pool.jsonl",
         },
     ),
+    "linear-gbert": Project(
+        SMALL, SMALL_POOL, f"--linear {GBERT}", {"control": "", "self-training": SELF, "model-labelled": POOL}
+    ),
+    "linear-gbert-all": Project(ALL, "", f"--linear {GBERT}", {"control": ""}),
     "gbert": Project(
         SMALL,
         SMALL_POOL,

@@ -21,10 +21,17 @@ from truegain.core.storage.files import write_text
 DOCS = Path(__file__).parent.parent / "docs"
 TITLES = {
     "gbert": "Widmann, 1,000 coded, gbert-base fine-tuned",
+    "linear-gbert": "Widmann, 1,000 coded, linear head on gbert-base",
     "linear-300": "Widmann, 300 coded, linear head on MiniLM",
     "linear-1000": "Widmann, 1,000 coded, linear head on MiniLM",
     "linear-all": "Widmann, 5,360 coded, Bundestag pool, linear head on MiniLM",
     "linear-goemotions": "GoEmotions, 1,500 coded, linear head on MiniLM",
+}
+ALL_CODED = {
+    "gbert": "gbert-all",
+    "linear-gbert": "linear-gbert-all",
+    "linear-300": "linear-all",
+    "linear-1000": "linear-all",
 }
 SOURCES = ("generated", "generated-diverse", "model-labelled")
 
@@ -104,10 +111,9 @@ def headline(projects: dict[str, dict[str, Arm]]) -> Table:
     return Table("Gain in macro-F1 over the best control, on human test rows", columns, rows)
 
 
-def against_all_coded(projects: dict[str, dict[str, Arm]], everything: dict[str, Arm]) -> Table:
+def against_all_coded(projects: dict[str, dict[str, Arm]], work: Path) -> Table:
     """Model-labelled rows in place of the coders' labels that the smaller projects lack."""
-    linear = projects["linear-all"]["control"]
-    pairs = {"gbert": everything["control"], "linear-300": linear, "linear-1000": linear}
+    pairs = {name: finished(work, whole)["control"] for name, whole in ALL_CODED.items()}
     rows = [
         [TITLES[name], *scores(coded), *gains(coded, projects[name]["model-labelled"])]
         for name, coded in pairs.items()
@@ -157,7 +163,7 @@ def main() -> None:
     projects = {name: finished(given.work, name) for name in TITLES}
     tables = {name: arms_table(TITLES[name], arms) for name, arms in projects.items()}
     tables["headline"], tables["model-alone"] = headline(projects), model_alone(given.answers)
-    tables["all-coded"] = against_all_coded(projects, finished(given.work, "gbert-all"))
+    tables["all-coded"] = against_all_coded(projects, given.work)
     draw(projects, DOCS / "results.svg")
     page = re.sub(
         r"(<!-- table: (\S+) -->\n).*?(<!-- end -->)",

@@ -13,6 +13,7 @@ from truegain.classifier import Classifier
 from truegain.core.errors import TruegainError
 from truegain.core.reading import iter_rows
 from truegain.trainer.cli import app
+from truegain.trainer.folder.files import model_fingerprint
 
 TEXTS = [f"Wir haben {number} Gründe zur Sorge." for number in range(25)]
 
@@ -50,8 +51,9 @@ def test_rows_keep_their_fields_and_get_the_classifiers_answer(exported, command
     rows = [{"id": "a", "text": "Wir sind stolz.", "label": "pride", "more": {"n": [1, None]}}, {"text": ""}]
     done = command(app, "predict", exported, write("in.jsonl", rows), "--out", "out.jsonl", "--json")
     answers = Classifier.load(exported).predict([row["text"] for row in rows])
+    name = f"truegain-{model_fingerprint(exported)[:8]}"
     assert read("out.jsonl") == [
-        row | {"prediction": answer.label, "probabilities": answer.probabilities}
+        row | {"prediction": answer.label, "probabilities": answer.probabilities, "predicted_by": name}
         for row, answer in zip(rows, answers, strict=True)
     ]
     summary = json.loads(done.stdout)
@@ -97,7 +99,7 @@ def test_excel_gets_text_as_text_and_a_row_without_text_keeps_its_place(exported
     ]
     labels = [answer.label for answer in Classifier.load(exported).predict(texts)]
     assert [row[2].value for row in rows] == [labels[0], None, *labels[2:]]
-    assert sum(cell.value for cell in rows[0][3:]) == pytest.approx(1, abs=1e-4)
+    assert sum(cell.value for cell in rows[0][3:-1]) == pytest.approx(1, abs=1e-4)
     assert (result.rows, result.blank, result.counts.total()) == (4, 1, 3)
     assert [row.prediction for row in iter_rows(Path("o.xlsx"))] == [labels[0], *labels[2:]]
 
