@@ -149,7 +149,8 @@ def random_line(found: Trials) -> str:
         width, peer, alone = (
             np.nanmean(np.ptp(x, axis=3), axis=0) for x in (found.ours, found.ppi_python, found.wilson)
         )
-        valid = theirs >= 0.93
+        # Where the truth is 0, its interval of no width holds it by default.
+        valid = (theirs >= 0.93) & (found.truth > 0)
         wider = f"{width[valid].sum() / peer[valid].sum():.2f}" if valid.any() else "–"
         cells += [
             f"{width.sum() / alone.sum():.2f}",

@@ -154,6 +154,13 @@ def test_answers_read_by_columns_are_those_read_by_rows():
     assert shares(ALIKE, ALIKE.gold(RANDOM), loud).to_dict() == shares(ALIKE, ALIKE.gold(RANDOM)).to_dict()
 
 
+def test_a_tiny_group_may_lack_a_class_that_the_others_have():
+    tiny = ALIKE.records(np.flatnonzero(ALIKE.truth[:, 2] == 0)[:12], party="Z")
+    found = shares(ALIKE, ALIKE.gold(RANDOM), ALIKE.records() + tiny).groups[-1]
+    assert (found.gold_rows, found.borrowed) == (0, True)
+    assert found.shares["afraid"].corrected.interval[0] == 0
+
+
 def test_tied_votes_leave_the_share_of_the_plurality_label():
     votes = [{"fear": 2}] * 30 + [{"joy": 2}] * 90 + [{"fear": 1, "joy": 1}] * 80
     gold = [{"votes": own, "prediction": "fear" if len(own) == 2 else next(iter(own))} for own in votes]

@@ -22,6 +22,8 @@ MAX_CLASSES = 100
 # Fewer gold sentences than this say next to nothing about the errors on a class.
 _FEWEST = 5
 _LISTED = 5
+# Where three cases are expected, there is none one time in twenty.
+_SURE_CASES = 3
 _TYPICAL_ROWS = 50_000
 _ENDS = ALPHA / 2, 1 - ALPHA / 2
 
@@ -65,7 +67,7 @@ def by_ppi(files: Files) -> Estimates:
     """Prediction-powered inference within each group."""
     gold, groups = files.sample, len(files.gold_rows)
     direct = prediction_powered(gold, files.summary)
-    value, spread = borrow(direct, files.summary.each.mean, files.gold_rows[:, None].astype(float))
+    value, spread = borrow(direct, files.summary, files.gold_rows[:, None].astype(float))
     value, (low, high) = value.clip(0, 1), np.clip(spread.interval(), 0, 1)
     cases = sum_by(gold.group, gold.truth, groups)
     if not files.gold.multi_label:
@@ -78,6 +80,9 @@ def by_ppi(files: Files) -> Estimates:
     size = sum_by(gold.group, gold.decided[:, None], groups)
     alone = (size >= ENOUGH) | (groups == 1)
     low[alone & (cases == 0)], high[alone & (cases == size)] = 0, 1
+    # Nor do the other groups, unless they lead one to expect several cases.
+    low[(cases == 0) & (low * files.summary.rows < _SURE_CASES)] = 0
+    high[(cases == size) & ((1 - high) * files.summary.rows < _SURE_CASES)] = 1
     low[:, ~gold.truth.any(axis=0)] = 0
     small = (files.gold_rows < ENOUGH) & (groups > 1)
     return Estimates(value, low, high, small, _ppi_notes(files))

@@ -11,6 +11,7 @@ from scipy import special
 from truegain.core.scores import Floats, ratio
 from truegain.evalkit.stats.moments import Moments
 from truegain.evalkit.stats.ppi import Direct
+from truegain.evalkit.stats.samples import Outputs
 
 ENOUGH = 50
 """A group with this many gold rows rests on them alone, and borrowing fills a smaller one up to no more."""
@@ -22,14 +23,14 @@ _ROOTS = np.geomspace(0.02, 1, 16)
 _HEAVY_TAILS = 2
 
 
-def borrow(direct: Direct, output: Floats, gold_rows: Floats) -> tuple[Floats, Moments]:
-    """Each group's shares and their spread, given its mean `output` and a column of its `gold_rows`."""
-    if len(output) == 1 or gold_rows.min() >= ENOUGH:
+def borrow(direct: Direct, corpus: Outputs, gold_rows: Floats) -> tuple[Floats, Moments]:
+    """Each group's shares and their spread, given a column with the number of its `gold_rows`."""
+    if len(corpus.rows) == 1 or gold_rows.min() >= ENOUGH:
         return direct.estimate, direct.spread
-    expected, variance = _line(direct, output)
+    expected, variance = _line(direct, corpus.each.mean)
     noise = expected * (1 - expected) * direct.unexplained
-    # However alike the other groups are, this one may differ.
-    variance = np.maximum(variance, noise / ENOUGH)
+    # However alike the other groups are, this one may differ, and by chance too if it is small itself.
+    variance = np.maximum(variance, noise / ENOUGH) + noise / corpus.rows
     lent = np.minimum(noise / variance, np.maximum(ENOUGH - gold_rows, 0))
     own, spread = ratio(direct.rows, direct.rows + lent), direct.spread
     # The third moment of a beta distribution with this mean and variance.
