@@ -22,7 +22,7 @@ from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.pick import Purpose, pick
 from truegain.core.storage.files import write_json
-from truegain.core.text import match_key
+from truegain.core.text.keys import match_key
 
 ROUND, ROUNDS = 250, 4
 RANDOM_SIZES = (500, 1000, 2000)
