@@ -54,7 +54,7 @@ def _replace(new: Path, old: Path) -> None:
     for file in files:
         if (old / file).is_file():
             shutil.copymode(old / file, new / file)
-    for file in (MANIFEST, GRAPH, weights_file(GRAPH), WEIGHTS, HEAD):
+    for file in (Path(MANIFEST), GRAPH, weights_file(GRAPH), Path(WEIGHTS), Path(HEAD)):
         (old / file).unlink(missing_ok=True)
     with suppress(OSError):
         (old / GRAPH.parent).rmdir()

@@ -52,7 +52,7 @@ class Regression:
         rows = [slice(start, start + _BLOCK) for start in range(0, len(weights), _BLOCK)]
         centred = [dense[block] - self._mean for block in rows]
         covariance = sum((part.T @ part).astype(np.float64) for part in centred) / len(weights)
-        deviation = np.sqrt(np.diag(covariance) * len(covariance))
+        deviation = np.sqrt(np.diag(covariance) * dense.shape[1])
         scale = 1 / np.where(deviation > 0, deviation, np.inf)
         # In principal axes the features are uncorrelated, so that a diagonal can precondition L-BFGS.
         variances, axes = np.linalg.eigh(covariance * np.outer(scale, scale))
