@@ -1,8 +1,8 @@
-"""Run the experiments of docs/results.md. It takes hours, and a rerun skips what is finished.
+"""Run the experiments on generated rows in docs/results.md. It takes hours; a rerun skips what is finished.
 
     uv run python -m benchmarks.gain_experiments DATA --work DIR [--only NAME ...]
 
-DATA holds the folders widmann, parrot, brighter and goemotions. `gain_page` makes the page from DIR.
+DATA holds the folders widmann, parrot, brighter and goemotions.
 """
 
 import argparse

@@ -96,9 +96,10 @@ def arms_table(title: str, arms: dict[str, Arm]) -> Table:
         further = run.synthetic_sentences + run.model_labelled_sentences
         rows.append([arm.name, further, len(arm.folders), arm.log_loss, *scores(arm), *change])
     kinds = ["Plurality", "Votes"] if len(scores(control)) == 2 else ["Macro-F1"]
+    gained = ["Gain, plurality", "Gain, votes"] if len(kinds) == 2 else ["Gain"]
     columns = ["Arm", "Further rows", "Runs", "Validation log loss", *kinds]
     note = f"Gains are against “{control.name}”, the control with the least validation log loss."
-    return Table(title, [*columns, *(f"Gain, {kind.lower()}" for kind in kinds)], rows, note)
+    return Table(title, [*columns, *gained], rows, note)
 
 
 def headline(projects: dict[str, dict[str, Arm]]) -> Table:

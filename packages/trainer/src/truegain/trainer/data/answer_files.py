@@ -1,6 +1,6 @@
 """Reading the files that `--model-labelled` names, and teaching their answers."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
@@ -72,10 +72,10 @@ def _usable(
         elif not row.weight or (known and not known.weight):
             dropped["weightless"] += 1
         else:
-            answer = Counter[str]()
+            answer = defaultdict[str, float](float)
             for label, probability in _probabilities(row).items():
                 answer[spelled(label)] += probability
-            if not row.text.strip() or not (multi_label or answer.total()):
+            if not row.text.strip() or not (multi_label or any(answer.values())):
                 dropped["unanswered"] += 1
                 continue
             whole = answer if multi_label else _completed(answer, corpus.label_set.names)
@@ -108,7 +108,7 @@ def _probabilities(row: Row) -> dict[str, float]:
     return row.probabilities or dict.fromkeys(chosen, 1.0)
 
 
-def _completed(answer: Counter[str], labels: Sequence[str]) -> dict[str, float]:
+def _completed(answer: dict[str, float], labels: Sequence[str]) -> dict[str, float]:
     """What the named labels leave of the probability is shared among the others."""
-    others, rest = [label for label in labels if label not in answer], 1 - answer.total()
+    others, rest = [label for label in labels if label not in answer], 1 - sum(answer.values())
     return dict(answer) | ({label: rest / len(others) for label in others} if rest > _ROUNDING else {})
