@@ -173,3 +173,9 @@ def started(human):
     folder.synthetic.mkdir()
     (folder.synthetic / "paid.jsonl.journal").touch()
     return Corpus.of(row.replace(split=None) for row in human.rows)
+
+
+@pytest.fixture(autouse=True)
+def undrawn_figures(monkeypatch):
+    """Rendering takes a third of a rerun. The shared studies are set up before this, and render all."""
+    monkeypatch.setattr("truegain.core.report.page.render", lambda *_: b"<svg/>")
