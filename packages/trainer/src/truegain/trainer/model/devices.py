@@ -68,7 +68,7 @@ def _device(name: str) -> torch.device:
         raise TruegainError("PyTorch finds no Apple GPU here. Use --device cpu.")
     if name == "auto" and not (torch.cuda.is_available() or shutil.which("nvidia-smi")):
         return torch.device("cpu")
-    device = torch.device("cuda", int(name.partition(":")[2] or os.environ.get("LOCAL_RANK", 0)))
+    device = torch.device("cuda", int(name.partition(":")[2] or os.environ.get("LOCAL_RANK", "0")))
     if not (problem := _cuda_problem(device)):
         # cuDNN builds a plan for each new shape, and batches that are sorted by length have dozens.
         torch.backends.cuda.enable_cudnn_sdp(False)
