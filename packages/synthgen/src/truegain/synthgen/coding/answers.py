@@ -92,7 +92,7 @@ class AnswerFormat:
         """The `prediction` and the `probabilities` of all classes that an answer stands for."""
         prediction: str | list[str]
         if self.kind == "multi":
-            whole, rest = _PERCENT, 0.0
+            whole, rest = float(_PERCENT), 0.0
             prediction = [label for label in self.labels if scores.get(label, 0) >= _PERCENT / 2]
         else:
             prediction = max(scores, key=scores.__getitem__)
