@@ -5,8 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from sklearn.metrics import f1_score
 
 from tests.encoders import write_counted_encoder
+from tests.study.pools import Project
 from truegain import study, trainer
 from truegain.core.contract import Provenance, Row
 from truegain.core.corpus import Corpus
@@ -125,6 +127,13 @@ def results_of(folder):
     return json.loads(Path(folder, "results.json").read_text(encoding="utf-8"))
 
 
+def macro_f1(folder, arm, split="test", *, origins=("original",), seed=0):
+    path = Path(folder, "arms", arm.replace(" ", "-"), f"seed-{seed}", f"{split}.jsonl")
+    rows = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+    rows = [row for row in rows if row.get("origin", "original") in origins]
+    return f1_score([row["label"] for row in rows], [row["prediction"] for row in rows], average="macro")
+
+
 def split_in(path, corpus):
     """The corpus as a study in this folder splits it."""
     folder = StudyFolder(Path(path))
@@ -179,3 +188,8 @@ def started(human):
 def undrawn_figures(monkeypatch):
     """Rendering takes a third of a rerun. The shared studies are set up before this, and render all."""
     monkeypatch.setattr("truegain.core.report.page.render", lambda *_: b"<svg/>")
+
+
+@pytest.fixture(scope="session")
+def project(words):
+    return Project.draw(words)

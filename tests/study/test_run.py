@@ -6,9 +6,9 @@ from pathlib import Path
 from statistics import fmean
 
 import pytest
-from sklearn.metrics import f1_score
+from sklearn.metrics import log_loss
 
-from tests.study.conftest import STEPS, results_of
+from tests.study.conftest import STEPS, macro_f1, results_of
 from tests.synthgen.loopback import Loopback
 from truegain import synthgen
 from truegain.classifier import Classifier
@@ -28,13 +28,6 @@ ARMS = CONTROLS + AUGMENTED
 ENCODERS = [name for name in ARMS if name != "TF-IDF"]
 
 
-def macro_f1(folder, arm, split="test", *, origins=("original",), seed=0):
-    path = Path(folder, "arms", arm.replace(" ", "-"), f"seed-{seed}", f"{split}.jsonl")
-    rows = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
-    rows = [row for row in rows if row.get("origin", "original") in origins]
-    return f1_score([row["label"] for row in rows], [row["prediction"] for row in rows], average="macro")
-
-
 def test_scores_and_effects_are_those_of_the_prediction_files(finished):
     results = results_of(finished)
 
@@ -48,11 +41,20 @@ def test_scores_and_effects_are_those_of_the_prediction_files(finished):
     assert paper["apparent"] == pytest.approx(mixed - before)
 
 
+def test_the_log_loss_is_that_of_the_validation_predictions(finished):
+    for name in ("control", "TF-IDF"):
+        rows = Corpus.load(finished / "arms" / name / "seed-0/validation.jsonl").rows
+        labels = sorted(rows[0].probabilities)
+        given = [[row.probabilities[label] for label in labels] for row in rows]
+        expected = log_loss([row.label for row in rows], given, labels=labels)
+        assert results_of(finished)["arms"][name]["validation_log_loss"] == pytest.approx(expected, abs=1e-4)
+
+
 def test_the_winner_and_both_sides_of_the_verdict_are_chosen_on_validation_rows(finished):
     results = results_of(finished)
 
     def best(*names):
-        return max(names, key=lambda name: results["arms"][name]["validation_macro_f1"])
+        return min(names, key=lambda name: results["arms"][name]["validation_log_loss"])
 
     effect = results["effects"]["vs_control"]
     assert effect["baseline_arm"] == best(*CONTROLS)
@@ -143,7 +145,7 @@ def test_a_study_of_another_corpus_is_not_overwritten(finished, again, command, 
 def test_one_seed_gives_no_verdict_anywhere(finished):
     text = (finished / "results.json").read_text(encoding="utf-8")
     assert not re.search(r'"verdict": "(helps|hurts)"', text)
-    assert "--seeds 3" in results_of(finished)["answer"]
+    assert "--seeds 3" in (finished / "report.html").read_text(encoding="utf-8")
     assert results_of(finished)["synthetic_check"] is None
 
 

@@ -19,7 +19,7 @@ def test_rows_with_shuffled_labels_are_not_said_to_help_and_not_shipped(human, s
     assert results.verdict != "helps"
     assert "mixed" in results.collapsed or results.each_vs_control["mixed"].verdict != "helps"
     assert results.winner.arm.name not in ("mixed", "model 2a", "model 2b")
-    assert "Synthetic data helps" not in Path("study/report.html").read_text(encoding="utf-8")
+    assert "Adding synthetic rows helps" not in Path("study/report.html").read_text(encoding="utf-8")
 
 
 def test_only_the_shortlist_gets_further_seeds_and_only_it_competes(screened):
@@ -61,12 +61,12 @@ def test_the_filter_keeps_most_good_rows_and_few_shuffled_ones(screened):
 def test_the_recommendation_names_the_winner_and_says_when_tf_idf_beat_it(screened):
     results, _ = screened
     assert results.recommendation.startswith(f"Use “{results.winner.arm.name}”")
-    assert results.recommendation in results.answer
+    assert results.answer[-1].startswith(f"Use “{results.winner.arm.name}”")
     words = shlex.split(results.recommendation.split("“trainer train ")[1].split("”")[0])
     asked = get_command(trainer_app).commands["train"].make_context("train", words).params
     assert (asked["encoder"], asked["steps"]) == (results.settings.encoder, 40)
 
-    linear, weak = results.arms["TF-IDF"], min(results.arms.values(), key=lambda fitted: fitted.merit)
+    linear, weak = results.arms["TF-IDF"], max(results.arms.values(), key=lambda fitted: fitted.log_loss)
     beaten = replace(results, choice=replace(results.choice, control=linear, winner=weak))
     assert "TF-IDF beat every encoder" in recommendation(beaten)
     assert results.winner.arm.kind != "linear"

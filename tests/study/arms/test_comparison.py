@@ -11,7 +11,7 @@ from truegain.study.arms.scores import TrainedArm
 def test_a_model_of_a_failed_file_does_not_win_with_the_best_validation_score(human, written, settings):
     failed = Corpus.of(row.replace(provenance=None, synthetic_check="failed") for row in written.rows)
     arms = plan_arms(human, planned_sources(human, [failed]), settings)
-    fitted = [TrainedArm(arm, [SimpleNamespace(merit=0.9 if arm.uses_synthetic else 0.3)]) for arm in arms]
+    fitted = [TrainedArm(arm, [SimpleNamespace(log_loss=0.3 if arm.uses_synthetic else 0.9)]) for arm in arms]
     assert not Choice.among(fitted).winner.arm.uses_synthetic
 
 

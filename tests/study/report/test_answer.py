@@ -1,3 +1,4 @@
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -6,11 +7,16 @@ from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.study import Settings
 from truegain.study.arms.comparison import Choice, Evaluation
-from truegain.study.arms.design import Arm
+from truegain.study.arms.design import BOTH, MODEL_LABELLED, SELF_TRAINING, Arm
+from truegain.study.arms.findings import Finding, recommended
 from truegain.study.arms.scores import TrainedArm
 from truegain.study.data.allocation import Allocation
 from truegain.study.data.sources import RowSource
-from truegain.study.report.answer import headline
+from truegain.study.report.first_screen import verdict
+
+
+def headline(results):
+    return verdict(results, Finding("synthetic", 0, None, results.synthetic))
 
 
 def predictions(wrong_in_ten, seed, check=None):
@@ -28,11 +34,12 @@ def predictions(wrong_in_ten, seed, check=None):
     )
 
 
-def trained(name, wrong_by_seed, *, source=None):
-    arm = Arm(name, "", "method" if source else "control", [], source=source)
+def trained(name, wrong_by_seed, *, source=None, kind=None, log_loss=1.0):
+    arm = Arm(name, "", kind or ("method" if source else "control"), [], source=source)
     check = arm.synthetic_check
     runs = [
-        SimpleNamespace(test_predictions=predictions(n, seed, check)) for seed, n in enumerate(wrong_by_seed)
+        SimpleNamespace(test_predictions=predictions(n, seed, check), log_loss=log_loss)
+        for seed, n in enumerate(wrong_by_seed)
     ]
     return TrainedArm(arm, runs)
 
@@ -43,7 +50,7 @@ def study_with(*, seeds=3, check=None, **controls):
     ours = trained("augmented", [2] * seeds, source=source)
     arms = {name: trained(name, n if isinstance(n, list) else [n] * seeds) for name, n in controls.items()}
     choice = Choice(arms["control"], arms["control"], ours, ours)
-    return Evaluation(None, Settings(), [source], arms | {"augmented": ours}, {}, choice)
+    return Evaluation(None, Settings(), [source], arms | {"augmented": ours}, {}, choice, None)
 
 
 def test_synthetic_data_helps_when_it_beats_every_control():
@@ -81,13 +88,13 @@ def test_one_run_a_side_says_which_model_is_better_and_nothing_of_the_rows(contr
     results = study_with(seeds=1, control=control)
     assert results.verdict == "cannot tell"
     assert better in headline(results)
-    assert "--seeds 3" in headline(results)
+    assert headline(results).startswith("With one run of each model")
 
 
 def test_a_verdict_on_untraced_rows_says_so_before_anything_else():
     opening = headline(study_with(check="untraced", control=4)).split(":")[0]
     assert "cannot be traced" in opening
-    assert "synthetic data helps" in opening
+    assert "synthetic rows helps" in opening
 
 
 @pytest.mark.parametrize("seeds", [1, 3])
@@ -96,3 +103,42 @@ def test_a_failed_file_neither_helps_nor_gives_a_better_model(seeds):
     assert results.verdict == "cannot tell"
     assert headline(results).startswith("The synthetic rows fail")
     assert "is better" not in headline(results)
+
+
+def pool_study(*, self_training=5, labelled=2, synthetic=5, both=2):
+    """The numbers are wrong rows in ten, and the control has five. Validation rows chose the control."""
+    source = RowSource("rows")
+    arms = [
+        trained("control", [5] * 3, log_loss=0.9),
+        trained(SELF_TRAINING, [self_training] * 3),
+        trained("mixed", [synthetic] * 3, source=source),
+        trained(MODEL_LABELLED, [labelled] * 3, kind="model-labelled", log_loss=0.5),
+        trained(BOTH, [both] * 3, source=source, kind="model-labelled", log_loss=0.4),
+    ]
+    arms[-1] = replace(arms[-1], arm=replace(arms[-1].arm, pool_rows=[Row(text="Ein Satz.")]))
+    by_name = {each.arm.name: each for each in arms}
+    return Evaluation(None, Settings(), [source], by_name, {}, Choice.among(arms), None)
+
+
+def test_a_gain_that_self_training_gives_too_is_not_put_down_to_the_llm():
+    assert pool_study().model_labelled.verdict == "helps"
+    results = pool_study(self_training=2)
+    assert results.model_labelled.vs_control.effect.macro.verdict == "helps"
+    assert results.model_labelled.verdict == "cannot tell"
+
+
+def test_the_gain_of_model_labelled_rows_is_not_put_down_to_synthetic_ones():
+    results = pool_study()
+    assert results.winner.arm.name == BOTH
+    assert (results.vs_control.augmented, results.verdict) == ("mixed", "cannot tell")
+
+
+@pytest.mark.parametrize(
+    ("wrong", "expected"),
+    [({}, MODEL_LABELLED), ({"labelled": 3, "both": 1}, BOTH), ({"labelled": 5, "both": 5}, None)],
+)
+def test_both_sources_are_recommended_only_if_they_beat_one_alone(wrong, expected):
+    results = pool_study(**wrong)
+    findings = [Finding(name, 0, None, results.effect_of(name)) for name in (MODEL_LABELLED, "mixed", BOTH)]
+    best = recommended(results, findings)
+    assert (best and best.name) == expected

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -89,6 +89,15 @@ def study(
             metavar="PATH", help="Synthetic rows to use; none are generated. Repeat it to compare generators."
         ),
     ] = None,
+    pool: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Uncoded text, for self-training and for the LLM of --model to label."),
+    ] = None,
+    model_labelled: Annotated[
+        Path | None,
+        Option(metavar="P", help="A model's answers to uncoded text, to use in place of buying labels."),
+    ] = None,
+    pool_rows: Annotated[int, Option(help="The most rows of --pool to use.")] = 5_000,
     encoder: Annotated[
         str | None, Option(help="A Hugging Face name or folder. Default: XLM-R; MiniLM for the sample.")
     ] = None,
@@ -116,8 +125,8 @@ def study(
     dry_run: Annotated[
         bool, Option("--dry-run", help="Only check, and estimate time and cost; write and buy nothing.")
     ] = False,
-    model: Annotated[str | None, Option(help="Generate with this LLM, such as gpt-4o.")] = None,
-    base_url: Annotated[str | None, Option(help="Generate at this OpenAI-compatible address.")] = None,
+    model: Annotated[str | None, Option(help="Label and generate with this LLM, such as gpt-4o.")] = None,
+    base_url: Annotated[str | None, Option(help="The LLM's OpenAI-compatible address.")] = None,
     api_key_env: ApiKeyEnv = None,
     recipe: Annotated[Literal["diverse", "paper"], Option(help="How the LLM is prompted.")] = "diverse",
     max_cost: Annotated[
@@ -137,7 +146,7 @@ def study(
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
-    """Split, generate, train, compare and export: the paper's whole study, with controls.
+    """Split, label, generate, train, compare and export: the paper's whole study, with controls.
 
     No endpoint is called unless --model, --base-url or truegain.toml names one.
     """
@@ -145,7 +154,7 @@ def study(
     from truegain.core.project import SAMPLE, corpus_path
     from truegain.study.settings import SAMPLE_ENCODER, SAMPLE_STEPS, Settings
 
-    if synthetic and (model or base_url):
+    if synthetic and (model or base_url) and (model_labelled or not pool):
         raise TruegainError("With --synthetic nothing is generated. Leave it out, or --model and --base-url.")
     path = corpus_path(corpus)
     human = Corpus.load(path, label_set=load_label_set(labels))
@@ -170,19 +179,20 @@ def study(
             barred_words=tuple(barred_words or ()),
             seed=seed,
         ),
+        pool_rows=pool_rows,
         spacy_model=spacy_model,
         seed=seed,
     )
+    shared: dict[str, Any] = {"synthetic": given, "settings": settings, "scheduler": scheduler}
+    shared |= {"pool": pool, "model_labelled": model_labelled}
     if dry_run or list_rows:
-        expected = api.estimate(
-            human, out, synthetic=given, settings=settings, protocol=protocol, scheduler=scheduler
-        )
-        bought = expected.generation
-        listed = synthgen.of_estimate(bought, list_rows=True)[:1] if list_rows and bought else []
+        expected = api.estimate(human, out, protocol=protocol, **shared)
+        bought = filter(None, [expected.labelling, expected.generation])
+        listed = [synthgen.of_estimate(each, list_rows=True)[0] for each in bought if list_rows]
         show(expected.to_dict(), *listed, expected.summary, as_json=as_json)
         return
     run = api.run_paper_protocol if protocol == "paper" else api.run_study
-    results = run(human, out, synthetic=given, settings=settings, scheduler=scheduler)
-    show(results.to_dict(), results.table, "\n\n".join(results.answer), as_json=as_json)
+    results = run(human, out, **shared)
+    show(results.to_dict(), *results.screen, as_json=as_json)
     shipped = f", and the model is in {out / 'model'}" if (out / "model").exists() else ""
     notice(f"\nThe report is {out / 'report.html'}{shipped}.")

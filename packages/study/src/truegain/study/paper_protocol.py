@@ -30,14 +30,16 @@ def run_paper_protocol(
     out: Path | str,
     *,
     synthetic: Corpus | Sequence[Corpus] | None = None,
+    pool: None = None,
+    model_labelled: None = None,
     settings: Settings | None = None,
     scheduler: str | None = None,
 ) -> PaperProtocol:
     """Train models 1 and 2b on votes as rows, split by row and then by sentence.
 
-    The arguments are those of `run_study`, but with one generator and no further experiments.
+    The arguments are those of `run_study`, but with one generator, no pool and no further experiments.
     """
-    plan = StudyPlan(corpus, out, synthetic, settings, "paper", scheduler)
+    plan = StudyPlan(corpus, out, synthetic, settings, "paper", scheduler, pool, model_labelled)
     with plan.started() as [source]:
         results = _run(plan, source)
         title = f"The paper's protocol, with its leaks: {Path(corpus.name).name}"

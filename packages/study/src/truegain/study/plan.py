@@ -6,17 +6,22 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from truegain import lingmetrics, trainer
+from truegain import lingmetrics, synthgen, trainer
 from truegain.core.checks import check
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.runtime.console import notice
 from truegain.core.runtime.jobs import check_scheduler, run_jobs
 from truegain.core.storage.files import exclusive
-from truegain.study.arms.duration import Duration, duration
+from truegain.study.arms.duration import Duration, duration, sized
+from truegain.study.data.answers import without_bars
+from truegain.study.data.budget import Budget
 from truegain.study.data.folder import StudyFolder
+from truegain.study.data.generators import NoRows
+from truegain.study.data.pool import RowFile
+from truegain.study.data.pool_source import plan_pool
 from truegain.study.data.sources import RowSource, given_files, plan_sources
-from truegain.study.data.split import split_corpus
+from truegain.study.data.split import require_small_class, split_corpus
 from truegain.study.settings import Protocol, Settings
 
 _TRIAL_ROWS = 20
@@ -27,6 +32,8 @@ def estimate(
     out: Path | str | None = None,
     *,
     synthetic: Corpus | Sequence[Corpus] | None = None,
+    pool: RowFile | None = None,
+    model_labelled: RowFile | None = None,
     settings: Settings | None = None,
     protocol: Protocol = "true",
     scheduler: str | None = None,
@@ -37,9 +44,8 @@ def estimate(
     `protocol` "paper", the study is that of `run_paper_protocol`.
     """
     with TemporaryDirectory() as empty:
-        return StudyPlan(corpus, out or empty, synthetic, settings, protocol, scheduler).check(
-            key_needed=False
-        )
+        plan = StudyPlan(corpus, out or empty, synthetic, settings, protocol, scheduler, pool, model_labelled)
+        return plan.check(key_needed=False)
 
 
 class StudyPlan:
@@ -53,19 +59,24 @@ class StudyPlan:
         settings: Settings | None,
         protocol: Protocol,
         scheduler: str | None,
+        pool: RowFile | None = None,
+        model_labelled: RowFile | None = None,
     ) -> None:
         self.settings = settings = settings or Settings()
         self.protocol, self.scheduler = protocol, scheduler
         given = given_files(corpus, synthetic)
-        if protocol == "paper" and (settings.has_experiments or len(given) > 1):
+        has_pool = pool is not None or model_labelled is not None
+        if protocol == "paper" and (settings.has_experiments or len(given) > 1 or has_pool):
             raise TruegainError(
                 "The paper's protocol has two models and one generator. Leave out --method, --dose, "
-                "--keyless, --screen and any second --synthetic."
+                "--keyless, --screen, --pool, --model-labelled and any second --synthetic."
             )
-        keyless = not given and settings.generator.method == "replace"
+        keyless = not (given or settings.names_llm or model_labelled is not None)
         self.folder = StudyFolder(Path(out), protocol=protocol, keyless=keyless)
         self.folder.check()
         self.corpus = split_corpus(corpus, self.folder)
+        if given or settings.keyless or not has_pool:
+            require_small_class(self.corpus)
         self.folder.check_study(self.corpus)
         findings = check(self.corpus)
         self.warnings = [
@@ -73,24 +84,44 @@ class StudyPlan:
         ]
         for warning in self.warnings:
             notice(warning)
-        self._sources = plan_sources(self.corpus, given, self.folder, settings)
+        self.pool = plan_pool(self.corpus, pool, model_labelled, self.folder, settings)
+        writer = without_bars(settings.generator, self.pool.barred if self.pool else [])
+        self._sources = plan_sources(
+            self.corpus, given, self.folder, replace(settings, generator=writer), pool=has_pool
+        )
+        if not self._sources and (settings.dose or settings.methods != Settings.methods):
+            raise TruegainError(
+                "--dose and --method are about synthetic rows, and this study has none. Leave them out, or "
+                "add --synthetic, --model or --keyless."
+            )
 
     def check(self, *, key_needed: bool) -> Duration:
         """Try each later step on a small scale, the quickest first, so that nothing is bought in vain."""
         corpus, settings = self.corpus, self.settings
         check_scheduler(self.scheduler)
         trainer.require_encoder(settings.encoder)
-        costs = [
-            source.generator.check(key_needed=key_needed) for source in self._sources if source.generator
-        ]
+        labelling = self.pool.check(key_needed=key_needed) if self.pool else None
+        generation = self._check_generators(key_needed=key_needed)
         trainer.check_corpus(corpus, settings.training(settings.seed))
-        self._check_parser()
-        expected = duration(corpus, self._sources, settings, self.protocol)
-        return replace(expected, generation=next(filter(None, costs), None))
+        if self._sources:
+            self._check_parser()
+        expected = duration(corpus, self._sources, self.pool, settings, self.protocol)
+        expected = replace(expected, generation=generation, labelling=labelling)
+        fits = all(bought.within_cap for bought in (generation, labelling) if bought)
+        if generation and labelling and expected.cost:
+            fits &= expected.cost <= settings.generator.max_cost - Budget(self.folder).spent
+        return replace(expected, within_cap=fits)
+
+    def sized(self, sources: Sequence[RowSource]) -> Settings:
+        """The settings with the steps and the batch size that every arm gets."""
+        return sized(self.corpus, sources, self.pool, self.settings)
 
     @contextmanager
     def started(self) -> Iterator[list[RowSource]]:
-        """Check the study, lock its folder, and give its sources with their rows."""
+        """Check the study, lock its folder, and give its sources with their rows.
+
+        With a pool, the LLM has yet to pass its trial, so it has written none.
+        """
         expected = self.check(key_needed=True)
         if not self.scheduler:
             notice(expected.summary)
@@ -100,7 +131,19 @@ class StudyPlan:
                 trial = (self.folder.record, self.settings.training(self.settings.seed).encoder)
                 list(run_jobs(_check_worker, [trial], scheduler=self.scheduler))
             # Word replacement is the last source and is made first, so that nothing is bought if it fails.
-            yield [source.completed() for source in reversed(self._sources)][::-1]
+            sources = reversed(self._sources)
+            yield [each if self.pool and each.is_bought else each.completed() for each in sources][::-1]
+
+    def _check_generators(self, *, key_needed: bool) -> "synthgen.CostEstimate | None":
+        costs = []
+        for generator in filter(None, (source.generator for source in self._sources)):
+            try:
+                costs.append(generator.check(key_needed=key_needed))
+            except NoRows as error:
+                if not self.pool:
+                    raise
+                notice(str(error))
+        return next(filter(None, costs), None)
 
     def _check_parser(self) -> None:
         corpus = self.corpus

@@ -1,6 +1,7 @@
 """`truegain study`: its steps, in order."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from truegain import lingmetrics
@@ -8,10 +9,13 @@ from truegain.core.corpus import Corpus
 from truegain.core.runtime.console import notice
 from truegain.study.arms.comparison import Choice
 from truegain.study.arms.design import CONTROL, MODEL_1, MODEL_2B, plan_arms, shortlist
-from truegain.study.arms.scores import TrainedArm
 from truegain.study.arms.training import ArmTrainer
+from truegain.study.arms.trial import PoolRows, label_pool
+from truegain.study.data.generators import NoRows
+from truegain.study.data.pool import RowFile
+from truegain.study.data.pool_source import PoolSource
 from truegain.study.data.sources import RowSource
-from truegain.study.data.split import has_own_split, sentence_counts
+from truegain.study.data.split import has_own_split
 from truegain.study.plan import StudyPlan
 from truegain.study.report.page import write_report
 from truegain.study.report.results import Results
@@ -24,6 +28,8 @@ def run_study(
     out: Path | str,
     *,
     synthetic: Corpus | Sequence[Corpus] | None = None,
+    pool: RowFile | None = None,
+    model_labelled: RowFile | None = None,
     settings: Settings | None = None,
     scheduler: str | None = None,
 ) -> Results:
@@ -33,24 +39,60 @@ def run_study(
         corpus: Human rows with one label each, or with votes. Synthetic rows in it count as given.
         out: The study's folder. Steps that an earlier run finished there on the same inputs are skipped.
         synthetic: Rows to use in place of generated ones. Several corpora are compared as generators.
-        settings: The encoder, the seeds, the generator and any further experiments.
+        pool: Uncoded text or its file, for self-training and for the LLM of `settings` to label.
+        model_labelled: Rows with a model's answers, or their file, to use in place of buying labels.
+        settings: The encoder, the seeds, the LLM and any further experiments.
         scheduler: The address of a Dask scheduler, whose workers train the models and must see `out`.
     """
-    plan = StudyPlan(corpus, out, synthetic, settings, "true", scheduler)
+    plan = StudyPlan(corpus, out, synthetic, settings, "true", scheduler, pool, model_labelled)
     human, folder = plan.corpus, plan.folder
     with plan.started() as sources:
-        linguistics = {source.name: _compare_text(human, source, plan.settings) for source in sources}
-        sentences = sentence_counts(human)["train"].total()
-        settings = plan.settings.for_sizes(sentences, max(len(source.rows.usable) for source in sources))
-        arms, collapsed = _train_arms(plan, sources, settings)
-        choice = Choice.among(arms.values())
+        training = ArmTrainer(human, folder, plan.sized(sources), scheduler)
+        settings, labelled = training.settings, None
+        if plan.pool:
+            labelled = _label(plan.pool, training)
+            sources = _generate(sources, buy=not labelled.failed)
+        linguistics = {source.name: _compare_text(human, source, settings) for source in sources}
+        arms = _train_arms(training, human, sources, labelled)
+        choice = Choice.among(training.trained[name] for name in arms)
         notice(f"Exporting “{choice.winner.arm.name}”, the best encoder on the validation rows.")
-        export, own_split = choice.winner.best_run.export(folder), has_own_split(corpus)
         results = Results(
-            human, settings, sources, arms, collapsed, choice, linguistics, export, plan.warnings, own_split
+            corpus=human,
+            settings=settings,
+            sources=sources,
+            arms={name: training.trained[name] for name in arms},
+            collapsed=training.collapsed,
+            choice=choice,
+            pool=labelled,
+            linguistics=linguistics,
+            export=choice.winner.best_run.export(folder),
+            warnings=plan.warnings,
+            own_split=has_own_split(corpus),
         )
         folder.conclude(results.to_dict(), lambda path: write_report(path, results))
     return results
+
+
+def _label(pool: PoolSource, training: ArmTrainer) -> PoolRows:
+    """The control comes first: the LLM is tried against it, and if it collapses, nothing has been bought."""
+    seed = training.settings.seed
+    control = [arm for arm in plan_arms(pool.corpus, [], training.settings) if arm.name == CONTROL]
+    training.train(control, [seed], required=[CONTROL])
+    return label_pool(pool, training.trained[CONTROL].runs[0].validation_predictions, seed)
+
+
+def _generate(sources: Sequence[RowSource], *, buy: bool) -> list[RowSource]:
+    """The sources that have rows, once the LLM has written its own with what labelling left of the cap."""
+    kept = []
+    for source in sources:
+        try:
+            kept.append(source.completed(buy=buy) if source.is_bought else source)
+        except NoRows as error:
+            notice(f"{error} The study goes on without them." if buy else "Nothing more is bought.")
+    # Word replacement gets the paper's arms when it is all that is left.
+    return (
+        [replace(each, named=False, secondary=False) for each in kept] if len(kept) < len(sources) else kept
+    )
 
 
 def _compare_text(corpus: Corpus, source: RowSource, settings: Settings) -> "lingmetrics.Comparison":
@@ -64,17 +106,18 @@ def _compare_text(corpus: Corpus, source: RowSource, settings: Settings) -> "lin
 
 
 def _train_arms(
-    plan: StudyPlan, sources: Sequence[RowSource], settings: Settings
-) -> tuple[dict[str, TrainedArm], dict[str, str]]:
-    """The trained arms in the order of their list, and those that collapsed."""
-    arms, seeds = plan_arms(plan.corpus, sources, settings), settings.all_seeds
-    required = (MODEL_1, CONTROL, sources[0].arm(MODEL_2B), sources[0].arm(DEFAULT_METHOD))
-    training = ArmTrainer(plan.corpus, plan.folder, settings, plan.scheduler)
+    training: ArmTrainer, corpus: Corpus, sources: Sequence[RowSource], pool: PoolRows | None
+) -> list[str]:
+    """The names of the arms that gave a model, in the order of their list."""
+    settings = training.settings
+    arms, seeds = plan_arms(corpus, sources, settings, pool), settings.all_seeds
+    required = [CONTROL]
+    if sources:
+        required += [MODEL_1, sources[0].arm(MODEL_2B), sources[0].arm(DEFAULT_METHOD)]
     training.train(arms, seeds[:1] if settings.screen else seeds, required=required)
     if settings.screen:
-        ranked = sorted(training.trained.values(), key=lambda each: -each.merit)
+        ranked = sorted(training.trained.values(), key=lambda each: each.log_loss)
         chosen = shortlist([each.arm for each in ranked], sources)
         notice(f"The shortlist: {', '.join(arm.name for arm in arms if arm.name in chosen)}.")
         training.train([arm for arm in arms if arm.name in chosen], seeds[1:], required=required)
-    trained = {arm.name: training.trained[arm.name] for arm in arms if arm.name in training.trained}
-    return trained, training.collapsed
+    return [arm.name for arm in arms if arm.name in training.trained]

@@ -38,7 +38,9 @@ class Settings:
     keyless: bool = False
     """Also try rows made by replacing words, beside those given or bought."""
     generator: synthgen.Settings = _KEYLESS
-    """Used when no synthetic rows are given. No endpoint is called unless it names a model or address."""
+    """It labels a pool, and writes rows unless some are given, if it names a model or an address."""
+    pool_rows: int = 5_000
+    """The most rows of a pool to train on, and the most training rows that the LLM labels beside them."""
     spacy_model: str | None = None
     """The parser's name or folder. None: that of the corpus's language."""
     seed: int = 0
@@ -52,6 +54,8 @@ class Settings:
             object.__setattr__(self, "generator", generator)
         if not 1 <= self.seeds <= _MAX_SEEDS:
             raise TruegainError(f"--seeds is {self.seeds}. Give a number from 1 to {_MAX_SEEDS}.")
+        if self.pool_rows < 1:
+            raise TruegainError(f"--pool-rows is {self.pool_rows}. Give a number of at least 1.")
         if self.screen and self.seeds == 1:
             raise TruegainError("--screen gives further seeds to a shortlist. Add --seeds 3.")
         if unknown := [name for name in self.methods if name not in (*METHODS, "all")]:
@@ -63,6 +67,10 @@ class Settings:
     @property
     def all_seeds(self) -> range:
         return range(self.seed, self.seed + self.seeds)
+
+    @property
+    def names_llm(self) -> bool:
+        return self.generator.method != "replace"
 
     @property
     def has_experiments(self) -> bool:

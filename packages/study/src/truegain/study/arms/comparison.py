@@ -8,9 +8,11 @@ from typing import Any
 
 from truegain import evalkit
 from truegain.core.corpus import Corpus
+from truegain.core.errors import TruegainError
 from truegain.core.project import from_sample
-from truegain.study.arms.design import CONTROL, MODEL_1, MODEL_2B
+from truegain.study.arms.design import CONTROL, MODEL_1, MODEL_2B, MODEL_LABELLED
 from truegain.study.arms.scores import TrainedArm
+from truegain.study.arms.trial import PoolRows
 from truegain.study.data.sources import RowSource
 from truegain.study.data.split import sentence_counts
 from truegain.study.settings import Settings
@@ -22,29 +24,30 @@ class Choice:
     """All that a study chooses. No test score has a part in it."""
 
     control: TrainedArm
-    """The best arm without synthetic rows, which may be the linear one."""
+    """The comparator: the best control, which may be the linear one."""
     encoder_control: TrainedArm
     """The best of them that has the challenger's encoder."""
-    challenger: TrainedArm
-    """The best arm with synthetic rows. It is one of a failed file only if there is no other."""
+    challenger: TrainedArm | None
+    """The best arm that adds synthetic rows alone. It is one of a failed file only if there is no other."""
     winner: TrainedArm
     """The best arm that has an encoder to export."""
 
     @classmethod
     def among(cls, arms: Iterable[TrainedArm]) -> "Choice":
-        # In a tie, an arm without synthetic rows comes first.
-        ranked = sorted(arms, key=lambda each: (-each.merit, each.arm.uses_synthetic))
+        # In a tie, a control comes first.
+        ranked = sorted(arms, key=lambda each: (each.log_loss, not each.arm.is_control))
         seeds = max(len(each.runs) for each in ranked)
         # An arm that was only screened does not compete: one lucky seed would beat a mean of several.
         rivals = [each for each in ranked if len(each.runs) == seeds or each.arm.kind == "linear"]
-        rivals = [each for each in rivals if each.arm.kind != "dose"]
+        rivals = [each for each in rivals if each.arm.kind not in ("dose", "llm")]
         # A file that failed the test of independence inflates the validation score, so its arms come last.
         rivals.sort(key=lambda each: each.arm.synthetic_check == "failed")
-        encoders = [each for each in rivals if each.arm.kind != "linear"]
+        encoders = [each for each in rivals if each.arm.is_encoder]
+        synthetic = (each for each in rivals if each.arm.uses_synthetic and not each.arm.pool_rows)
         return cls(
-            control=next(each for each in rivals if not each.arm.uses_synthetic),
-            encoder_control=next(each for each in encoders if not each.arm.uses_synthetic),
-            challenger=next(each for each in rivals if each.arm.uses_synthetic),
+            control=next(each for each in rivals if each.arm.is_control),
+            encoder_control=next(each for each in encoders if each.arm.is_control),
+            challenger=next(synthetic, None),
             winner=encoders[0],
         )
 
@@ -85,6 +88,25 @@ def unbeaten(contrasts: Sequence[ArmContrast]) -> ArmContrast | None:
 
 
 @dataclass(frozen=True)
+class ArmEffect:
+    """What an arm gains over the controls, and the verdict on the rows that it adds."""
+
+    vs_control: ArmContrast
+    """Against the comparator."""
+    vs_encoder_control: ArmContrast
+    vs_each_control: list[ArmContrast]
+
+    @property
+    def decisive(self) -> ArmContrast:
+        """What the verdict rests on. A loss to TF-IDF is the encoder's, and no sign that the rows hurt."""
+        return self.vs_encoder_control if unbeaten(self.vs_each_control) else self.vs_control
+
+    @property
+    def verdict(self) -> evalkit.Verdict:
+        return evalkit.overall_verdict(self.decisive.effect, [each.effect for each in self.vs_each_control])
+
+
+@dataclass(frozen=True)
 class Evaluation:
     """A study's trained arms, and the contrasts between them, each of which is computed once."""
 
@@ -96,6 +118,7 @@ class Evaluation:
     collapsed: dict[str, str]
     """Arms that gave no usable model, with the reason."""
     choice: Choice
+    pool: PoolRows | None
     _contrasts: dict[tuple[str, str], ArmContrast] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -117,38 +140,62 @@ class Evaluation:
             self._contrasts[baseline, augmented] = ArmContrast.between(*sides, seed=self.settings.seed)
         return self._contrasts[baseline, augmented]
 
+    def effect_of(self, name: str) -> ArmEffect:
+        """An arm against the controls. One that is a control itself is set against the others."""
+        controls = {other: each for other, each in self.arms.items() if each.arm.is_control and other != name}
+        choice = Choice.among(controls.values()) if self.arms[name].arm.is_control else self.choice
+        return ArmEffect(
+            self.contrast(choice.control.arm.name, name),
+            self.contrast(choice.encoder_control.arm.name, name),
+            [self.contrast(control, name) for control in controls],
+        )
+
+    @property
+    def synthetic(self) -> ArmEffect | None:
+        """The effect of the best arm with synthetic rows. None if the study has no such rows."""
+        return self.choice.challenger and self.effect_of(self.choice.challenger.arm.name)
+
+    @property
+    def model_labelled(self) -> ArmEffect | None:
+        """The effect of the LLM's labels. None if no model learned them."""
+        return self.effect_of(MODEL_LABELLED) if MODEL_LABELLED in self.arms else None
+
+    @property
+    def verdict(self) -> evalkit.Verdict:
+        """On synthetic rows."""
+        return self.synthetic.verdict if self.synthetic else "cannot tell"
+
+    @property
+    def all_failed(self) -> bool:
+        """Whether the study has no rows but those of files that failed the test of independence."""
+        return not self.pool and all(source.failed for source in self.sources)
+
     @property
     def vs_model_1(self) -> ArmContrast:
         """The paper's comparison, with the first source's rows."""
+        self._require_synthetic()
         return self.contrast(MODEL_1, self.sources[0].arm(MODEL_2B))
 
     @property
     def vs_control(self) -> ArmContrast:
-        """The best arm with synthetic rows against the best without."""
-        return self.contrast(self.choice.control.arm.name, self.choice.challenger.arm.name)
+        """The best arm with synthetic rows against the comparator."""
+        return self._require_synthetic().vs_control
 
     @property
     def vs_each_control(self) -> list[ArmContrast]:
-        """The same arm against every arm without synthetic rows."""
-        controls = [name for name, each in self.arms.items() if not each.arm.uses_synthetic]
-        return [self.contrast(name, self.choice.challenger.arm.name) for name in controls]
+        """The same arm against every control."""
+        return self._require_synthetic().vs_each_control
 
     @property
     def each_vs_control(self) -> dict[str, evalkit.Difference]:
-        """Every other arm against the best without synthetic rows."""
+        """Every other arm against the comparator."""
         control = self.choice.control.arm.name
         return {name: self.contrast(control, name).effect.macro for name in self.arms if name != control}
 
-    @property
-    def decisive(self) -> ArmContrast:
-        """What the verdict rests on. A loss to TF-IDF is the encoder's, and no sign that the rows hurt."""
-        if not unbeaten(self.vs_each_control):
-            return self.vs_control
-        return self.contrast(self.choice.encoder_control.arm.name, self.choice.challenger.arm.name)
-
-    @property
-    def verdict(self) -> evalkit.Verdict:
-        return evalkit.overall_verdict(self.decisive.effect, [each.effect for each in self.vs_each_control])
+    def _require_synthetic(self) -> ArmEffect:
+        if self.synthetic is None:
+            raise TruegainError("This study has no synthetic rows. See `model_labelled` and `findings`.")
+        return self.synthetic
 
     def effects_of(self, source: RowSource) -> dict[str, evalkit.Difference | None]:
         """The effects of a source's default method and of its model 2b. None for an arm that is missing."""
@@ -162,8 +209,7 @@ class Evaluation:
     def doses(self) -> list[TrainedArm]:
         """The default method with more and more synthetic rows, from none to all. Empty unless asked for."""
         between = [each for each in self.arms.values() if each.arm.kind == "dose"]
-        full = self.arms[self.sources[0].arm(DEFAULT_METHOD)]
-        return [self.arms[CONTROL], *between, full] if between else []
+        return between and [self.arms[CONTROL], *between, self.arms[self.sources[0].arm(DEFAULT_METHOD)]]
 
     @cached_property
     def enough(self) -> int | None:

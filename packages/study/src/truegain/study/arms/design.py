@@ -12,7 +12,9 @@ from truegain.core.contract import Row, SyntheticCheck
 from truegain.core.corpus import Corpus
 from truegain.core.splits import seeded_rank
 from truegain.core.variants import Variant, balance
-from truegain.core.votes import pool
+from truegain.core.votes import pool as pool_votes
+from truegain.study.arms.trial import PoolRows
+from truegain.study.data.pool import bare
 from truegain.study.data.sources import RowSource
 from truegain.study.settings import Settings
 from truegain.trainer import DEFAULT_METHOD, METHODS
@@ -21,6 +23,10 @@ MODEL_1 = "model 1"
 MODEL_2A = "model 2a"
 MODEL_2B = "model 2b"
 CONTROL = "control"
+SELF_TRAINING = "self-training"
+MODEL_LABELLED = "model-labelled"
+BOTH = "model-labelled and synthetic"
+LLM_ALONE = "LLM alone"
 
 _PAPER_ARMS: dict[Variant, tuple[str, str]] = {
     "baseline": ("baseline", "all human rows, unbalanced"),
@@ -40,7 +46,7 @@ _DOSES = (0.1, 0.3)
 class Arm:
     name: str
     description: str
-    kind: Literal["paper", "control", "linear", "method", "dose"]
+    kind: Literal["paper", "control", "linear", "method", "dose", "model-labelled", "llm"]
     train: list[Row]
     options: Mapping[str, Any] = field(default_factory=dict)
     """The trainer's settings that set it apart."""
@@ -48,6 +54,10 @@ class Arm:
     """Where its synthetic rows are from."""
     mixed_test: Sequence[Row] = ()
     """Synthetic rows that it was not trained on, for the apparent effect."""
+    pool_rows: Sequence[Row] = ()
+    """Human texts whose targets are a model's answers. A control's get those of its teacher."""
+    answers: Mapping[str, list[Row]] = field(default_factory=dict)
+    """For the LLM alone, which is not trained: the held-out rows of each split with its answers."""
 
     @property
     def slug(self) -> str:
@@ -66,24 +76,44 @@ class Arm:
         return self.source is not None
 
     @property
+    def is_control(self) -> bool:
+        """Whether it owes nothing to a generator or to an LLM."""
+        return self.kind in ("paper", "control", "linear") and not self.source
+
+    @property
+    def is_encoder(self) -> bool:
+        """Whether it is trained with each seed, and can be exported."""
+        return self.kind not in ("linear", "llm")
+
+    @property
+    def is_self_trained(self) -> bool:
+        return self.is_control and bool(self.pool_rows)
+
+    @property
     def needs_teacher(self) -> bool:
-        return bool(METHODS[self.options.get("method", "mixed")].teacher)
+        return self.is_self_trained or bool(METHODS[self.options.get("method", "mixed")].teacher)
 
     def sizes(self, origin: str) -> Counter[str | None]:
         """Training sentences of one origin by plurality label. Tied votes count under None."""
-        return Counter(sentence.label for sentence in pool(self.train) if sentence.row.origin == origin)
+        return Counter(sentence.label for sentence in pool_votes(self.train) if sentence.row.origin == origin)
 
 
-def plan_arms(corpus: Corpus, sources: Sequence[RowSource], settings: Settings) -> list[Arm]:
-    """The arms without synthetic rows, then the paper's and the chosen methods for each source of them."""
-    human = corpus.training
-    baseline = _paper_arm(corpus, "baseline", None, None, settings.seed)
-    model_1 = _paper_arm(corpus, "1", None, baseline, settings.seed)
-    arms = [baseline, model_1]
+def plan_arms(
+    corpus: Corpus, sources: Sequence[RowSource], settings: Settings, pool: PoolRows | None = None
+) -> list[Arm]:
+    """The controls, the paper's arms and the chosen methods for each source, and the LLM's labels."""
+    human, arms = corpus.training, []
+    if sources:
+        baseline = _paper_arm(corpus, "baseline", None, None, settings.seed)
+        model_1 = _paper_arm(corpus, "1", None, baseline, settings.seed)
+        arms += [baseline, model_1]
     arms += [Arm(name, text, "control", human, options) for name, (text, options) in _CONTROLS.items()]
     arms += [
         Arm("TF-IDF", "the control's rows and rule, with logistic regression on n-grams", "linear", human)
     ]
+    if pool and (texts := list(map(bare, pool.taught)) or pool.source.picked):
+        description = "the control, with the pool's rows labelled by the control itself"
+        arms.append(Arm(SELF_TRAINING, description, "control", human, pool_rows=texts))
     for source in sources:
         if not source.secondary:
             model_2a = _paper_arm(corpus, "2a", source, model_1, settings.seed)
@@ -92,23 +122,37 @@ def plan_arms(corpus: Corpus, sources: Sequence[RowSource], settings: Settings) 
         for method in [DEFAULT_METHOD] if source.secondary else settings.methods_for(corpus):
             description = f"the control, with all synthetic rows {METHODS[method].description}"
             arms.append(Arm(source.arm(method), description, "method", rows, {"method": method}, source))
-    if settings.dose:
+    if settings.dose and sources:
         arms += [_dose_arm(human, sources[0], share, settings.seed) for share in _DOSES]
-    return arms
+    return arms + (_llm_arms(human, pool, sources) if pool else [])
 
 
 def shortlist(ranked: Sequence[Arm], sources: Sequence[RowSource]) -> set[str]:
     """The names of the arms that get further seeds after screening. `ranked` has the best arm first.
 
     They are the paper's pair, the plain and the best other control, each source's default method and best
-    arm, and the doses.
+    arm, the doses, and the arms of a pool.
     """
-    others = [arm.name for arm in ranked if arm.kind in ("paper", "control") and not arm.source]
-    chosen = {MODEL_1, CONTROL, *[name for name in others if name not in (MODEL_1, CONTROL)][:1]}
+    others = [arm.name for arm in ranked if arm.is_control and arm.is_encoder]
+    chosen = {MODEL_1, CONTROL, SELF_TRAINING, MODEL_LABELLED, BOTH}
+    chosen.update([name for name in others if name not in chosen][:1])
     for source in sources:
-        own = [arm.name for arm in ranked if arm.source is source and arm.kind != "dose"]
+        own = [arm.name for arm in ranked if arm.source is source and arm.kind in ("paper", "method")]
         chosen |= {source.arm(MODEL_2B), source.arm(DEFAULT_METHOD), *own[:1]}
     return {arm.name for arm in ranked if arm.name in chosen or arm.kind == "dose"}
+
+
+def _llm_arms(human: list[Row], pool: PoolRows, sources: Sequence[RowSource]) -> list[Arm]:
+    arms = []
+    if taught := pool.taught:
+        description = "the control, with the pool's rows labelled by the LLM"
+        arms.append(Arm(MODEL_LABELLED, description, "model-labelled", human, pool_rows=taught))
+        for source in [source for source in sources if not source.failed][:1]:
+            rows, more = [*human, *source.rows.usable], f", and synthetic rows ({source.name})"
+            arms.append(Arm(BOTH, description + more, "model-labelled", rows, {}, source, pool_rows=taught))
+    if pool.held_out:
+        arms.append(Arm(LLM_ALONE, "nothing: the LLM's own answers", "llm", [], answers=pool.held_out))
+    return arms
 
 
 def _paper_arm(

@@ -7,7 +7,9 @@ from typing import Any
 from truegain import synthgen, trainer
 from truegain.core.corpus import Corpus
 from truegain.study.arms.design import plan_arms, shortlist
+from truegain.study.arms.trial import PoolRows
 from truegain.study.data.allocation import Demand
+from truegain.study.data.pool_source import PoolSource
 from truegain.study.data.sources import RowSource
 from truegain.study.data.split import sentence_counts
 from truegain.study.settings import Protocol, Settings
@@ -23,6 +25,16 @@ class Duration:
     seconds_each: float
     generation: "synthgen.CostEstimate | None" = None
     """What the LLM's rows that are still lacking would take."""
+    labelling: "synthgen.CostEstimate | None" = None
+    """What the LLM's labels that are still lacking would take, if it passes its trial."""
+    within_cap: bool = True
+    """Whether both together fit into what is left of the cap."""
+
+    @property
+    def cost(self) -> float | None:
+        """Of both, in USD. None if a price is unknown."""
+        costs = [bought.cost for bought in (self.generation, self.labelling) if bought]
+        return None if None in costs else sum(filter(None, costs), 0.0)
 
     @property
     def summary(self) -> str:
@@ -32,34 +44,61 @@ class Duration:
             f"about {each} on this machine, so {total} in all, less what is finished or stops early. "
             "Generating, scoring and exporting come on top."
         )
-        if bought := self.generation:
-            cost = "an unknown price" if bought.cost is None else f"about {synthgen.usd(bought.cost)}"
-            text += f" The LLM is to write {sum(bought.rows.values()):,} more rows, for {cost}."
-            text += "" if bought.within_cap else " It would stop at --max-cost."
-        return text
+        for task, bought in (("label", self.labelling), ("write", self.generation)):
+            if bought:
+                rows = sum(bought.rows.values())
+                text += f" The LLM is to {task} {rows:,} more rows, for {_price(bought.cost)}."
+        if self.labelling and self.generation:
+            text += f" Together that is {_price(self.cost)}."
+        if self.labelling and self.labelling.rows:
+            text += " It labels the validation rows first, and if it fails at those, nothing more is bought."
+        return text + ("" if self.within_cap else " It would stop at --max-cost.")
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {"seconds": self.models * self.seconds_each}
+        return asdict(self) | {"seconds": self.models * self.seconds_each, "cost": self.cost}
+
+
+def sized(
+    corpus: Corpus, sources: Sequence[RowSource], pool: PoolSource | None, settings: Settings
+) -> Settings:
+    """The settings with the steps for the largest training set. A generator without rows gets its demand."""
+    human = sentence_counts(corpus)["train"].total() + (len(pool.picked) if pool else 0)
+    return settings.for_sizes(human, _synthetic_rows(corpus, sources))
 
 
 def duration(
-    corpus: Corpus, sources: Sequence[RowSource], settings: Settings, protocol: Protocol
+    corpus: Corpus,
+    sources: Sequence[RowSource],
+    pool: PoolSource | None,
+    settings: Settings,
+    protocol: Protocol,
 ) -> Duration:
     """Time a few training steps, which also tries the encoder's weights, and scale them to the study."""
-    synthetic = max(len(source.rows.usable) for source in sources) or sum(Demand.of(corpus).total.values())
     if protocol == "paper":
         models, human = 4 * settings.seeds, round(sum(sum(row.counts.values()) for row in corpus.training))
+        settings = settings.for_sizes(human, _synthetic_rows(corpus, sources))
     else:
-        encoders = [arm for arm in plan_arms(corpus, sources, settings) if arm.kind != "linear"]
+        hoped = pool and PoolRows(pool, picked=pool.picked + pool.coded if pool.answers else [])
+        encoders = [arm for arm in plan_arms(corpus, sources, settings, hoped) if arm.is_encoder]
         repeated = len(shortlist(encoders, sources) if settings.screen else encoders)
-        models, human = (
+        models, settings = (
             len(encoders) + (settings.seeds - 1) * repeated,
-            sentence_counts(corpus)["train"].total(),
+            sized(corpus, sources, pool, settings),
         )
-    sized = settings.for_sizes(human, synthetic).training(settings.seed)
-    held_out = {row.text for row in corpus.rows if row.split != "train"}
-    seconds = trainer.seconds_to_train(corpus, sized, predictions=len(held_out))
-    return Duration(settings.encoder, models, sized.steps or 0, seconds)
+    # Self-training has the control predict the pool, once for each seed.
+    predictions = len({row.text for row in corpus.rows if row.split != "train"})
+    predictions += len(pool.picked + pool.coded) * settings.seeds // models if pool else 0
+    seconds = trainer.seconds_to_train(corpus, settings.training(settings.seed), predictions=predictions)
+    return Duration(settings.encoder, models, settings.steps or 0, seconds)
+
+
+def _synthetic_rows(corpus: Corpus, sources: Sequence[RowSource]) -> int:
+    sizes = (len(source.rows.usable) or sum(Demand.of(corpus).total.values()) for source in sources)
+    return max(sizes, default=0)
+
+
+def _price(cost: float | None) -> str:
+    return "an unknown price" if cost is None else f"about {synthgen.usd(cost)}"
 
 
 def _in_words(seconds: float) -> str:

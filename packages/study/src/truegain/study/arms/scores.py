@@ -1,7 +1,9 @@
 """A trained arm: a run for each seed, and their scores on human rows."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -10,6 +12,9 @@ from truegain import evalkit, trainer
 from truegain.core.corpus import Corpus
 from truegain.study.arms.design import Arm
 from truegain.study.data.folder import StudyFolder
+
+# Probabilities are rounded, and one of 0 must not outweigh all other rows.
+_LEAST_PROBABILITY = 1e-4
 
 
 @dataclass(frozen=True)
@@ -28,8 +33,21 @@ class SeedRun:
 
     @property
     def merit(self) -> float:
+        """The mean of validation macro-F1 by plurality and, if there are any, by votes."""
         votes = self.validation.votes
-        return trainer.merit(self.validation.macro_f1, votes.vote_macro_f1 if votes else None)
+        return fmean([self.validation.macro_f1, *([votes.vote_macro_f1] if votes else [])])
+
+    @cached_property
+    def log_loss(self) -> float:
+        """The mean cross-entropy, in nats, of the predictions with each validation sentence's vote shares."""
+        return fmean(
+            -sum(
+                count * math.log(max((each.row.probabilities or {}).get(label, 0), _LEAST_PROBABILITY))
+                for label, count in each.votes.items()
+            )
+            / sum(each.votes.values())
+            for each in self.validation_predictions.sentences
+        )
 
     def export(self, folder: StudyFolder) -> dict[str, Any]:
         """Make this run's model the study's, unless it is so already."""
@@ -53,8 +71,12 @@ class TrainedArm:
 
     @property
     def merit(self) -> float:
-        """The validation score, by which arms are chosen."""
         return fmean(run.merit for run in self.runs)
+
+    @property
+    def log_loss(self) -> float:
+        """On the validation rows. Arms are chosen by it, since a few rows of a rare class sway macro-F1."""
+        return fmean(run.log_loss for run in self.runs)
 
     @property
     def validation_macro_f1(self) -> float:
@@ -66,7 +88,7 @@ class TrainedArm:
 
     @property
     def best_run(self) -> SeedRun:
-        return max(self.runs, key=lambda run: run.merit)
+        return min(self.runs, key=lambda run: run.log_loss)
 
     def to_dict(self) -> dict[str, Any]:
         by_votes = [run.test.votes.vote_macro_f1 for run in self.runs if run.test.votes]
@@ -77,6 +99,9 @@ class TrainedArm:
             "generator": self.arm.source and self.arm.source.name,
             "synthetic_rows": self.arm.synthetic_rows,
             "synthetic_check": self.arm.synthetic_check,
+            "model_labelled_rows": len(self.arm.pool_rows),
+            "is_control": self.arm.is_control,
+            "validation_log_loss": self.log_loss,
             "validation_merit": self.merit,
             "validation_macro_f1": self.validation_macro_f1,
             **with_bounds("test_macro_f1", self.test_macro_f1),

@@ -1,6 +1,6 @@
 """Training arms, here or on a cluster, and scoring their predictions on the held-out rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -35,10 +35,15 @@ class TrainingJob:
     data: Corpus
     """The arm's training rows and the held-out ones, with the study's audit of them."""
     settings: trainer.Settings | None
-    """None for a linear arm."""
+    """None for a linear arm, and for the LLM alone."""
     teacher: Path | None
     to_predict: Mapping[str, list[Row]]
     """The validation and the test rows."""
+    pool_rows: Sequence[Row] = ()
+    self_trained: bool = False
+    """Whether the teacher answers the `pool_rows`."""
+    answered: bool = False
+    """Whether the rows `to_predict` have their answers, so that nothing is trained."""
 
     @property
     def outputs(self) -> list[Path]:
@@ -48,13 +53,19 @@ class TrainingJob:
     def run(self) -> dict[str, Any]:
         """Train, write the predictions, and return the record of the training or why it gave no model."""
         notice(self.title)
+        predict: Callable[[Sequence[Row]], list[Row]]
         if self.settings is None:
-            training, predict = {}, trainer.fit_tfidf(self.data)
+            training, predict = {}, list if self.answered else trainer.fit_tfidf(self.data)
         else:
             model = self.home / "model"
             try:
                 run = trainer.train(
-                    self.data, model, settings=self.settings, teacher=self.teacher, export=False
+                    self.data,
+                    model,
+                    model_labelled=self._model_labelled(),
+                    settings=self.settings,
+                    teacher=None if self.self_trained else self.teacher,
+                    export=False,
                 )
             except trainer.Collapsed as error:
                 return {"collapsed": str(error)}
@@ -63,6 +74,14 @@ class TrainingJob:
         for path, rows in zip(self.outputs, self.to_predict.values(), strict=False):
             write_rows(path, (next(answers).replace(synthetic_check=self.data.audit.check) for _ in rows))
         return training
+
+    def _model_labelled(self) -> list[Corpus]:
+        rows = list(self.pool_rows)
+        if self.self_trained and self.teacher:
+            rows = [
+                row.replace(predicted_by=CONTROL) for row in trainer.predict_with_weights(self.teacher, rows)
+            ]
+        return [Corpus(rows, self.data.label_set, "the pool")] if rows else []
 
 
 class ArmTrainer:
@@ -74,14 +93,15 @@ class ArmTrainer:
         self.trained: dict[str, TrainedArm] = {}
         self.collapsed: dict[str, str] = {}
         """Arms that gave no usable model, with the reason."""
-        self._corpus, self._folder, self._settings, self._scheduler = corpus, folder, settings, scheduler
+        self._corpus, self._folder, self.settings, self._scheduler = corpus, folder, settings, scheduler
         # An encoder's folder can get other weights under the same name.
         self._encoder_files = files_fingerprint(files_in(Path(settings.encoder)))
 
     def train(self, arms: Sequence[Arm], seeds: Sequence[int], *, required: Sequence[str]) -> None:
         """Add a run for each arm and seed. A collapse is a finding, but in a `required` arm an error."""
-        runs = [(arm, seed) for arm in arms for seed in seeds]
-        runs = [(arm, seed) for arm, seed in runs if arm.kind != "linear" or seed == self._settings.seed]
+        done = {(name, run.seed) for name, each in self.trained.items() for run in each.runs}
+        runs = [(arm, seed) for arm in arms for seed in seeds if (arm.name, seed) not in done]
+        runs = [(arm, seed) for arm, seed in runs if arm.is_encoder or seed == self.settings.seed]
         # The teacher is the control of the same seed, so the arms that need one come second.
         for taught in (False, True):
             self._train([(arm, seed) for arm, seed in runs if arm.needs_teacher == taught])
@@ -114,19 +134,26 @@ class ArmTrainer:
     def _job(self, arm: Arm, seed: int) -> TrainingJob:
         labelled = [row for row in self._corpus.rows if row.labelled]
         validation, test = ([row for row in labelled if row.split == name] for name in ("validation", "test"))
-        test += match_held_out(arm.mixed_test, arm.train, seed=self._settings.seed)
+        test += match_held_out(arm.mixed_test, arm.train, seed=self.settings.seed)
         data = self._corpus.with_training(arm.train, check=arm.synthetic_check, name=str(self._folder.split))
-        settings = None if arm.kind == "linear" else replace(self._settings.training(seed), **arm.options)
-        teacher = self.trained[CONTROL].runs[seed - self._settings.seed] if arm.needs_teacher else None
+        to_predict = arm.answers or {"validation": validation, "test": test}
+        given = [*arm.pool_rows, *(row for rows in arm.answers.values() for row in rows)]
+        settings = replace(self.settings.training(seed), **arm.options) if arm.is_encoder else None
+        teacher = self.trained[CONTROL].runs[seed - self.settings.seed] if arm.needs_teacher else None
         inputs = settings and (asdict(settings), self._encoder_files, teacher and teacher.fingerprint)
         return TrainingJob(
             title=f"seed {seed}: “{arm.name}” ({arm.description}).",
             home=self._folder.arms / arm.slug / f"seed-{seed}",
-            fingerprint=fingerprint(_TRAINING_VERSION, inputs, data.label_set.names, rows=data.rows + test),
+            fingerprint=fingerprint(
+                _TRAINING_VERSION, inputs, data.label_set.names, rows=data.rows + test + given
+            ),
             data=data,
             settings=settings,
             teacher=teacher.model if teacher else None,
-            to_predict={"validation": validation, "test": test},
+            to_predict=to_predict,
+            pool_rows=arm.pool_rows,
+            self_trained=arm.is_self_trained,
+            answered=bool(arm.answers),
         )
 
     def _score(self, arm: Arm, seed: int, job: TrainingJob) -> None:

@@ -13,7 +13,7 @@ from truegain.core.text.keys import match_key
 from truegain.core.variants import class_sizes, distinct_ids, fills
 from truegain.study.data.split import sentence_counts
 
-_LEAKS = {
+LEAKS = {
     "near copy": "a near copy of a validation or test row",
     "quote": "quoting a validation or test row",
     "close": "too close to a validation or test row",
@@ -119,7 +119,7 @@ def _usable(
         if len(row.counts) != 1:
             dropped["without exactly one label"] += 1
         elif leak:
-            dropped[_LEAKS.get(leak, "made from a validation or test row")] += 1
+            dropped[LEAKS.get(leak, "made from a validation or test row")] += 1
         elif key in seen:
             dropped["a repeat of another row"] += 1
         else:

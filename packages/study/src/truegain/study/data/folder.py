@@ -66,6 +66,8 @@ class StudyFolder:
         self.record = path / "study.json"
         self.split = path / "split.jsonl"
         self.synthetic = path / "synthetic"
+        self.model_labelled = path / "model-labelled"
+        self.picked = self.model_labelled / "picked.jsonl"
         self.arms = path / "arms"
         self.model = path / "model"
         self.results = path / "results.json"
@@ -76,7 +78,7 @@ class StudyFolder:
 
     def check(self) -> None:
         """Read the record, and refuse a folder that cannot take this study. Nothing is written."""
-        for folder in (self.path, self.synthetic, self.arms, self.earlier):
+        for folder in (self.path, self.synthetic, self.model_labelled, self.arms, self.earlier):
             nearest = next(each for each in (folder, *folder.parents) if os.path.lexists(each))
             if not nearest.is_dir():
                 raise TruegainError(f"{nearest} is no folder. Move it away, or choose another --out.")
@@ -85,7 +87,8 @@ class StudyFolder:
         if self.record.exists():
             self._state = self._read()
             return
-        for path in (self.split, self.synthetic, self.arms, self.model, self.results, self.report):
+        paid = (self.synthetic, self.model_labelled)
+        for path in (self.split, *paid, self.arms, self.model, self.results, self.report):
             if path.exists():
                 raise TruegainError(
                     f"{path} would be overwritten by the study, since there is no {self.record.name} "
@@ -100,8 +103,8 @@ class StudyFolder:
         if self._keyless and not self._state.keyless:
             raise TruegainError(
                 f"{self.path} holds a study of an LLM's rows or of given ones. Name them again, with "
-                "--model, --base-url or --synthetic. To try word replacement, add --keyless to that, "
-                "or choose another --out."
+                "--model, --base-url, --synthetic or --model-labelled. To try word replacement, add "
+                "--keyless to that, or choose another --out."
             )
 
     def open(self, corpus: Corpus) -> None:
@@ -199,10 +202,12 @@ class StudyFolder:
             raise TruegainError(f"{self.record} is damaged, or no study's record. {self._remedy()}") from None
 
     def _remedy(self) -> str:
-        paid = [str(journal.with_suffix("")) for journal in sorted(self.synthetic.glob("*.journal"))]
+        journals, answers = self.synthetic.glob("*.journal"), self.model_labelled.glob("answers-*.jsonl")
+        paid = [f"--synthetic {journal.with_suffix('')}" for journal in sorted(journals)]
+        paid += [f"--model-labelled {path}" for path in sorted(answers)[:1]]
         if not paid:
             return "Choose another --out."
         return (
             f"Choose another --out. So that no row is bought twice, give that study {self.split} as its "
-            f"corpus, and --synthetic {' --synthetic '.join(paid)} in place of --model and --base-url."
+            f"corpus, and {' '.join(paid)} in place of --model and --base-url."
         )

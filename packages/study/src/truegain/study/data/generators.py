@@ -1,9 +1,9 @@
-"""Generating into a study's folder: a file for each generator, and one cap on spending for them all."""
+"""Generating into a study's folder, with a file for each generator."""
 
 import re
 from abc import ABC, abstractmethod
 from collections import Counter
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +14,15 @@ from truegain.core.errors import TruegainError
 from truegain.core.runtime.console import notice
 from truegain.core.storage.fingerprints import fingerprint
 from truegain.study.data.allocation import Allocation, Demand, allocate
+from truegain.study.data.budget import Budget
 from truegain.study.data.folder import StudyFolder, stored_rows
 
 _TOP_UPS = 5
 _ROWS_IN_A_REPLY = 40
+
+
+class NoRows(TruegainError):
+    """A source has no usable synthetic row. A study with a pool can do without."""
 
 
 class Generator(ABC):
@@ -97,6 +102,7 @@ class Purchase(Generator):
 
     def __init__(self, corpus: Corpus, folder: StudyFolder, settings: synthgen.Settings, seed: int) -> None:
         super().__init__(corpus, folder, settings, seed)
+        self._budget = Budget(folder)
         # Version 0.1 gave the rows of a Python call a file without the method in its name.
         old = folder.synthetic / _file_name(replace(settings, method=None))
         if settings.method == "few-shot" and self._holds_paid_rows(old):
@@ -113,42 +119,37 @@ class Purchase(Generator):
             )
 
     def check(self, *, key_needed: bool) -> "synthgen.CostEstimate":
-        wanted, (settings, elsewhere) = self._wanted(), self._within_cap()
-        if elsewhere:
+        wanted, settings = self._wanted(), self._budget.within_cap(self._settings, self._path)
+        if elsewhere := self._budget.spent_beside(self._path):
             spent, left = synthgen.usd(elsewhere), synthgen.usd(settings.max_cost)
             notice(f"Other rows in this folder count {spent} against --max-cost, which leaves {left}.")
         expected = synthgen.estimate(
             self._corpus, wanted, self._path, settings=settings, key_needed=key_needed
         )
         if expected.blocked and expected.rows == wanted and not self._other_rows:
-            raise TruegainError(f"The study would get no synthetic row: {expected.blocked}.")
+            raise NoRows(f"The study would get no synthetic row: {expected.blocked}.")
         return expected
 
     def make(self) -> tuple[Allocation, dict[str, Any]]:
-        unjournalled = self._spent(self._path) - _journalled(self._path)
-        try:
-            rows, figures = self._top_up(self._within_cap()[0])
-        finally:
-            last = [row.id for row in self._read(self._path)[-1:]]
-            spent = unjournalled + _journalled(self._path)
-            self._folder.remember(self._path, "", {"last": last, "spent": spent})
+        unjournalled = self._budget.unjournalled(self._path)
+        with self._budget.buying(self._path) as record:
+            try:
+                rows, figures = self._top_up(self._budget.within_cap(self._settings, self._path))
+            finally:
+                record["last"] = [row.id for row in self._read(self._path)[-1:]]
         # A journal that has lost replies no longer says what the file has cost.
         return rows, figures | ({"total": None} if unjournalled else {})
+
+    def kept(self) -> tuple[Allocation, dict[str, Any]]:
+        """As `make`, with the rows that earlier runs bought and no others."""
+        rows, spent = [*self._read(self._path), *self._other_rows], asdict(synthgen.spending(self._path))
+        total = None if self._budget.unjournalled(self._path) else spent
+        figures = {"out": str(self._path), "rows": len(rows), "total": total, "reasons": {}}
+        return (allocate(self._corpus, rows, seed=self._seed) if rows else Allocation()), figures
 
     def _holds_paid_rows(self, path: Path) -> bool:
         by_llm = any(row.provenance and row.provenance.method != "replace" for row in self._read(path))
         return by_llm or synthgen.journal_path(path).exists()
-
-    def _within_cap(self) -> tuple[synthgen.Settings, float]:
-        """The settings with what is left of the cap, and the spending that this file's journal lacks."""
-        journalled = (journal.with_suffix("") for journal in self._folder.synthetic.glob("*.journal"))
-        files = {*journalled, *self._folder.steps_in(self._folder.synthetic)}
-        elsewhere = sum(map(self._spent, files)) - _journalled(self._path)
-        return replace(self._settings, max_cost=max(0.0, self._settings.max_cost - elsewhere)), elsewhere
-
-    def _spent(self, path: Path) -> float:
-        """The study's own record of the spending outlasts a damaged journal."""
-        return max(_journalled(path), float(self._folder.recorded(path).result.get("spent", 0)))
 
 
 def _file_name(settings: synthgen.Settings) -> str:
@@ -156,10 +157,6 @@ def _file_name(settings: synthgen.Settings) -> str:
         [settings.mask_model] if settings.method == "replace" else [settings.recipe, *settings.chat_models]
     )
     return re.sub(r"[^\w.]+", "-", "-".join([str(settings.method), *parts]))[-150:] + ".jsonl"
-
-
-def _journalled(path: Path) -> float:
-    return synthgen.spending(path).committed
 
 
 def _remedy(path: Path) -> str:

@@ -6,13 +6,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from truegain import synthgen
 from truegain.core.corpus import Corpus
-from truegain.core.errors import TruegainError
 from truegain.core.leaks import FAILURE, REMEDY
 from truegain.core.runtime.console import notice
 from truegain.study.data.allocation import Allocation, allocate
+from truegain.study.data.budget import cost_of
 from truegain.study.data.folder import StudyFolder
-from truegain.study.data.generators import Generator, Purchase, WordReplacement
+from truegain.study.data.generators import Generator, NoRows, Purchase, WordReplacement
 from truegain.study.settings import Settings
 
 _KEYLESS = "keyless"
@@ -32,6 +33,8 @@ class RowSource:
     """Whether its arms carry its name, to tell them from another source's."""
     secondary: bool = False
     """Whether it gets the default method alone, as word replacement does beside other sources."""
+    cost: float | None = None
+    """In USD, or None if it is not known."""
 
     def arm(self, name: str) -> str:
         return f"{name} ({self.name})" if self.named else name
@@ -45,12 +48,18 @@ class RowSource:
     def failure(self) -> str:
         return f"“{self.name}”: {FAILURE} No model trained on them is recommended or exported. {REMEDY}"
 
-    def completed(self) -> "RowSource":
-        """The source with its rows, which may cost money."""
-        if self.generator is None:
+    @property
+    def is_bought(self) -> bool:
+        return isinstance(self.generator, Purchase)
+
+    def completed(self, *, buy: bool = True) -> "RowSource":
+        """The source with its rows. Without `buy`, an LLM's are those that earlier runs bought."""
+        if (generator := self.generator) is None:
             return self
-        rows, generation = self.generator.make()
-        return _announced(replace(self, rows=rows, generation=generation))
+        rows, figures = generator.kept() if isinstance(generator, Purchase) and not buy else generator.make()
+        total = figures["total"]
+        cost = None if total is None or total["unpriced_tokens"] else total["cost"]
+        return _announced(replace(self, rows=rows, generation=figures, cost=cost))
 
     def to_dict(self) -> dict[str, Any]:
         return self.rows.to_dict() | {"generation": self.generation}
@@ -66,23 +75,25 @@ def given_files(corpus: Corpus, synthetic: Corpus | Sequence[Corpus] | None) -> 
 
 
 def plan_sources(
-    corpus: Corpus, given: Sequence[Corpus], folder: StudyFolder, settings: Settings
+    corpus: Corpus, given: Sequence[Corpus], folder: StudyFolder, settings: Settings, *, pool: bool = False
 ) -> list[RowSource]:
-    """A source for each given file, else the LLM; then word replacement, if it is wanted or all there is."""
-    generator, seed = settings.generator, settings.seed
-    sources = [
-        _announced(RowSource(name, allocate(corpus, file.rows, seed=seed), named=len(given) > 1))
-        for name, file in zip(_names(given), given, strict=True)
-    ]
-    if not given and generator.method != "replace":
+    """A source for each given file, else the LLM; then word replacement, if it is wanted or all there is.
+
+    A study with a `pool` needs no source.
+    """
+    generator, seed, sources = settings.generator, settings.seed, []
+    for name, file in zip(_names(given), given, strict=True):
+        rows, cost = allocate(corpus, file.rows, seed=seed), cost_of(Path(file.name))
+        sources.append(_announced(RowSource(name, rows, named=len(given) > 1, cost=cost)))
+    if not given and settings.names_llm and (not pool or synthgen.fill_sizes(corpus)):
         purchase = Purchase(corpus, folder, generator, seed)
         sources.append(RowSource(", ".join(generator.chat_models), generator=purchase))
-    if not sources:
+    if not (sources or pool):
         notice(
             f"No LLM is named, so synthetic rows are made by replacing words with {generator.mask_model}, at "
             "no cost. For new sentences from an LLM, give --model gpt-4o or --base-url."
         )
-    if settings.keyless or not sources:
+    if settings.keyless or not (sources or pool):
         offline = replace(
             generator, method="replace", models=(), base_url=None, api_key_env=None, batch=False
         )
@@ -108,7 +119,7 @@ def _announced(source: RowSource) -> RowSource:
     if source.failed:
         notice(source.failure)
     if not rows.train:
-        raise TruegainError(
+        raise NoRows(
             f"{source.name} has no usable row for any class that needs some: {', '.join(rows.short)}."
         )
     for label, count in rows.short.items():

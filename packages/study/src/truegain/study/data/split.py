@@ -90,5 +90,8 @@ def _require_an_answer(corpus: Corpus) -> None:
                 f'{corpus.name} has no labelled rows in the split "{split}", or only tied votes. '
                 'Remove its "split" field to have it split 70/15/15, or add rows.'
             )
+
+
+def require_small_class(corpus: Corpus) -> None:
     if not fills(class_sizes(corpus)):
         raise TruegainError(f"{corpus.name} has no class small enough to be filled with synthetic rows.")

@@ -1,77 +1,13 @@
-"""A study's answer in plain words."""
+"""A study's findings in plain words, beyond its first screen."""
 
 import shlex
 
-from truegain.core.project import SAMPLE_NOTE
-from truegain.study.arms.comparison import ArmContrast, Evaluation, unbeaten
-from truegain.study.arms.design import MODEL_1, MODEL_2A, MODEL_2B, Arm
+from truegain.study.arms.comparison import ArmContrast, Evaluation
+from truegain.study.arms.design import CONTROL, MODEL_1, MODEL_2A, MODEL_2B, Arm
 from truegain.study.settings import Settings
 
 _FEW = 10
-_HEADLINES = {
-    "helps": "synthetic data helps on human text",
-    "hurts": "synthetic data hurts on human text",
-    "cannot tell": "this study cannot tell whether synthetic data helps on human text",
-}
-_CHECKS = {
-    "untraced": "for rows that cannot be traced to what they were made from, ",
-    "failed": "the synthetic rows fail the test of independence, and ",
-    None: "",
-}
-_KEYLESS = {"helps": "help", "hurts": "hurt", "cannot tell": "get no verdict"}
-
-
-def paragraphs(results: Evaluation) -> list[str]:
-    """The paragraphs that open the report, the verdict first."""
-    ours, paper = results.vs_control, results.vs_model_1
-    every = [
-        headline(results),
-        *(source.failure for source in results.sources if source.failed),
-        SAMPLE_NOTE if results.is_sample else "",
-        f"With synthetic rows, the validation rows chose {_chosen(results, ours.augmented)} "
-        f"Without them, they chose {_chosen(results, ours.baseline)}{_luck(results)}",
-        "The paper that this study follows cuts the largest classes down (model 1), and then fills the "
-        f"smaller ones with synthetic rows (models 2a and 2b). For {paper.augmented} against "
-        f"{paper.baseline}, the change in macro-F1 on human text is {paper.gain.in_words}"
-        f"{', which the leak inflates' if results.sources[0].failed else ''}. "
-        f"{_apparent_effect(paper)} {_neutral_rows(results)}".strip(),
-        _against_model_1(results),
-        *_keyless(results),
-        dose(results),
-        recommendation(results),
-        _seeds(results.settings),
-    ]
-    return [paragraph for paragraph in every if paragraph]
-
-
-def headline(results: Evaluation) -> str:
-    """The verdict, the gain over the best control, and any other figure that the verdict rests on."""
-    ours, decisive, verdict = results.vs_control, results.decisive, results.verdict
-    others = [decisive] if ours.effect.macro.better == "baseline" or verdict == "hurts" else []
-    others += [unbeaten(results.vs_each_control) or ours] if verdict == "cannot tell" else []
-    further = {each.baseline: each for each in others if each.baseline != ours.baseline}
-    once = decisive.effect.provisional and ours.effect.synthetic_check != "failed"
-    opening = _CHECKS[ours.effect.synthetic_check] + ("with one run of each model, " if once else "")
-    opening += _HEADLINES[verdict]
-    return (
-        f"{opening[0].upper()}{opening[1:]}: “{ours.augmented}” changes macro-F1 by {ours.gain.in_words} "
-        f"against “{ours.baseline}”, the best model without it on the validation rows"
-        + "".join(f", and by {each.gain.in_words} against “{name}”" for name, each in further.items())
-        + f".{_one_run(results) if once else ''}"
-    )
-
-
-def _one_run(results: Evaluation) -> str:
-    """What holds of the trained models, and how to learn whether the rows are the cause."""
-    ours, found = results.vs_control, ""
-    if not unbeaten(results.vs_each_control):
-        found = f" The model “{ours.augmented}” is better than every model without synthetic rows."
-    elif ours.better:
-        found = f" Of “{ours.augmented}” and “{ours.baseline}”, the model “{ours.better}” is better."
-    return (
-        f"{found} The intervals leave out the luck of training, so they say nothing of the synthetic rows. "
-        "For a verdict, run the study again with --seeds 3."
-    )
+_WEAK_F1 = 0.3
 
 
 def recommendation(results: Evaluation) -> str:
@@ -81,30 +17,71 @@ def recommendation(results: Evaluation) -> str:
         f"Use “{winner.arm.name}”: {winner.arm.description}. It is the exported model. "
         f"To train such a model again, run {_command(winner.arm, results.settings)}."
     ]
-    if not winner.arm.uses_synthetic:
-        sentences.append(
-            "Models trained on a file that failed the test of independence did not compete."
-            if any(source.failed for source in results.sources)
-            else "No model with synthetic rows beat it on the validation rows."
-        )
-        better = [f"“{name}”" for name, gain in results.each_vs_control.items() if gain.better == "augmented"]
+    if winner.arm.is_control:
+        if any(source.failed for source in results.sources):
+            sentences.append("Models trained on a file that failed the test of independence did not compete.")
+        elif not all(each.arm.is_control for each in results.arms.values()):
+            sentences.append("No model with synthetic or model-labelled rows beat it on the validation rows.")
+        gains = (each for each in results.each_vs_control.items() if results.arms[each[0]].arm.is_encoder)
+        better = [f"“{name}”" for name, gain in gains if gain.better == "augmented"]
         if better and winner is control:
             sentences.append(
                 f"The test rows favour {', '.join(better)}, but a model that is picked by its test score "
                 "needs new test rows."
             )
-    elif results.decisive.effect.macro.better == "baseline":
-        sentences.append(
-            f"It won on the validation rows, but test rows favour “{results.decisive.baseline}”."
-        )
-    elif results.verdict != "helps":
+    elif (effect := results.effect_of(winner.arm.name)).decisive.effect.macro.better == "baseline":
+        sentences.append(f"It won on the validation rows, but test rows favour “{effect.decisive.baseline}”.")
+    elif effect.verdict != "helps":
         sentences.append("Its lead could be chance, so this study is no reason to pay for more such rows.")
-    if control.arm.kind == "linear" and control.merit > winner.merit:
+    if control.arm.kind == "linear" and control.log_loss < winner.log_loss:
         sentences.append(
             f"{control.arm.name} beat every encoder on the validation rows, but cannot be exported. "
             "The encoders may need more --steps, or more data."
         )
     return " ".join(sentences)
+
+
+def weak_classes(results: Evaluation) -> str:
+    """The classes that the exported model fails on, and what it takes them for."""
+    scores, sentences = results.winner.best_run.test, []
+    names = list(scores.per_class)
+    for (label, own), answers in zip(scores.per_class.items(), scores.confusion or (), strict=False):
+        if not own.support:
+            sentences.append(f"No test row is of “{label}”, so nothing is known of that class.")
+        elif own.f1 < _WEAK_F1:
+            most, other = max((n, name) for n, name in zip(answers, names, strict=True) if name != label)
+            sentences.append(
+                f"The model fails on “{label}”: it finds {own.recall:.0%} of its {own.support:,.0f} test "
+                f"rows, and {own.precision:.0%} of its answers “{label}” are right."
+                + f" It most often takes the class for “{other}”."
+                * bool(most)
+            )
+    return " ".join(sentences) or f"Its F1 is at least {_WEAK_F1} for every class."
+
+
+def luck(results: Evaluation) -> str:
+    """Empty unless a class has too few validation rows to choose by."""
+    sizes = {label: size for label, size in results.sentences["validation"].items() if label}
+    label = min(sizes, key=sizes.__getitem__)
+    few = f"The validation rows hold only {sizes[label]} of “{label}”, so the choices are partly luck."
+    return few if sizes[label] < _FEW else ""
+
+
+def replication(results: Evaluation) -> list[str]:
+    """The paper's comparison, with the first source's rows."""
+    paper, ours = results.vs_model_1, results.vs_control
+    every = [
+        "The paper that this study follows cuts the largest classes down (model 1), and then fills the "
+        f"smaller ones with synthetic rows (models 2a and 2b). For {paper.augmented} against "
+        f"{paper.baseline}, the change in macro-F1 on human text is {paper.gain.in_words}"
+        f"{', which the leak inflates' if results.sources[0].failed else ''}. "
+        f"{_apparent_effect(paper)} {_neutral_rows(results)}".strip()
+    ]
+    given = ours.baseline == MODEL_1 or ours.augmented == paper.augmented
+    if not given and ours.effect.synthetic_check != "failed":
+        gain = results.contrast(MODEL_1, ours.augmented).gain.in_words
+        every.append(f"Against model 1, “{ours.augmented}” changes macro-F1 by {gain}.")
+    return every
 
 
 def dose(results: Evaluation) -> str:
@@ -128,6 +105,7 @@ def _command(arm: Arm, settings: Settings) -> str:
     encoder = shlex.quote(settings.encoder)
     budget = f"--encoder {encoder} --steps {settings.steps} --batch-size {settings.batch_size}"
     rows = " --synthetic ROWS" if arm.uses_synthetic else ""
+    rows += " --model-labelled ANSWERS" if arm.pool_rows else ""
     if arm.kind == "paper":
         variant = arm.name.removeprefix("model ").split()[0]
         return (
@@ -138,47 +116,8 @@ def _command(arm: Arm, settings: Settings) -> str:
         f" --{name.replace('_', '-')}" + ("" if value is True else f" {value}")
         for name, value in arm.options.items()
     )
-    return f"“trainer train CORPUS --out MODEL{rows}{''.join(own)} {budget}”"
-
-
-def _chosen(results: Evaluation, name: str) -> str:
-    trained = results.arms[name]
-    level = sum(
-        other.merit == trained.merit and other.arm.uses_synthetic == trained.arm.uses_synthetic
-        for other in results.arms.values()
-    )
-    tie = f", the first of {level} with the same score" if level > 1 else ""
-    return (
-        f"“{name}” ({trained.arm.description}){tie}. "
-        f"Its macro-F1 on the human test rows is {trained.test_macro_f1:.3f}."
-    )
-
-
-def _luck(results: Evaluation) -> str:
-    sizes = {label: size for label, size in results.sentences["validation"].items() if label}
-    label = min(sizes, key=sizes.__getitem__)
-    few = f" The validation rows hold only {sizes[label]} of “{label}”, so these choices are partly luck."
-    return few if sizes[label] < _FEW else ""
-
-
-def _against_model_1(results: Evaluation) -> str:
-    """The best arm against the paper's start, unless that figure has been given."""
-    ours = results.vs_control
-    given = ours.baseline == MODEL_1 or ours.augmented == results.vs_model_1.augmented
-    if given or ours.effect.synthetic_check == "failed":
-        return ""
-    gain = results.contrast(MODEL_1, ours.augmented).gain.in_words
-    return f"Against model 1, “{ours.augmented}” changes macro-F1 by {gain}."
-
-
-def _keyless(results: Evaluation) -> list[str]:
-    control = results.vs_control.baseline
-    return [
-        f"The keyless generator's rows {_KEYLESS[gain.verdict]}: against “{control}”, macro-F1 "
-        f"changes by {gain.true.in_words}."
-        for source in results.sources
-        if source.secondary and (gain := results.effects_of(source)["vs_control"])
-    ]
+    first = f"“trainer predict {CONTROL.upper()} POOL --out ANSWERS” and then " * arm.is_self_trained
+    return f"{first}“trainer train CORPUS --out MODEL{rows}{''.join(own)} {budget}”"
 
 
 def _neutral_rows(results: Evaluation) -> str:
@@ -190,12 +129,6 @@ def _neutral_rows(results: Evaluation) -> str:
         f"Model 2b also has {more:,} more human rows; with the synthetic rows alone (model 2a), "
         f"macro-F1 changes by {change:+z.3f}."
     )
-
-
-def _seeds(settings: Settings) -> str:
-    whose, seeds = "The shortlist's scores" if settings.screen else "Scores", settings.seeds
-    means = f"{whose} are means of {seeds} seeds, and the intervals of their effects include their spread."
-    return means if seeds > 1 else ""
 
 
 def _apparent_effect(contrast: ArmContrast) -> str:

@@ -1,6 +1,7 @@
-"""`report.html`: the answer, then the counterpart of each of the paper's tables and figures."""
+"""`report.html`: the answer, the recommended model, the evidence, and last the paper's replication."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,62 +12,101 @@ from truegain.core.report.drawing import COLOURS, LINES, drawing
 from truegain.core.report.page import write_page
 from truegain.study.arms.comparison import ArmContrast
 from truegain.study.data.sources import RowSource
-from truegain.study.report import answer, tables
+from truegain.study.report import answer, first_screen, tables
+from truegain.study.report.pool import pool_blocks
 from truegain.study.report.results import Results
 
 
 def write_report(path: Path, results: Results) -> None:
-    ours, paper, first = results.vs_control, results.vs_model_1, results.sources[0]
-    linguistics, several = results.linguistics[first.name], len(results.sources) > 1
-    blocks: dict[str, Table | Figure] = {
-        "Table 1": tables.label_distribution(results),
-        "Table 2": tables.arm_design(results),
-        "Table 3": tables.training_rows(results),
-        **evalkit.score_tables(
-            {name: trained.best_run.test for name, trained in tables.main_arms(results).items()}
-        ),
-        **lingmetrics.paper_blocks(linguistics),
-        **evalkit.paper_blocks(paper.effect, baseline_name=paper.baseline, augmented_name=paper.augmented),
+    findings, pool = results.findings, results.pool
+    numbered = _Numbered(results)
+    gains = [first_screen.effects_figure(results, findings), first_screen.sources_table(results, findings)]
+    parts: dict[str, Sequence[Block | None]] = {
+        "What each source of rows gives": gains,
+        "The recommended model": _recommended_model(results),
+        "All models": [tables.overview(results), answer.luck(results), _method(results)],
+        "The pool": pool_blocks(results, pool) if pool else [],
+        "Synthetic rows": _synthetic_effect(results),
+        "How much synthetic data is enough": _dose_curve(results) if results.doses else [],
+        "The data": [*results.warnings, *map(_synthetic_rows, results.sources), *numbered("Table", 1, 2, 3)],
+        "How the synthetic text differs": _text_measures(results, numbered),
+        "The paper's replication": _replication(results, numbered),
     }
-
-    def numbered(kind: str, *numbers: int) -> list[Block]:
-        names = [f"{kind} {number}" for number in numbers]
-        # A small study has no use for some figures: two classes need no third page of curves.
-        return [replace(blocks[n], title=f"{n}. {blocks[n].title}") for n in names if n in blocks]
-
-    control = evalkit.effect_tables(ours.effect, baseline_name=ours.baseline, augmented_name=ours.augmented)
-    sections = [
-        Section("The models", [tables.overview(results), _method(results)]),
-        Section(
-            "Against models without synthetic rows",
-            [tables.controls(results), *_verdict(ours), control["Effects"]],
-        ),
-        *([Section("The generators", [tables.generators(results, results.linguistics)])] if several else []),
-        *([Section("How much synthetic data is enough", _dose_curve(results))] if results.doses else []),
-        Section(
-            "The data",
-            [*results.warnings, *map(_synthetic_rows, results.sources), *numbered("Table", 1, 2, 3)],
-        ),
-        Section("Scores", [*_which_runs(results), *numbered("Table", 4, 5)]),
-        Section(
-            f"How the text of {first.name} differs" if several else "How the synthetic text differs",
-            [
-                linguistics.verdict,
-                *linguistics.findings,
-                blocks["Measures"],
-                *_further(linguistics.notes),
-                *numbered("Figure", 1),
-                *numbered("Table", 6),
-                *numbered("Figure", 2, 3),
-                *numbered("Table", 7),
-                *numbered("Figure", 4),
-            ],
-        ),
-        Section("The paper's three conditions", numbered("Figure", *range(5, 14))),
-        Section("Apparent and true effect", [*_verdict(paper), *numbered("Figure", 14), blocks["Effects"]]),
-    ]
+    sections = [Section(title, [*filter(None, blocks)]) for title, blocks in parts.items() if blocks]
     title = "the bundled sample" if results.is_sample else Path(results.corpus.name).name
     write_page(path, f"How much of the gain is true? A study of {title}", sections, lead=results.answer)
+
+
+class _Numbered:
+    """The counterparts of the paper's tables and figures, by their numbers there."""
+
+    def __init__(self, results: Results) -> None:
+        self.blocks: dict[str, Table | Figure] = {
+            "Table 1": tables.label_distribution(results),
+            "Table 2": tables.arm_design(results),
+            "Table 3": tables.training_rows(results),
+        }
+        if results.sources:
+            paper, main = results.vs_model_1, tables.main_arms(results)
+            self.blocks |= evalkit.score_tables({name: each.best_run.test for name, each in main.items()})
+            self.blocks |= lingmetrics.paper_blocks(results.linguistics[results.sources[0].name])
+            self.blocks |= evalkit.paper_blocks(
+                paper.effect, baseline_name=paper.baseline, augmented_name=paper.augmented
+            )
+
+    def __call__(self, kind: str, *numbers: int) -> list[Block]:
+        # A small study has no use for some figures: two classes need no third page of curves.
+        names = [name for number in numbers if (name := f"{kind} {number}") in self.blocks]
+        return [replace(self.blocks[name], title=f"{name}. {self.blocks[name].title}") for name in names]
+
+
+def _recommended_model(results: Results) -> list[Block]:
+    scores = results.winner.best_run.test
+    by_class = replace(evalkit.model_tables(scores)["Classes"], title="Its scores on the test rows, by class")
+    confusion = evalkit.model_figures(scores)["Confusion"]
+    return [results.recommendation, answer.weak_classes(results), by_class, confusion]
+
+
+def _synthetic_effect(results: Results) -> list[Block]:
+    if (effect := results.synthetic) is None:
+        return []
+    ours = effect.vs_control
+    by_class = evalkit.effect_tables(ours.effect, baseline_name=ours.baseline, augmented_name=ours.augmented)
+    generators = [tables.generators(results, results.linguistics)] if len(results.sources) > 1 else []
+    return [tables.controls(effect), *_verdict(ours), by_class["Effects"], *generators]
+
+
+def _text_measures(results: Results, numbered: _Numbered) -> list[Block]:
+    if not results.sources:
+        return []
+    name = results.sources[0].name
+    linguistics = results.linguistics[name]
+    return [
+        f"These measures are those of “{name}”." * (len(results.sources) > 1),
+        linguistics.verdict,
+        *linguistics.findings,
+        numbered.blocks["Measures"],
+        *_further(linguistics.notes),
+        *numbered("Figure", 1),
+        *numbered("Table", 6),
+        *numbered("Figure", 2, 3),
+        *numbered("Table", 7),
+        *numbered("Figure", 4),
+    ]
+
+
+def _replication(results: Results, numbered: _Numbered) -> list[Block]:
+    if not results.sources:
+        return []
+    return [
+        *answer.replication(results),
+        *_which_runs(results),
+        *numbered("Table", 4, 5),
+        *numbered("Figure", *range(5, 14)),
+        *_verdict(results.vs_model_1),
+        *numbered("Figure", 14),
+        numbered.blocks["Effects"],
+    ]
 
 
 def _verdict(contrast: ArmContrast) -> list[str]:
@@ -96,9 +136,9 @@ def _method(results: Results) -> str:
     split = f"The corpus was split once, by {unit}, before anything was sampled or generated"
     split = "The corpus's own split was kept" if results.own_split else split
     return (
-        f"Every model but TF-IDF is {settings.encoder}, fine-tuned ({seeds}) for at most "
-        f"{settings.steps:,} steps of {settings.batch_size} sentences, and kept at its best validation "
-        f"score. {split}, and all models are scored on the same human test rows, before "
+        f"Every encoder is {settings.encoder}, fine-tuned ({seeds}) for at most "
+        f"{settings.steps:,} steps of {settings.batch_size} sentences, and kept at its lowest validation "
+        f"log loss. {split}, and all models are scored on the same human test rows, before "
         "quantisation. Numbered tables and figures are the counterparts of those in the paper “Evaluating "
         "the Impact of Synthetic Data on Emotion Classification: A Linguistic and Structural Analysis”."
     )

@@ -1,16 +1,18 @@
 """All that a study found, and its form in `results.json`."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.metadata import version
 from typing import Any
 
 from truegain import lingmetrics
 from truegain.core.report.blocks import Table
-from truegain.study.arms.comparison import Evaluation
-from truegain.study.arms.design import MODEL_1
+from truegain.study.arms.comparison import ArmEffect, Evaluation
+from truegain.study.arms.design import BOTH, MODEL_1, MODEL_LABELLED
+from truegain.study.arms.findings import Finding, findings_of, recommended
 from truegain.study.data.folder import FORMAT
 from truegain.study.data.sources import RowSource
-from truegain.study.report import answer, tables
+from truegain.study.report import answer, first_screen, tables
 from truegain.study.settings import Protocol, Settings
 
 
@@ -37,9 +39,19 @@ class Results(Evaluation):
     own_split: bool
     """Whether the corpus brought its split."""
 
+    @cached_property
+    def findings(self) -> list[Finding]:
+        """Each source of rows, with its cost and its effect."""
+        return findings_of(self)
+
     @property
     def answer(self) -> list[str]:
-        return answer.paragraphs(self)
+        return first_screen.paragraphs(self, self.findings)
+
+    @property
+    def screen(self) -> list[Table | str]:
+        """What the command prints."""
+        return [first_screen.sources_table(self, self.findings), "\n\n".join(self.answer)]
 
     @property
     def table(self) -> Table:
@@ -51,8 +63,9 @@ class Results(Evaluation):
 
     def to_dict(self) -> dict[str, Any]:
         """The content of `results.json`."""
-        first, controls = self.sources[0], self.vs_each_control
+        first, challenger = next(iter(self.sources), None), self.choice.challenger
         doses = [{"arm": dose.arm.name, "rows": dose.arm.synthetic_rows} for dose in self.doses]
+        best = recommended(self, self.findings)
         return results_header("true", self.settings) | {
             "corpus": {
                 "name": self.corpus.name,
@@ -61,27 +74,53 @@ class Results(Evaluation):
                 "warnings": self.warnings,
                 "sentences": {split: counts.total() for split, counts in self.sentences.items()},
             },
-            "synthetic": first.to_dict(),
-            "lingmetrics": self.linguistics[first.name].to_dict(),
+            "synthetic": first and first.to_dict(),
+            "lingmetrics": first and self.linguistics[first.name].to_dict(),
             "generators": {source.name: self._generator(source) for source in self.sources},
+            "pool": self.pool and self.pool.to_dict(),
             "arms": {name: each.to_dict() for name, each in self.arms.items()},
             "collapsed": self.collapsed,
             "verdict": self.verdict,
-            "answer": answer.headline(self),
-            "synthetic_check": self.choice.challenger.arm.synthetic_check,
+            "answer": " ".join(first_screen.verdict(self, each) for each in self.findings),
+            "synthetic_check": challenger and challenger.arm.synthetic_check,
             "recommendation": self.recommendation,
-            "effects": {
-                "vs_model_1": self.vs_model_1.to_dict(),
-                "vs_control": self.vs_control.to_dict(),
-                "vs_each_control": {each.baseline: each.effect.macro.to_dict() for each in controls},
-                "each_vs_control": {name: each.to_dict() for name, each in self.each_vs_control.items()},
-                "best_vs_model_1": self.contrast(MODEL_1, self.vs_control.augmented).effect.macro.to_dict(),
-            },
+            "sources": {each.name: each.to_dict() for each in self.findings},
+            "recommended_source": best and best.name,
+            "effects": self._synthetic_effects() | self._model_labelled_effects(),
             "dose": {"points": doses, "enough": self.enough} if doses else None,
             "winner": {"arm": self.winner.arm.name, "seed": self.winner.best_run.seed},
             "export": self.export,
         }
 
+    def _synthetic_effects(self) -> dict[str, Any]:
+        ours = self.synthetic
+        over_model_1 = ours and self.contrast(MODEL_1, ours.vs_control.augmented)
+        return {
+            "vs_model_1": ours and self.vs_model_1.to_dict(),
+            "vs_control": ours and ours.vs_control.to_dict(),
+            "vs_each_control": _by_control(ours),
+            "each_vs_control": {name: each.to_dict() for name, each in self.each_vs_control.items()},
+            "best_vs_model_1": over_model_1 and over_model_1.effect.macro.to_dict(),
+        }
+
+    def _model_labelled_effects(self) -> dict[str, Any]:
+        whole, beside = None, None
+        if ours := self.model_labelled:
+            # Its verdict and its summary are the study's, which hold against every control.
+            finding = next(each for each in self.findings if each.name == MODEL_LABELLED)
+            whole = ours.vs_control.to_dict() | {"summary": first_screen.verdict(self, finding)}
+            whole["macro"]["verdict"] = ours.verdict
+            beside = self.contrast(MODEL_LABELLED, BOTH).effect.macro.to_dict() if BOTH in self.arms else None
+        return {
+            "model_labelled_vs_control": whole,
+            "model_labelled_vs_each_control": _by_control(ours),
+            "synthetic_beside_model_labelled": beside,
+        }
+
     def _generator(self, source: RowSource) -> dict[str, Any]:
         effects = {name: effect and effect.to_dict() for name, effect in self.effects_of(source).items()}
         return source.to_dict() | {"lingmetrics": self.linguistics[source.name].to_dict(), **effects}
+
+
+def _by_control(effect: ArmEffect | None) -> dict[str, Any]:
+    return {each.baseline: each.effect.macro.to_dict() for each in effect.vs_each_control} if effect else {}

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from truegain import lingmetrics
 from truegain.core.contract import SPLITS
 from truegain.core.report.blocks import Cell, Table
-from truegain.study.arms.comparison import Evaluation
+from truegain.study.arms.comparison import ArmEffect, Evaluation
 from truegain.study.arms.scores import TrainedArm
 from truegain.trainer import DEFAULT_METHOD
 
@@ -17,32 +17,33 @@ _MEASURES = {"detector_auc": "Detector AUC", "mattr": "MATTR", "pos_jsd_bigram":
 
 def overview(results: Evaluation) -> Table:
     """Every arm's scores. The report adds what each was trained on."""
-    control, gains = results.vs_control.baseline, results.each_vs_control
+    control, gains = results.choice.control.arm.name, results.each_vs_control
     rows: list[list[Cell]] = [
         [
             f"{name} (leaks)" if trained.arm.synthetic_check == "failed" else name,
             trained.arm.synthetic_rows,
+            *([len(trained.arm.pool_rows)] if results.pool else []),
             len(trained.runs),
-            trained.merit,
+            trained.log_loss,
+            trained.validation_macro_f1,
             trained.test_macro_f1.cell(),
             gains[name].true.cell(signed=True) if name in gains else None,
         ]
         for name, trained in results.arms.items()
     ]
-    rows += [[f"{name} (collapsed)", None, None, None, None, None] for name in results.collapsed]
-    note = "Macro-F1 is the mean of the classes' F1 scores, from 0 to 1."
+    columns = ["Model", "Synthetic rows", *(["Model-labelled rows"] if results.pool else []), "Seeds"]
+    columns += ["Validation log loss", "Validation", "Test", f"Against “{control}”"]
+    rows += [[f"{name} (collapsed)", *[None] * (len(columns) - 1)] for name in results.collapsed]
+    note = "Models are chosen by their validation log loss, for which lower is better."
     if results.corpus.kind == "votes":
-        note += (
-            " A sentence's test label is the one with most votes, and ties are left out. Models are chosen "
-            "by the validation score, which is the mean of that score and the one with every vote as a row."
-        )
+        note += " For macro-F1, a sentence's label is the one with most votes, and ties are left out."
     if any(source.failed for source in results.sources):
         note += " Scores marked “leaks” are too high: the synthetic rows failed the test of independence."
     if results.settings.seeds > 1:
         note += " Each figure is the mean of a model's seeds."
     return Table(
         "Macro-F1 of each model on human text",
-        ["Model", "Synthetic rows", "Seeds", "Validation", "Test", f"Against “{control}”"],
+        columns,
         rows,
         note=f"{note} The 95% intervals in brackets are not widened for the number of models.",
     )
@@ -67,7 +68,7 @@ def generators(results: Evaluation, linguistics: "Mapping[str, lingmetrics.Compa
     )
     return Table(
         "Each generator's text beside its true effect",
-        ["Generator", "Usable rows", *_MEASURES.values(), "Against the best control", "Model 2b against 1"],
+        ["Generator", "Usable rows", *_MEASURES.values(), "Against the comparator", "Model 2b against 1"],
         rows,
         note=f"The first effect is that of “{DEFAULT_METHOD}”. The detector tells synthetic from human text, "
         "and is at 0.5 when it cannot. The measures depend on a sample's size, which is smaller for a "
@@ -75,29 +76,29 @@ def generators(results: Evaluation, linguistics: "Mapping[str, lingmetrics.Compa
     )
 
 
-def controls(results: Evaluation) -> Table:
+def controls(effect: ArmEffect) -> Table:
     rows: list[list[Cell]] = []
-    for contrast in results.vs_each_control:
+    for contrast in effect.vs_each_control:
         macro = contrast.effect.macro
         difference = macro.true.cell(signed=True)
         rows.append([contrast.baseline, macro.baseline, difference, contrast.better, macro.verdict])
     return Table(
-        f"“{results.vs_control.augmented}” against each model without synthetic rows",
+        f"“{effect.vs_control.augmented}” against each control",
         ["Against", "Its macro-F1", "Difference", "Better model", "Verdict on the rows"],
         rows,
-        note="The study says that synthetic data helps only if this model beats every one, and that it hurts "
-        f"only if it loses to “{results.choice.encoder_control.arm.name}”, the encoder that the validation "
+        note="The study says that the rows help only if this model beats every one, and that they hurt "
+        f"only if it loses to “{effect.vs_encoder_control.baseline}”, the encoder that the validation "
         "rows chose. Either needs several seeds. 95% intervals in brackets.",
     )
 
 
 def main_arms(results: Evaluation) -> dict[str, TrainedArm]:
     """The paper's four with the first generator's rows, the verdict's two sides and the winner."""
-    ours, first = results.vs_control, results.sources[0]
+    choice, first = results.choice, next(iter(results.sources), None)
     return {
         name: trained
         for name, trained in results.arms.items()
-        if name in (ours.baseline, ours.augmented, results.winner.arm.name)
+        if any(trained is each for each in (choice.control, choice.challenger, choice.winner))
         or (trained.arm.kind == "paper" and (trained.arm.source or first) is first)
     }
 
@@ -128,6 +129,8 @@ def arm_design(results: Evaluation) -> Table:
     rows: list[list[Cell]] = []
     for name, trained in results.arms.items():
         arm, names = trained.arm, results.corpus.label_set.names
+        if arm.kind == "llm":
+            continue
         human = arm.sizes("original") if arm.kind == "paper" else available
         cut = [f"{label} to {human[label]:,}" for label in names if human[label] < available[label]]
         decision = "highest probability" if arm.kind == "paper" else "fitted"
@@ -138,7 +141,9 @@ def arm_design(results: Evaluation) -> Table:
         ["Model", "Trained on", "Human rows cut", "Synthetic rows", "Decision rule"],
         rows,
         note="The baseline and models 1, 2a and 2b are the paper's. Any further neutral rows of model 2b "
-        "are new ones, not repeats. A fitted rule is fitted on the validation rows.",
+        "are new ones, not repeats. "
+        * bool(results.sources)
+        + "A fitted rule is fitted on the validation rows.",
     )
 
 
@@ -154,7 +159,7 @@ def training_rows(results: Evaluation) -> Table:
         "Training sentences of the main models",
         ["Class", *arms],
         rows,
-        note="Where two numbers stand, they are human + synthetic. Repeats are not counted.",
+        note="Where two numbers stand, they are human + synthetic. Repeats and the pool are not counted.",
     )
 
 

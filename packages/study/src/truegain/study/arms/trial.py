@@ -1,0 +1,144 @@
+"""Trying the LLM on the validation rows, and having it label the pool only if it passes."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from truegain import evalkit
+from truegain.core.contract import Row
+from truegain.core.corpus import Corpus
+from truegain.core.runtime.console import notice
+from truegain.study.data.pool_source import PoolSource
+
+Failure = Literal["worse than the control", "no better than chance", "too few answers"]
+
+_SHUFFLES = 5
+_LEAST_ANSWERED = 0.5
+# The LLM alone is scored on all held-out rows, and a row without an answer counts as wrong.
+_LEAST_FOR_A_SCORE = 0.9
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The LLM against the control, on the validation rows that it answered."""
+
+    rows: int
+    answered: int
+    difference: evalkit.Difference | None
+    failure: Failure | None
+
+    @classmethod
+    def of(cls, answered: Sequence[Row], control: Corpus, seed: int) -> "Trial":
+        """`control` holds the control's predictions for all validation rows."""
+        if len(answered) < _LEAST_ANSWERED * len(control.rows):
+            return cls(len(control.rows), len(answered), None, "too few answers")
+
+        def against(*baselines: Sequence[Row]) -> evalkit.Difference:
+            sides = [[replace(control, rows=[*rows]) for rows in side] for side in (baselines, [answered])]
+            return evalkit.effect(*sides, split="validation", allow_collapsed=True, seed=seed).macro
+
+        ids, generator = {row.id for row in answered}, random.Random(seed)
+        difference = against([row for row in control.rows if row.id in ids])
+        failure: Failure | None = "worse than the control" if difference.better == "baseline" else None
+        # Random answers need not be clearly worse than an undertrained control.
+        shuffled = (_shuffled(answered, generator) for _ in range(_SHUFFLES))
+        if not failure and against(*shuffled).better != "augmented":
+            failure = "no better than chance"
+        return cls(len(control.rows), len(answered), difference, failure)
+
+    @property
+    def summary(self) -> str:
+        if (found := self.difference) is None:
+            return f"The LLM answered only {self.answered:,} of the {self.rows:,} validation rows."
+        outcome = f"is {'clearly ' * ('worse' in self.failure)}{self.failure}" if self.failure else "passes"
+        return (
+            f"On {self.answered:,} validation rows, the LLM {outcome}: its macro-F1 is "
+            f"{found.augmented:.3f}, and the control's is {found.baseline:.3f}."
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        difference = self.difference and self.difference.to_dict()
+        return vars(self) | {"difference": difference, "passed": not self.failure, "summary": self.summary}
+
+
+@dataclass(frozen=True)
+class PoolRows:
+    """What a study got from its pool."""
+
+    source: PoolSource
+    trial: Trial | None = None
+    """None without an LLM, and for given answers that lack the validation rows."""
+    picked: list[Row] = field(default_factory=list)
+    coded: list[Row] = field(default_factory=list)
+    """Those rows of the source that are taught with the LLM's answers."""
+    held_out: dict[str, list[Row]] = field(default_factory=dict)
+    """The validation and the test rows with the LLM's answers. Empty if too many have none."""
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.trial and self.trial.failure)
+
+    @property
+    def taught(self) -> list[Row]:
+        return [*self.picked, *self.coded]
+
+    @property
+    def cost(self) -> float | None:
+        return self.source.answers.cost if self.source.answers else 0.0
+
+    def to_dict(self) -> dict[str, Any]:
+        pool, answers = self.source.pool, self.source.answers
+        return {
+            "name": pool.name,
+            "usable": len(pool.rows),
+            "dropped": pool.dropped,
+            "picked": len(self.source.picked),
+            "answers": answers and answers.name,
+            "predicted_by": answers.models if answers else [],
+            "trial": self.trial and self.trial.to_dict(),
+            "model_labelled_rows": len(self.picked),
+            "combined_rows": len(self.coded),
+            "stopped": answers and answers.stopped,
+            "cost": self.cost,
+        }
+
+
+def label_pool(source: PoolSource, control: Corpus, seed: int) -> PoolRows:
+    """Get the answers in the order of their use, in case the cap is reached. `control` is as for `Trial`."""
+    if (answers := source.answers) is None:
+        return PoolRows(source)
+    validation, test = source.held_out("validation"), source.held_out("test")
+    answers.buy(validation)
+    trial: Trial | None = Trial.of(answers.to(validation), control, seed)
+    if trial and trial.difference is None and not source.is_bought:
+        notice(f"{answers.name} lacks answers for the validation rows, so its model is not tried first.")
+        trial = None
+    if trial:
+        notice(trial.summary)
+        if trial.failure:
+            return PoolRows(source, trial)
+    source.keep_picks()
+    for rows in (source.picked, test, source.coded):
+        answers.buy(rows)
+    if answers.stopped:
+        notice(f"Labelling stopped early: {answers.stopped}")
+    held_out = {}
+    if all(len(answers.to(rows)) >= _LEAST_FOR_A_SCORE * len(rows) for rows in (validation, test)):
+        held_out = {
+            split: [next(iter(answers.to([row])), _without_answer(row)) for row in rows]
+            for split, rows in (("validation", validation), ("test", test))
+        }
+    return PoolRows(source, trial, answers.to(source.picked), answers.to(source.coded), held_out)
+
+
+def _without_answer(row: Row) -> Row:
+    return row.replace(prediction=[], probabilities=None, predicted_by=None, model_split=None)
+
+
+def _shuffled(rows: Sequence[Row], generator: random.Random) -> list[Row]:
+    others = generator.sample(rows, len(rows))
+    return [
+        row.replace(prediction=other.prediction, probabilities=other.probabilities)
+        for row, other in zip(rows, others, strict=True)
+    ]

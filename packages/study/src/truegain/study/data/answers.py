@@ -1,0 +1,182 @@
+"""A model's answers to human text: those of a given file, or those that a study buys from an LLM."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from truegain import synthgen
+from truegain.core.contract import Row
+from truegain.core.corpus import Corpus
+from truegain.core.errors import TruegainError
+from truegain.core.leaks import FAILURE
+from truegain.core.runtime.console import notice
+from truegain.core.storage.fingerprints import fingerprint
+from truegain.core.storage.jsonl import write_rows
+from truegain.core.text.keys import match_key
+from truegain.study.data.budget import Budget, cost_of
+from truegain.study.data.folder import StudyFolder, stored_rows
+from truegain.study.data.pool import SentenceKey, distinct, sentence_key
+
+_ANSWER = ("prediction", "probabilities", "predicted_by")
+
+
+def is_answered(row: Row) -> bool:
+    return bool(row.prediction or row.probabilities)
+
+
+class Answers:
+    """The answers in `rows`, which are those of the file `name`, checked against the split `corpus`."""
+
+    def __init__(self, name: str, rows: Sequence[Row], corpus: Corpus) -> None:
+        self.name, self._corpus = name, corpus
+        self.stopped: str | None = None
+        """Why rows that were wanted have not been asked for."""
+        _require_independent(name, rows, corpus)
+        self._known: dict[SentenceKey, Row] = {}
+        for row in sorted(rows, key=is_answered, reverse=True):
+            if row.origin == "original":
+                self._known.setdefault(sentence_key(row), _with_own_names(row, corpus, name))
+
+    @property
+    def models(self) -> list[str]:
+        return sorted({row.predicted_by for row in self._known.values() if row.predicted_by})
+
+    @property
+    def cost(self) -> float | None:
+        """In USD, or None if it is not known."""
+        return cost_of(Path(self.name))
+
+    def to(self, rows: Sequence[Row]) -> list[Row]:
+        """Those of `rows` that have an answer, each with it."""
+        pairs = ((row, self._known.get(sentence_key(row))) for row in rows)
+        return [
+            row.replace(model_split=None, **{field: getattr(known, field) for field in _ANSWER})
+            for row, known in pairs
+            if known and is_answered(known)
+        ]
+
+    def buy(self, rows: Sequence[Row]) -> None:
+        """Get the answers that `rows` lack, if there is a model to ask."""
+
+
+class BoughtAnswers(Answers):
+    """An LLM's answers, kept in the study's folder with the rows that it could not answer or was shown.
+
+    Each prompt has a journal of its own, so that answers outlast an edit that changes the examples. The
+    `barred` rows are those of the pool that the settings bar by their ids.
+    """
+
+    def __init__(
+        self, corpus: Corpus, folder: StudyFolder, settings: synthgen.Settings, barred: Sequence[Row]
+    ) -> None:
+        self._folder, self._budget, self._settings = folder, Budget(folder), settings
+        self._barred = [Row(id=row.id, text=row.text) for row in barred]
+        stem = re.sub(r"[^\w.]+", "-", "-".join(settings.chat_models))[-100:]
+        self._path = folder.model_labelled / f"answers-{stem}.jsonl"
+        described = sorted((label.name, label.description) for label in corpus.label_set.labels)
+        self._classes = fingerprint(described)
+        super().__init__(str(self._path), self._stored(), corpus)
+        self.examples = synthgen.label_examples(corpus, settings=without_bars(settings, barred))
+        prompt = fingerprint(
+            corpus.label_set.model_dump(), corpus.language, [(row.text, row.counts) for row in self.examples]
+        )
+        self._replies = folder.model_labelled / f"replies-{stem}-{prompt[:8]}.jsonl"
+
+    @property
+    def cost(self) -> float | None:
+        own = self._replies.name.rpartition("-")[0]
+        paths = self._budget.purchases(self._folder.model_labelled)
+        paths = [path for path in paths if path.name.rpartition("-")[0] == own]
+        return None if not paths or any(map(self._budget.unjournalled, paths)) else cost_of(*paths)
+
+    def estimate(self, rows: Sequence[Row], *, key_needed: bool) -> "synthgen.CostEstimate":
+        """What `buy` would take. It raises what `buy` would, and writes and sends nothing."""
+        if not (lacking := self._lacking(rows)):
+            return synthgen.CostEstimate("label", {}, 0.0)
+        settings = self._budget.within_cap(self._settings, self._replies)
+        return synthgen.estimate_labelling(
+            [*lacking, *self._barred], self._corpus, self._replies, settings=settings, key_needed=key_needed
+        )
+
+    def buy(self, rows: Sequence[Row]) -> None:
+        if self.stopped or not (lacking := self._lacking(rows)):
+            return
+        settings = self._budget.within_cap(self._settings, self._replies)
+        self._replies.unlink(missing_ok=True)
+        with TemporaryDirectory() as scratch, self._budget.buying(self._replies):
+            write_rows(source := Path(scratch, "rows.jsonl"), [*lacking, *self._barred])
+            done = synthgen.label(source, self._corpus, self._replies, settings=settings)
+        if done.pending:
+            raise TruegainError("The rows to label are on order in a batch. Run the study again later.")
+        for reason, count in done.failed.items():
+            notice(f"The LLM gave no usable answer for {count:,} rows: {reason}.")
+        self.stopped = done.stopped
+        # A row that the LLM has failed at is kept without an answer, or every rerun would pay for more tries.
+        self._keep(
+            [*([] if done.stopped else lacking), *filter(is_answered, stored_rows(self._replies) or ())]
+        )
+        self._replies.unlink(missing_ok=True)
+
+    def _lacking(self, rows: Sequence[Row]) -> list[Row]:
+        """The sentences that have not been asked for. Only their texts and splits leave the study."""
+        lacking = distinct(row for row in rows if sentence_key(row) not in self._known)
+        return [Row(text=row.text).replace(split=row.split) for row in lacking]
+
+    def _keep(self, rows: Sequence[Row]) -> None:
+        self._known |= {sentence_key(row): row.replace(model_split=None) for row in rows}
+        for row in self.examples:
+            known = self._known.get(sentence_key(row), Row(text=row.text))
+            self._known[sentence_key(row)] = known.replace(model_split="train")
+        write_rows(self._path, self._known.values())
+        self._folder.remember(self._path, self._classes, {"rows": len(self._known)})
+
+    def _stored(self) -> list[Row]:
+        rows, record = stored_rows(self._path), self._folder.recorded(self._path)
+        if rows is None or 0 < len(rows) < record.result.get("rows", 0):
+            raise TruegainError(
+                f"{self._path} is damaged or cut short. Move it out of the folder, and the answers that the "
+                "journals beside it hold are restored at no cost."
+            )
+        if rows and record.inputs not in ("", self._classes):
+            raise TruegainError(
+                f"The classes or their descriptions have changed since {self._path} was bought. To buy new "
+                "answers, move that file away. To use the old ones, give it with --model-labelled."
+            )
+        return rows
+
+
+def without_bars(settings: synthgen.Settings, rows: Sequence[Row]) -> synthgen.Settings:
+    """The settings without the bars on these `rows`, for a step that never meets them."""
+    ids = {row.id for row in rows}
+    return replace(settings, barred_rows=tuple(id_ for id_ in settings.barred_rows if id_ not in ids))
+
+
+def _require_independent(name: str, rows: Sequence[Row], corpus: Corpus) -> None:
+    """Refuse the answers of a model that knows the labels of held-out rows, since it could pass them on."""
+    held_out = {match_key(row.text): row for row in corpus.rows if row.labelled and row.split != "train"}
+    for row in rows:
+        if row.synthetic_check == "failed":
+            raise TruegainError(f"{name} comes from a model that learned synthetic rows. {FAILURE}")
+        own = held_out.get(match_key(row.text))
+        if own and (row.model_split == "train" or (row.model_split, own.split) == ("validation", "test")):
+            raise TruegainError(
+                f'{name} comes from a model that has seen the label of the {own.split} row "{own.id}" of '
+                f"{corpus.name}, and its answers could pass that on. Have the texts labelled anew, by a "
+                "model that knows only the training rows."
+            )
+
+
+def _with_own_names(row: Row, corpus: Corpus, name: str) -> Row:
+    """The row with one prediction, and with the corpus's names for the classes."""
+    said = [row.prediction] if isinstance(row.prediction, str) else row.prediction or []
+    said = [corpus.label_set.resolve(label, place=name).name for label in said]
+    shares = Counter[str]()
+    for label, share in (row.probabilities or {label: 1 / len(said) for label in said}).items():
+        shares[corpus.label_set.resolve(label, place=name).name] += share  # type: ignore[assignment]
+    if not shares.total():
+        return row.replace(prediction=None, probabilities=None)
+    best = said[0] if len(said) == 1 else max(shares, key=shares.__getitem__)
+    return row.replace(prediction=best, probabilities=dict(shares))

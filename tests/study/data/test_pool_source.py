@@ -1,0 +1,204 @@
+"""Which rows of a pool are used, and what their labels cost. No encoder is trained here."""
+
+import json
+import random
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+
+import pytest
+
+from benchmarks.replay_server import Replay, serve
+from tests.study.pools import labelled
+from tests.synthgen.loopback import Response
+from truegain import synthgen
+from truegain.core.contract import Row
+from truegain.core.corpus import Corpus
+from truegain.core.errors import TruegainError
+from truegain.core.storage.jsonl import write_rows
+from truegain.study import Settings
+from truegain.study.arms.trial import Trial, label_pool
+from truegain.study.cli import app
+from truegain.study.data.folder import StudyFolder
+from truegain.study.data.generators import Purchase
+from truegain.study.data.pool import Pool
+from truegain.study.data.pool_source import plan_pool
+
+ANSWERS = Path("study/model-labelled/answers-gpt-4o.jsonl")
+
+
+def guessing(project, right, seed=0):
+    """Predictions for the validation rows, of which about the share `right` are known and the rest guessed."""
+    rng, names = random.Random(seed), project.corpus.label_set.names
+    rows = [row for row in project.corpus.rows if row.split == "validation"]
+    rows = [r.replace(prediction=r.label if rng.random() < right else rng.choice(names)) for r in rows]
+    return Corpus(rows, project.corpus.label_set)
+
+
+@pytest.fixture
+def label(project):
+    """Plan and label the pool as a run in the folder `study` does."""
+
+    def call(url, *, corpus=project.corpus, pool=project.pool, pool_rows=5000, **options):
+        generator = synthgen.Settings(models=("gpt-4o",), base_url=url, **options)
+        folder = StudyFolder(Path("study"))
+        folder.open(corpus)
+        settings = Settings(generator=generator, pool_rows=pool_rows)
+        source = plan_pool(corpus, Corpus(pool, corpus.label_set), None, folder, settings)
+        source.check(key_needed=True)
+        return label_pool(source, guessing(project, 0.5), 0)
+
+    return call
+
+
+@pytest.mark.parametrize(
+    ("llm", "control", "failure"),
+    [(0.9, 0.5, None), (0.6, 0.6, None), (0.3, 1, "worse than the control"), (0, 0, "no better than chance")],
+)
+def test_the_trial_stops_an_llm_that_is_clearly_worse_or_guesses(project, llm, control, failure):
+    assert Trial.of(guessing(project, llm, 1).rows, guessing(project, control, 2), 0).failure == failure
+
+
+def test_nothing_more_is_bought_from_an_llm_that_skips_most_rows(project, label):
+    validation = project.texts("validation")
+    with project.llm(without=sorted(validation)[20:]) as server:
+        assert label(server.url).trial.failure == "too few answers"
+    assert set(chain(*labelled(server))) == validation
+
+
+def test_the_pool_loses_what_would_leak_and_what_it_repeats(project):
+    rows = [row.replace(group=f"speech {n}") for n, row in enumerate(project.corpus.rows)]
+    corpus, (first, second, third, fourth, *_) = Corpus.of(rows), project.pool
+    offered = [
+        first.replace(label="fear", prediction="joy"),
+        first.replace(text=first.text.upper()),
+        second.replace(group=rows[-1].group),
+        second,
+        third.replace(split="test"),
+        fourth.replace(origin="synthetic"),
+        Row(text=rows[-1].text.lower()),
+        Row(text=rows[0].text),
+        Row(text=" "),
+    ]
+    pool = Pool.of("pool.csv", offered, corpus)
+
+    assert [json.loads(row.to_json()).keys() - {"id", "weight"} for row in pool.rows] == [{"text"}]
+    assert (pool.rows[0].text, sum(pool.dropped.values())) == (first.text, len(offered) - 1)
+
+
+def test_picks_favour_the_small_class_and_are_only_topped_up(project, label):
+    with project.llm() as server:
+        few = {row.text for row in label(server.url, pool_rows=60).picked}
+        more = {row.text for row in label(server.url, pool_rows=90, pool=project.pool[::-1]).picked}
+        asked = len(server.requests)
+        assert {row.text for row in label(server.url, pool_rows=60).picked} == few
+
+    def share(texts):
+        return sum(project.truth[text] == "fear" for text in texts) / len(texts)
+
+    assert (len(few), len(more), few < more, len(server.requests)) == (60, 90, True, asked)
+    assert share(few) > 1.5 * share([row.text for row in project.pool])
+
+
+def test_a_run_that_breaks_off_buys_no_answer_twice(project, label):
+    refusal = Response(status=401, error={"message": "The key has been revoked."})
+    breaking = project.llm(before=lambda server: refusal if len(server.requests) > 4 else None)
+    with breaking as first, pytest.raises(TruegainError):
+        label(first.url, concurrency=1)
+    with project.llm() as second:
+        rows = label(second.url)
+
+    sent = [*chain(*labelled(first)[:4], *labelled(second))]
+    assert len(sent) == len(set(sent))
+    assert {row.text: row.prediction for row in rows.picked}.items() <= project.truth.items()
+    assert len(rows.picked) == len(project.pool)
+
+
+def test_one_cap_covers_labelling_and_generating(project, label):
+    with project.llm() as server:
+        label(server.url, pool_rows=20)
+        cap = server.billed + 0.09
+        rows = label(server.url, max_cost=cap)
+        folder, generator = StudyFolder(Path("study")), synthgen.Settings(base_url=server.url, max_cost=cap)
+        folder.check()
+        labels = server.billed
+        for journal in Path("study/model-labelled").glob("*.journal"):
+            journal.unlink()
+        generator = replace(generator, method="few-shot", recipe="paper")
+        Purchase(project.corpus, folder, generator, 0).make()
+
+    assert "--max-cost" in rows.source.answers.stopped
+    assert 20 < len(rows.picked) < len(project.pool)
+    assert labels < server.billed <= cap
+
+
+def test_answers_outlast_an_edit_and_a_lost_file_but_not_new_classes(project, label):
+    with project.llm() as server:
+        first = label(server.url).picked
+        ANSWERS.write_bytes(b"".join(ANSWERS.read_bytes().splitlines(keepends=True)[:10]))
+        with pytest.raises(TruegainError, match="Move it out of the folder"):
+            label(server.url)
+        ANSWERS.unlink()
+        assert label(server.url).picked == first
+        assert label(server.url, corpus=Corpus.of(project.corpus.rows[40:])).picked == first
+        labels = [each.model_copy(update={"description": "New."}) for each in project.corpus.label_set.labels]
+        described = project.corpus.label_set.model_copy(update={"labels": labels})
+        with pytest.raises(TruegainError, match="descriptions have changed"):
+            label(server.url, corpus=replace(project.corpus, label_set=described))
+
+    sent = [*chain(*labelled(server))]
+    assert len(sent) == len(set(sent))
+
+
+def test_a_barred_row_of_the_pool_is_not_sent(project, label):
+    pool = [row.replace(id=f"pool-{number}") for number, row in enumerate(project.pool[:30])]
+    with project.llm() as server:
+        assert len(label(server.url, pool=pool, barred_rows=("pool-3",)).picked) == 29
+    assert not any(pool[3].text in request.prompt for request in server.requests)
+
+
+@pytest.fixture
+def study(project, counted_encoder, command):
+    write_rows(Path("small.jsonl"), project.corpus.rows)
+    write_rows(Path("pool.jsonl"), project.pool)
+    answered = [row.replace(prediction="fear") for row in project.pool]
+    write_rows(Path("foreign.jsonl"), [*answered, Row(text="Ein Satz.", prediction="envy")])
+    seen = project.corpus.rows[-1].replace(prediction="fear", model_split="train")
+    write_rows(Path("leaky.jsonl"), [*answered, seen])
+    return lambda *more: command(app, "study", "small.jsonl", "--encoder", counted_encoder, *more)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (("--pool", "nope.csv"), "nope.csv"),
+        (("--pool", "small.jsonl"), "no new text"),
+        (("--pool", "pool.jsonl", "--max-cost", 0.001), "--max-cost"),
+        (("--pool", "pool.jsonl", "--pool-rows", 0), "--pool-rows"),
+        (("--pool", "pool.jsonl", "--protocol", "paper"), "Leave out"),
+        (("--pool", "pool.jsonl", "--spacy-model", "./nope"), "nope"),
+        (("--pool", "pool.jsonl", "--api-key-env", "TRUEGAIN_UNSET_KEY"), "TRUEGAIN_UNSET_KEY"),
+        (("--model-labelled", "pool.jsonl"), "give this one with --pool"),
+        (("--model-labelled", "foreign.jsonl"), "envy"),
+        (("--model-labelled", "leaky.jsonl"), "has seen the label of the test row"),
+    ],
+)
+def test_nothing_is_bought_for_a_study_that_would_be_refused(project, study, options, cause):
+    with project.llm() as server:
+        done = study("--base-url", server.url, *options)
+
+    assert (done.returncode, server.requests) == (1, [])
+    assert cause in " ".join(done.stderr.split())
+    assert not Path("study").exists()
+
+
+def test_a_dry_run_prices_labelling_too_and_writes_nothing(project, study, label):
+    with serve(replay := Replay(project.truth)) as url:
+        done = study("--pool", "pool.jsonl", "--model", "gpt-4o", "--base-url", url, "--dry-run", "--json")
+        assert (replay.cost, Path("study").exists()) == (0, False)
+        label(url)
+
+    expected = json.loads(done.stdout)
+    assert expected["labelling"]["cost"] == pytest.approx(replay.cost, rel=0.2)
+    assert expected["cost"] == pytest.approx(expected["labelling"]["cost"] + expected["generation"]["cost"])
+    assert expected["models"] == 12
