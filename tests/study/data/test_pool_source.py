@@ -28,7 +28,7 @@ ANSWERS = Path("study/model-labelled/answers-gpt-4o.jsonl")
 
 
 def guessing(project, right, seed=0):
-    """Predictions for the validation rows, of which about the share `right` are known and the rest guessed."""
+    """Validation predictions, of which about the share `right` are known and the rest guessed."""
     rng, names = random.Random(seed), project.corpus.label_set.names
     rows = [row for row in project.corpus.rows if row.split == "validation"]
     rows = [r.replace(prediction=r.label if rng.random() < right else rng.choice(names)) for r in rows]
