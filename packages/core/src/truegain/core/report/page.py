@@ -12,8 +12,10 @@ from truegain.core.report.replacing import protect_page
 from truegain.core.storage.files import write_text
 
 
-def write_page(path: Path, title: str, sections: Sequence[Section], *, lead: Sequence[str] = ()) -> None:
-    """Write the report. `lead` is the answer in plain words, a paragraph each, and stands first."""
+def write_page(
+    path: Path, title: str, sections: Sequence[Section], *, lead: Sequence[str | Figure] = ()
+) -> None:
+    """Write the report. `lead` is the answer, in paragraphs of plain words and figures, and stands first."""
     protect_page(path)
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),

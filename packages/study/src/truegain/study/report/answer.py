@@ -56,7 +56,7 @@ def weak_classes(results: Evaluation) -> str:
                 + f" It most often takes the class for “{other}”."
                 * bool(most)
             )
-    return " ".join(sentences) or f"Its F1 is at least {_WEAK_F1} for every class."
+    return " ".join(sentences) or f"The model fails on no class: each has an F1 of {_WEAK_F1} or more."
 
 
 def luck(results: Evaluation) -> str:

@@ -24,10 +24,12 @@ _STYLES = {"helps": (COLOURS[0], "o"), "hurts": (COLOURS[1], "X"), "cannot tell"
 
 
 def paragraphs(results: Evaluation, findings: Sequence[Finding]) -> list[str]:
-    """A sentence for each source, what qualifies them, and the advice."""
+    """A sentence for each source, the recommended one first, then what qualifies them, and the advice."""
     failures = [source.failure for source in results.sources if source.failed]
     sample = [SAMPLE_NOTE] if results.is_sample else []
-    return [*(verdict(results, each) for each in findings), *failures, *sample, advice(results, findings)]
+    best = recommended(results, findings)
+    verdicts = [verdict(results, each) for each in sorted(findings, key=lambda each: each is not best)]
+    return [*verdicts, *failures, *sample, advice(results, findings)]
 
 
 def verdict(results: Evaluation, finding: Finding) -> str:

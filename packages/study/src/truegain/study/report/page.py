@@ -20,9 +20,10 @@ from truegain.study.report.results import Results
 def write_report(path: Path, results: Results) -> None:
     findings, pool = results.findings, results.pool
     numbered = _Numbered(results)
-    gains = [first_screen.effects_figure(results, findings), first_screen.sources_table(results, findings)]
+    *verdicts, advice = results.answer
+    lead = [*verdicts, *filter(None, [first_screen.effects_figure(results, findings)]), advice]
     parts: dict[str, Sequence[Block | None]] = {
-        "What each source of rows gives": gains,
+        "What each source of rows gives": [first_screen.sources_table(results, findings)],
         "The recommended model": _recommended_model(results),
         "All models": [tables.overview(results), answer.luck(results), _method(results)],
         "The pool": pool_blocks(results, pool) if pool else [],
@@ -34,7 +35,7 @@ def write_report(path: Path, results: Results) -> None:
     }
     sections = [Section(title, [*filter(None, blocks)]) for title, blocks in parts.items() if blocks]
     title = "the bundled sample" if results.is_sample else Path(results.corpus.name).name
-    write_page(path, f"How much of the gain is true? A study of {title}", sections, lead=results.answer)
+    write_page(path, f"How much of the gain is true? A study of {title}", sections, lead=lead)
 
 
 class _Numbered:
