@@ -42,6 +42,7 @@ def test_one_run_on_a_side_speaks_of_the_models_and_not_of_the_data(right, bette
 def test_a_baseline_without_luck_needs_one_run():
     assert effect([model(120)], seeds(150), seedless=True).macro.verdict == "helps"
     assert effect([model(120)], [model(150)], seedless=True).macro.verdict == "cannot tell"
+    assert effect([model(120)], [model(150)], seedless="both").macro.verdict == "helps"
 
 
 def test_rows_that_failed_their_check_get_no_gain_but_the_remedy():

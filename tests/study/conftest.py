@@ -127,8 +127,8 @@ def results_of(folder):
     return json.loads(Path(folder, "results.json").read_text(encoding="utf-8"))
 
 
-def macro_f1(folder, arm, split="test", *, origins=("original",), seed=0):
-    path = Path(folder, "arms", arm.replace(" ", "-"), f"seed-{seed}", f"{split}.jsonl")
+def macro_f1(folder, arm, split="test", *, origins=("original",), seed=0, run="seed"):
+    path = Path(folder, "arms", arm.replace(" ", "-"), f"{run}-{seed}", f"{split}.jsonl")
     rows = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
     rows = [row for row in rows if row.get("origin", "original") in origins]
     return f1_score([row["label"] for row in rows], [row["prediction"] for row in rows], average="macro")

@@ -23,9 +23,6 @@ def study(human, counted_encoder, command):
     Path("no-parser/meta.json").write_text('{"lang": "de", "name": "empty", "version": "1"}')
     Path("mine").mkdir()
     Path("mine/report.html").write_text("Mine")
-    Path("finnish.toml").write_text(
-        'language = "fi"\n' + "".join(f'[[labels]]\nname = "{name}"\n' for name in human.label_set.names)
-    )
     return lambda *more: command(app, "study", "toy.jsonl", "--encoder", counted_encoder, *more)
 
 
@@ -36,7 +33,7 @@ def study(human, counted_encoder, command):
         (("--encoder", "./nope"), "nope"),
         (("--encoder", "no-weights"), "cannot be loaded"),
         (("--spacy-model", "no-parser"), "spaCy cannot load"),
-        (("--labels", "finnish.toml"), "--spacy-model"),
+        (("--quick", "--seeds", 3), "Leave out --seeds"),
         (("--protocol", "paper", "--dose"), "Leave out"),
         (("--seed", 2**64 - 1, "--seeds", 2), "The seed is"),
         (("--out", "mine"), "would be overwritten"),

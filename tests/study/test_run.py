@@ -154,3 +154,15 @@ def test_no_private_column_is_in_the_shipped_model(finished):
     assert b"anna@example.org" in (finished / "split.jsonl").read_bytes()
     assert files
     assert not any(b"anna@example.org" in path.read_bytes() for path in files)
+
+
+def test_a_language_without_a_parser_gets_its_verdict_without_the_measures(finished, again, human):
+    classes = "".join(f'[[labels]]\nname = "{name}"\n' for name in human.label_set.names)
+    Path("finnish.toml").write_text(f'language = "fi"\n{classes}')
+    done = again("--labels", "finnish.toml")
+
+    assert done.returncode == 0, done.stderr
+    results = results_of("study")
+    assert results["lingmetrics"] is None
+    assert results["effects"]["vs_control"] == results_of(finished)["effects"]["vs_control"]
+    assert "add --spacy-model" in Path("study/report.html").read_text(encoding="utf-8")

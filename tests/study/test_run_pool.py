@@ -3,10 +3,8 @@
 import json
 import re
 import shutil
-from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from statistics import fmean
 from types import SimpleNamespace
 
 import pytest
@@ -19,23 +17,27 @@ from truegain.core.corpus import Corpus
 from truegain.core.storage.jsonl import write_rows
 from truegain.study.cli import app
 
-STEPS = 80
 SIDES = ("baseline", "augmented")
 CONTROLS = ["control", "class weights", "oversampled", "TF-IDF", "self-training"]
 
 
+def runs(results, arm):
+    keys = ("steps", "model_labelled_sentences", "combined_sentences")
+    return [(run["seed"], *map(run["training"].get, keys)) for run in results["arms"][arm]["runs"]]
+
+
 @pytest.fixture(scope="module")
 def pooled(tmp_path_factory, project, counted_encoder):
-    """A finished study. Its pool also holds copies of test rows, and a text that the LLM cannot answer."""
+    """A quick study. Its pool also holds copies of test rows, and a text that the LLM cannot answer."""
     home = tmp_path_factory.mktemp("pooled")
     tested = sorted(project.texts("test"))
     copies = [Row(text=text) for text in (*tested[:5], *(f"{text} Ja." for text in tested[5:10]))]
     write_rows(home / "small.jsonl", project.corpus.rows)
     write_rows(home / "pool.jsonl", [*project.pool, *copies])
-    with project.llm(without=[project.pool[0].text]) as server:
+    with project.llm(without=[project.pool[0].text]) as server, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TRUEGAIN_CACHE", str(tmp_path_factory.getbasetemp() / "cache"))
         generator = synthgen.Settings(models=("gpt-4o",), base_url=server.url)
-        settings = study.Settings(encoder=counted_encoder, steps=STEPS, generator=generator)
-        settings = replace(settings, seeds=2, methods=("soft-two-stage",))
+        settings = study.Settings(encoder=counted_encoder, quick=True, generator=generator)
         corpus = Corpus.load(home / "small.jsonl")
         study.run_study(corpus, home / "study", pool=home / "pool.jsonl", settings=settings)
     return SimpleNamespace(home=home, out=home / "study", server=server, results=results_of(home / "study"))
@@ -45,14 +47,14 @@ def pooled(tmp_path_factory, project, counted_encoder):
 def rerun(pooled, counted_encoder, command):
     """The command on the same corpus, with the finished study's models."""
     shutil.copytree(pooled.out, "study")
-    options = ("--encoder", counted_encoder, "--steps", STEPS)
+    options = ("--encoder", counted_encoder)
     return lambda *more: command(app, "study", pooled.home / "small.jsonl", *options, *more)
 
 
 def test_labels_that_teach_new_words_help_and_are_recommended(pooled):
     results = pooled.results
     effect = results["effects"]["model_labelled_vs_control"]
-    sides = [fmean(macro_f1(pooled.out, effect[f"{side}_arm"], seed=s) for s in (0, 1)) for side in SIDES]
+    sides = [macro_f1(pooled.out, effect[f"{side}_arm"], run="linear") for side in SIDES]
 
     assert effect["macro"]["true"] == pytest.approx(sides[1] - sides[0])
     assert effect.keys() == results["effects"]["vs_control"].keys()
@@ -68,14 +70,10 @@ def test_the_llm_alone_is_compared_and_not_shipped_though_it_is_never_wrong(pool
     assert pooled.results["winner"]["arm"].startswith("model-labelled")
 
 
-def test_self_training_has_the_same_rows_steps_and_seeds_and_no_copy_of_a_test_row(pooled, project):
-    def runs(arm):
-        keys = ("model_labelled_sentences", "combined_sentences", "steps")
-        return [(run["seed"], *map(run["training"].get, keys)) for run in pooled.results["arms"][arm]["runs"]]
-
+def test_self_training_has_the_same_rows_and_no_copy_of_a_test_row(pooled, project):
     coded = pooled.results["pool"]["combined_rows"]
-    assert runs("self-training") == runs("model-labelled")
-    assert runs("self-training") == [(seed, len(project.pool) - 1, coded, STEPS) for seed in (0, 1)]
+    for arm in ("self-training", "model-labelled"):
+        assert runs(pooled.results, arm) == [(0, 0, len(project.pool) - 1, coded)]
     assert coded > 0
     assert sum(pooled.results["pool"]["dropped"].values()) == 10
     assert pooled.results["arms"]["self-training"]["runs"][0]["training"]["predicted_by"] == ["control"]
@@ -105,7 +103,7 @@ def test_each_source_stands_beside_its_share_of_the_bill(pooled):
 
 def test_a_rerun_buys_and_trains_nothing_and_prints_the_first_screen(pooled, project, rerun, trained):
     with project.llm() as server:
-        options = ("--seeds", 2, "--method", "soft-two-stage", "--model", "gpt-4o", "--base-url", server.url)
+        options = ("--quick", "--model", "gpt-4o", "--base-url", server.url)
         done = rerun("--pool", pooled.home / "pool.jsonl", *options)
 
     assert (done.returncode, server.requests, trained) == (0, [], [])
@@ -116,17 +114,21 @@ def test_a_rerun_buys_and_trains_nothing_and_prints_the_first_screen(pooled, pro
     assert "helps (recommended)" in printed
 
 
-def test_given_answers_teach_no_held_out_row_and_no_label_of_their_own(pooled, project, rerun, trained):
+def test_fine_tuning_on_given_answers_learns_no_held_out_row_and_keeps_the_linear_heads(
+    pooled, project, rerun
+):
     answers = Corpus.load(pooled.out / "model-labelled/answers-gpt-4o.jsonl").rows
     write_rows(Path("given.jsonl"), (row.replace(label="secret", split=None) for row in answers))
-    done = rerun("--model-labelled", "given.jsonl", "--json")
+    done = rerun("--model-labelled", "given.jsonl", "--steps", 60, "--seeds", 2, "--screen", "--json")
 
     assert done.returncode == 0, done.stderr
     results = json.loads(done.stdout)
     assert list(results["arms"]) == [*CONTROLS, "model-labelled", "LLM alone"]
-    training = results["arms"]["model-labelled"]["runs"][0]["training"]
-    assert training["model_labelled_sentences"] == len(project.pool) - 1
-    assert results["effects"]["model_labelled_vs_control"]["macro"]["verdict"] == "cannot tell"
+    taught = (len(project.pool) - 1, pooled.results["pool"]["combined_rows"])
+    for arm in ("self-training", "model-labelled"):
+        assert runs(results, arm) == [(seed, 60, *taught) for seed in (0, 1)]
+        assert (results["arms"][arm]["fit"], pooled.results["arms"][arm]["fit"]) == ("fine-tuned", "linear")
+    assert {path.name for path in Path("study/arms/control").iterdir()} == {"linear-0", "seed-0", "seed-1"}
     assert (results["effects"]["vs_control"], results["sources"]["model-labelled"]["cost"]) == (None, None)
 
 
@@ -134,7 +136,7 @@ def test_with_shuffled_answers_it_stops_after_the_validation_rows_and_ships_a_co
     for paid in ("model-labelled", "synthetic"):
         shutil.rmtree(Path("study", paid))
     with project.llm(shuffle=True) as server:
-        done = rerun("--pool", pooled.home / "pool.jsonl", "--base-url", server.url)
+        done = rerun("--pool", pooled.home / "pool.jsonl", "--quick", "--base-url", server.url)
 
     assert done.returncode == 0, done.stderr
     assert sorted(chain(*labelled(server))) == sorted(project.texts("validation"))
@@ -154,7 +156,7 @@ def test_a_key_alone_spends_nothing_and_the_pool_gives_self_training(pooled, pro
     with project.llm() as server:
         monkeypatch.setenv("OPENAI_API_KEY", "sk-test")
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
-        done = rerun("--pool", pooled.home / "pool.jsonl")
+        done = rerun("--pool", pooled.home / "pool.jsonl", "--quick")
 
     assert (done.returncode, server.requests) == (0, [])
     results = results_of("study")

@@ -194,7 +194,8 @@ def test_nothing_is_bought_for_a_study_that_would_be_refused(project, study, opt
 
 def test_a_dry_run_prices_labelling_too_and_writes_nothing(project, study, label):
     with serve(replay := Replay(project.truth)) as url:
-        done = study("--pool", "pool.jsonl", "--model", "gpt-4o", "--base-url", url, "--dry-run", "--json")
+        options = ("--model", "gpt-4o", "--base-url", url, "--quick", "--dry-run", "--json")
+        done = study("--pool", "pool.jsonl", *options)
         assert (replay.cost, Path("study").exists()) == (0, False)
         label(url)
 

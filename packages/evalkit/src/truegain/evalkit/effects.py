@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
@@ -26,7 +27,7 @@ def effect(
     *,
     split: Split | None = None,
     allow_collapsed: bool = False,
-    seedless: bool = False,
+    seedless: bool | Literal["both"] = False,
     resamples: int = RESAMPLES,
     seed: int = 0,
 ) -> Effect:
@@ -37,14 +38,15 @@ def effect(
         augmented: Those with it, on the same human rows. Synthetic test rows give the apparent effect.
         split: The rows to judge on. By default the test rows.
         allow_collapsed: Compare a baseline that has collapsed to one class, with no verdict, and not refuse.
-        seedless: The baseline's training draws no random numbers, so one run of it is enough.
+        seedless: The baseline's training draws no random numbers, so one run of it is enough. With "both",
+            neither side's does.
         resamples, seed: Those of the bootstrap.
     """
     before, after, notes = match(baseline, augmented, split)
     collapsed = [run.name for run in before if _has_collapsed(run, refuse=not allow_collapsed)]
     gold, before, after = before[0].gold, _distinct(before, notes), _distinct(after, notes)
     chosen, first = [run.answers.chosen for run in before + after], len(before)
-    provisional = len(after) < 2 or (len(before) < 2 and not seedless)
+    provisional = (len(after) < 2 and seedless != "both") or (len(before) < 2 and not seedless)
     check, baseline_check = synthetic_check(*augmented), synthetic_check(*baseline)
 
     def supported(found: Difference) -> Difference:

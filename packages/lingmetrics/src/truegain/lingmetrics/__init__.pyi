@@ -1,6 +1,7 @@
 from .comparison import compare as compare
 from .corpus_profile import profile as profile
 from .measures.tree_distance import tree_edit_distance as tree_edit_distance
+from .parsing.models import DEFAULT_MODELS as DEFAULT_MODELS
 from .parsing.models import ensure_model as ensure_model
 from .reference.ranges import Measure as Measure
 from .report.contents import paper_blocks as paper_blocks

@@ -70,9 +70,8 @@ def _next_steps(project: "api.NewProject") -> Iterator[str]:
         yield "`trainer train --out model` trains a classifier. The study needs one label a row."
         return
     yield "`synthgen fill --model gpt-4o --dry-run` shows a prompt and the cost, and sends nothing."
-    parser = "" if project.language in ("de", "en") else " --spacy-model NAME"
     yield (
-        f"`truegain study{parser} --model gpt-4o` generates, trains and writes study/report.html. "
+        "`truegain study --model gpt-4o` generates, trains and writes study/report.html. "
         "Without --model it needs no key, and only replaces words."
     )
 
@@ -99,12 +98,16 @@ def study(
     ] = None,
     pool_rows: Annotated[int, Option(help="The most rows of --pool to use.")] = 5_000,
     encoder: Annotated[
-        str | None, Option(help="A Hugging Face name or folder. Default: XLM-R; MiniLM for the sample.")
+        str | None,
+        Option(help="A Hugging Face name or folder. Default: XLM-R; MiniLM for the sample or --quick."),
     ] = None,
     steps: Annotated[
         int | None, Option(min=1, help="Training steps for every model. Default: by the corpus's size.")
     ] = None,
     seeds: Annotated[int, Option(help="How often to train each model. A verdict needs several.")] = 1,
+    quick: Annotated[
+        bool, Option("--quick", help="Fit linear heads in place of fine-tuning: a first verdict and model.")
+    ] = False,
     screen: Annotated[
         bool, Option("--screen", help="Train each model once, and only a shortlist --seeds times.")
     ] = False,
@@ -152,7 +155,7 @@ def study(
     """
     from truegain.core.corpus import Corpus, load_label_set
     from truegain.core.project import SAMPLE, corpus_path
-    from truegain.study.settings import SAMPLE_ENCODER, SAMPLE_STEPS, Settings
+    from truegain.study.settings import SAMPLE_STEPS, SMALL_ENCODER, Settings
 
     if synthetic and (model or base_url) and (model_labelled or not pool):
         raise TruegainError("With --synthetic nothing is generated. Leave it out, or --model and --base-url.")
@@ -160,9 +163,10 @@ def study(
     human = Corpus.load(path, label_set=load_label_set(labels))
     given = [Corpus.load(file, label_set=human.label_set, synthetic=True) for file in synthetic or ()]
     settings = Settings(
-        encoder=encoder or (SAMPLE_ENCODER if path == SAMPLE else Settings.encoder),
-        steps=steps or (SAMPLE_STEPS if path == SAMPLE and not encoder else None),
+        encoder=encoder or (SMALL_ENCODER if path == SAMPLE else ""),
+        steps=steps or (SAMPLE_STEPS if path == SAMPLE and not (encoder or quick) else None),
         seeds=seeds,
+        quick=quick,
         screen=screen,
         methods=tuple(method or Settings.methods),
         dose=dose,

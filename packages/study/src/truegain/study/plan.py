@@ -66,10 +66,10 @@ class StudyPlan:
         self.protocol, self.scheduler = protocol, scheduler
         given = given_files(corpus, synthetic)
         has_pool = pool is not None or model_labelled is not None
-        if protocol == "paper" and (settings.has_experiments or len(given) > 1 or has_pool):
+        if protocol == "paper" and (settings.has_experiments or settings.quick or len(given) > 1 or has_pool):
             raise TruegainError(
                 "The paper's protocol has two models and one generator. Leave out --method, --dose, "
-                "--keyless, --screen, --pool, --model-labelled and any second --synthetic."
+                "--keyless, --screen, --quick, --pool, --model-labelled and any second --synthetic."
             )
         keyless = not (given or settings.names_llm or model_labelled is not None)
         self.folder = StudyFolder(Path(out), protocol=protocol, keyless=keyless)
@@ -95,6 +95,21 @@ class StudyPlan:
                 "add --synthetic, --model or --keyless."
             )
 
+    @property
+    def unmeasured(self) -> str:
+        """Why the synthetic text is not compared with the corpus. Empty if it is."""
+        language = self.corpus.language
+        if self.settings.quick:
+            return (
+                "A quick study does not measure how the synthetic text differs. `lingmetrics compare` does."
+            )
+        if self.settings.spacy_model or language in lingmetrics.DEFAULT_MODELS:
+            return ""
+        return (
+            f'There is no default spaCy model for the language "{language}", so the study does not measure '
+            "how the synthetic text differs. The verdict does not need that. To have it, add --spacy-model."
+        )
+
     def check(self, *, key_needed: bool) -> Duration:
         """Try each later step on a small scale, the quickest first, so that nothing is bought in vain."""
         corpus, settings = self.corpus, self.settings
@@ -103,7 +118,9 @@ class StudyPlan:
         labelling = self.pool.check(key_needed=key_needed) if self.pool else None
         generation = self._check_generators(key_needed=key_needed)
         trainer.check_corpus(corpus, settings.training(settings.seed))
-        if self._sources:
+        if self._sources and self.unmeasured:
+            notice(self.unmeasured)
+        elif self._sources:
             self._check_parser()
         expected = duration(corpus, self._sources, self.pool, settings, self.protocol)
         expected = replace(expected, generation=generation, labelling=labelling)

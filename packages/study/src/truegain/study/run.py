@@ -52,7 +52,8 @@ def run_study(
         if plan.pool:
             labelled = _label(plan.pool, training)
             sources = _generate(sources, buy=not labelled.failed)
-        linguistics = {source.name: _compare_text(human, source, settings) for source in sources}
+        measured = [] if plan.unmeasured else sources
+        linguistics = {source.name: _compare_text(human, source, settings) for source in measured}
         arms = _train_arms(training, human, sources, labelled)
         choice = Choice.among(training.trained[name] for name in arms)
         notice(f"Exporting “{choice.winner.arm.name}”, the best encoder on the validation rows.")
@@ -65,6 +66,7 @@ def run_study(
             choice=choice,
             pool=labelled,
             linguistics=linguistics,
+            unmeasured=plan.unmeasured,
             export=choice.winner.best_run.export(folder),
             warnings=plan.warnings,
             own_split=has_own_split(corpus),

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 from truegain import evalkit
 from truegain.core.corpus import Corpus
@@ -63,7 +63,9 @@ class ArmContrast:
     @classmethod
     def between(cls, baseline: TrainedArm, augmented: TrainedArm, *, seed: int) -> "ArmContrast":
         sides = ([run.test_predictions for run in side.runs] for side in (baseline, augmented))
-        seedless = baseline.arm.kind == "linear"
+        seedless: Literal["both"] | bool = baseline.is_seedless and (
+            "both" if augmented.is_seedless else True
+        )
         effect = evalkit.effect(*sides, allow_collapsed=True, seedless=seedless, seed=seed)
         return cls(baseline.arm.name, augmented.arm.name, effect)
 
@@ -217,7 +219,7 @@ class Evaluation:
 
         None where the doses cannot tell: with one run of each, or on a file that failed.
         """
-        if self.sources[0].failed or any(len(dose.runs) < 2 for dose in self.doses):
+        if self.sources[0].failed or any(len(dose.runs) < 2 and not dose.is_seedless for dose in self.doses):
             return None
         sides = [[run.validation_predictions for run in dose.runs] for dose in self.doses]
         for place, dose in enumerate(self.doses):
@@ -225,6 +227,6 @@ class Evaluation:
                 evalkit.effect(sides[place], more, split="validation", allow_collapsed=True, seed=0)
                 for more in sides[place + 1 :]
             )
-            if not any(gain.macro.verdict == "helps" for gain in gains):
+            if not any(gain.is_clear_gain for gain in gains):
                 return dose.arm.synthetic_rows
         return None

@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -120,7 +120,8 @@ def plan_arms(
             arms += [model_2a, _paper_arm(corpus, "2b", source, model_2a, settings.seed)]
         rows = [*human, *source.rows.usable]
         for method in [DEFAULT_METHOD] if source.secondary else settings.methods_for(corpus):
-            description = f"the control, with all synthetic rows {METHODS[method].description}"
+            use = replace(settings.training(settings.seed), method=method).use
+            description = f"the control, with all synthetic rows {use.description}"
             arms.append(Arm(source.arm(method), description, "method", rows, {"method": method}, source))
     if settings.dose and sources:
         arms += [_dose_arm(human, sources[0], share, settings.seed) for share in _DOSES]

@@ -22,6 +22,7 @@ class Duration:
     encoder: str
     models: int
     steps: int
+    """0 for linear heads."""
     seconds_each: float
     generation: "synthgen.CostEstimate | None" = None
     """What the LLM's rows that are still lacking would take."""
@@ -42,8 +43,13 @@ class Duration:
         text = (
             f"{self.encoder} will be trained up to {self.models} times, for {self.steps:,} steps. Each takes "
             f"about {each} on this machine, so {total} in all, less what is finished or stops early. "
-            "Generating, scoring and exporting come on top."
         )
+        if not self.steps:
+            text = (
+                f"Up to {self.models} linear heads will be fitted on {self.encoder}. The first takes about "
+                f"{each} on this machine, and the others reuse its embeddings. "
+            )
+        text += "Generating, scoring and exporting come on top."
         for task, bought in (("label", self.labelling), ("write", self.generation)):
             if bought:
                 rows = sum(bought.rows.values())
@@ -55,7 +61,10 @@ class Duration:
         return text + ("" if self.within_cap else " It would stop at --max-cost.")
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {"seconds": self.models * self.seconds_each, "cost": self.cost}
+        return asdict(self) | {
+            "seconds": (self.models if self.steps else 1) * self.seconds_each,
+            "cost": self.cost,
+        }
 
 
 def sized(

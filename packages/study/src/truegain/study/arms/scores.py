@@ -68,6 +68,7 @@ class TrainedArm:
 
     arm: Arm
     runs: list[SeedRun]
+    linear_head: bool = False
 
     @property
     def merit(self) -> float:
@@ -87,6 +88,11 @@ class TrainedArm:
         return mean_of([run.test.macro_f1 for run in self.runs])
 
     @property
+    def is_seedless(self) -> bool:
+        """Whether its fit draws no random numbers, as that of TF-IDF or of a linear head."""
+        return self.arm.kind == "linear" or self.linear_head
+
+    @property
     def best_run(self) -> SeedRun:
         return min(self.runs, key=lambda run: run.log_loss)
 
@@ -100,6 +106,7 @@ class TrainedArm:
             "synthetic_rows": self.arm.synthetic_rows,
             "synthetic_check": self.arm.synthetic_check,
             "model_labelled_rows": len(self.arm.pool_rows),
+            "fit": None if self.arm.kind == "llm" else "linear" if self.is_seedless else "fine-tuned",
             "is_control": self.arm.is_control,
             "validation_log_loss": self.log_loss,
             "validation_merit": self.merit,

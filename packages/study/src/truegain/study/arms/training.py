@@ -141,9 +141,10 @@ class ArmTrainer:
         settings = replace(self.settings.training(seed), **arm.options) if arm.is_encoder else None
         teacher = self.trained[CONTROL].runs[seed - self.settings.seed] if arm.needs_teacher else None
         inputs = settings and (asdict(settings), self._encoder_files, teacher and teacher.fingerprint)
+        # A linear head has a folder of its own, so that it never replaces a fine-tuned model.
         return TrainingJob(
             title=f"seed {seed}: “{arm.name}” ({arm.description}).",
-            home=self._folder.arms / arm.slug / f"seed-{seed}",
+            home=self._folder.arms / arm.slug / (f"linear-{seed}" if self.settings.quick else f"seed-{seed}"),
             fingerprint=fingerprint(
                 _TRAINING_VERSION, inputs, data.label_set.names, rows=data.rows + test + given
             ),
@@ -179,4 +180,5 @@ class ArmTrainer:
             validation_predictions=validation,
             test_predictions=test,
         )
-        self.trained.setdefault(arm.name, TrainedArm(arm, [])).runs.append(run)
+        linear_head = arm.is_encoder and self.settings.quick
+        self.trained.setdefault(arm.name, TrainedArm(arm, [], linear_head)).runs.append(run)

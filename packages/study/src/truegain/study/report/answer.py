@@ -36,7 +36,11 @@ def recommendation(results: Evaluation) -> str:
     if control.arm.kind == "linear" and control.log_loss < winner.log_loss:
         sentences.append(
             f"{control.arm.name} beat every encoder on the validation rows, but cannot be exported. "
-            "The encoders may need more --steps, or more data."
+            + (
+                "A fine-tuned one may do better."
+                if results.settings.quick
+                else "The encoders may need more --steps, or more data."
+            )
         )
     return " ".join(sentences)
 
@@ -103,7 +107,8 @@ def dose(results: Evaluation) -> str:
 
 def _command(arm: Arm, settings: Settings) -> str:
     encoder = shlex.quote(settings.encoder)
-    budget = f"--encoder {encoder} --steps {settings.steps} --batch-size {settings.batch_size}"
+    budget = f"--encoder {encoder} "
+    budget += "--linear" if settings.quick else f"--steps {settings.steps} --batch-size {settings.batch_size}"
     rows = " --synthetic ROWS" if arm.uses_synthetic else ""
     rows += " --model-labelled ANSWERS" if arm.pool_rows else ""
     if arm.kind == "paper":

@@ -64,6 +64,10 @@ def advice(results: Evaluation, findings: Sequence[Finding]) -> str:
         source = "For a verdict on the rows, run the study again with --seeds 3; what is finished is kept."
     else:
         source = "No source of rows has shown a gain, so this study is no reason to pay for more."
+    if results.settings.quick:
+        source += (
+            " These models are linear heads; to fine-tune, run again with --seeds 3 in place of --quick."
+        )
     if not results.pool:
         source += " If you have uncoded text, have an LLM label it: add --pool FILE and --model."
     elif not results.pool.source.answers:

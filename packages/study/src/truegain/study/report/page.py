@@ -50,7 +50,8 @@ class _Numbered:
         if results.sources:
             paper, main = results.vs_model_1, tables.main_arms(results)
             self.blocks |= evalkit.score_tables({name: each.best_run.test for name, each in main.items()})
-            self.blocks |= lingmetrics.paper_blocks(results.linguistics[results.sources[0].name])
+            if not results.unmeasured:
+                self.blocks |= lingmetrics.paper_blocks(results.linguistics[results.sources[0].name])
             self.blocks |= evalkit.paper_blocks(
                 paper.effect, baseline_name=paper.baseline, augmented_name=paper.augmented
             )
@@ -80,6 +81,8 @@ def _synthetic_effect(results: Results) -> list[Block]:
 def _text_measures(results: Results, numbered: _Numbered) -> list[Block]:
     if not results.sources:
         return []
+    if results.unmeasured:
+        return [results.unmeasured]
     name = results.sources[0].name
     linguistics = results.linguistics[name]
     return [
@@ -136,10 +139,15 @@ def _method(results: Results) -> str:
     unit = "group" if any(row.group for row in results.corpus.rows) else "sentence"
     split = f"The corpus was split once, by {unit}, before anything was sampled or generated"
     split = "The corpus's own split was kept" if results.own_split else split
+    fitted = (
+        f"Every model but TF-IDF is a linear head on character n-grams and on the frozen {settings.encoder}. "
+        "Its fit draws no random numbers, so one run gives a verdict, which holds for such heads"
+        if settings.quick
+        else f"Every encoder is {settings.encoder}, fine-tuned ({seeds}) for at most {settings.steps:,} "
+        f"steps of {settings.batch_size} sentences, and kept at its lowest validation log loss"
+    )
     return (
-        f"Every encoder is {settings.encoder}, fine-tuned ({seeds}) for at most "
-        f"{settings.steps:,} steps of {settings.batch_size} sentences, and kept at its lowest validation "
-        f"log loss. {split}, and all models are scored on the same human test rows, before "
+        f"{fitted}. {split}, and all models are scored on the same human test rows, before "
         "quantisation. Numbered tables and figures are the counterparts of those in the paper “Evaluating "
         "the Impact of Synthetic Data on Emotion Classification: A Linguistic and Structural Analysis”."
     )
@@ -189,7 +197,9 @@ def _dose_curve(results: Results) -> list[Block]:
         axes.plot(sizes, validation, LINES[1], color=COLOURS[1], marker="s", label="Validation rows")
         axes.set(xlabel="Synthetic rows in training", ylabel="Change in macro-F1")
         figure.legend(loc="outside upper center", ncols=2)
-    note = "Every dose has the same steps and the trainer's default method. Upright lines are 95% intervals."
+    note = (
+        "Every dose has the same settings and the trainer's default method. Upright lines are 95% intervals."
+    )
     return [
         answer.dose(results),
         Figure("The dose curve", figure, note),

@@ -22,8 +22,8 @@ def _rows(rows: PoolRows) -> str:
     if used < len(pool.rows) and (rows.source.is_bought or not rows.source.answers):
         sentences.append(f"{used:,} were picked, by a TF-IDF model's chance that they are of a small class.")
     sentences.append(
-        "Self-training learns the same sentences as any model with the LLM's labels, with the same steps and "
-        "seeds, but from the answers of “control”. It shows what uncoded text gives without an LLM."
+        "Self-training learns the same sentences as any model with the LLM's labels, with the same settings, "
+        "but from the answers of “control”. It shows what uncoded text gives without an LLM."
     )
     return " ".join(sentences)
 

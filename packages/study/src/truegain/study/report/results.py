@@ -18,7 +18,7 @@ from truegain.study.settings import Protocol, Settings
 
 def results_header(protocol: Protocol, settings: Settings) -> dict[str, Any]:
     """The keys that `results.json` opens with under either protocol."""
-    names = ("encoder", "steps", "batch_size", "seed", "seeds", "screen")
+    names = ("encoder", "steps", "batch_size", "seed", "seeds", "screen", "quick")
     return {
         "format": FORMAT,
         "version": version("truegain-study"),
@@ -33,6 +33,8 @@ class Results(Evaluation):
 
     linguistics: "dict[str, lingmetrics.Comparison]"
     """By the source's name."""
+    unmeasured: str
+    """Why `linguistics` is empty, if the text was not measured."""
     export: dict[str, Any]
     warnings: list[str]
     """What `corpus check` finds in the corpus."""
@@ -75,7 +77,7 @@ class Results(Evaluation):
                 "sentences": {split: counts.total() for split, counts in self.sentences.items()},
             },
             "synthetic": first and first.to_dict(),
-            "lingmetrics": first and self.linguistics[first.name].to_dict(),
+            "lingmetrics": first and self._measures(first),
             "generators": {source.name: self._generator(source) for source in self.sources},
             "pool": self.pool and self.pool.to_dict(),
             "arms": {name: each.to_dict() for name, each in self.arms.items()},
@@ -119,7 +121,10 @@ class Results(Evaluation):
 
     def _generator(self, source: RowSource) -> dict[str, Any]:
         effects = {name: effect and effect.to_dict() for name, effect in self.effects_of(source).items()}
-        return source.to_dict() | {"lingmetrics": self.linguistics[source.name].to_dict(), **effects}
+        return source.to_dict() | {"lingmetrics": self._measures(source), **effects}
+
+    def _measures(self, source: RowSource) -> dict[str, Any] | None:
+        return None if self.unmeasured else self.linguistics[source.name].to_dict()
 
 
 def _by_control(effect: ArmEffect | None) -> dict[str, Any]:

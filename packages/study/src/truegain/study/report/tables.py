@@ -52,7 +52,7 @@ def overview(results: Evaluation) -> Table:
 def generators(results: Evaluation, linguistics: "Mapping[str, lingmetrics.Comparison]") -> Table:
     rows: list[list[Cell]] = []
     for source in results.sources:
-        measures = linguistics[source.name].matched.measures
+        measures = linguistics[source.name].matched.measures if linguistics else {}
         effects = results.effects_of(source).values()
         rows.append(
             [
@@ -62,7 +62,7 @@ def generators(results: Evaluation, linguistics: "Mapping[str, lingmetrics.Compa
                 *(effect.true.cell(signed=True) if effect else None for effect in effects),
             ]
         )
-    measures = linguistics[results.sources[0].name].matched.measures
+    measures = linguistics[results.sources[0].name].matched.measures if linguistics else {}
     rows.append(
         ["Human text", None, *(measures[k].human if k in measures else None for k in _MEASURES), None, None]
     )
@@ -88,7 +88,7 @@ def controls(effect: ArmEffect) -> Table:
         rows,
         note="The study says that the rows help only if this model beats every one, and that they hurt "
         f"only if it loses to “{effect.vs_encoder_control.baseline}”, the encoder that the validation "
-        "rows chose. Either needs several seeds. 95% intervals in brackets.",
+        "rows chose. For fine-tuned models, either needs several seeds. 95% intervals in brackets.",
     )
 
 
