@@ -11,7 +11,7 @@ import pytest
 from benchmarks.replay_server import Replay, serve
 from tests.study.pools import labelled
 from tests.synthgen.loopback import Response
-from truegain import synthgen
+from truegain import evalkit, synthgen
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
@@ -64,6 +64,13 @@ def test_nothing_more_is_bought_from_an_llm_that_skips_most_rows(project, label)
     with project.llm(without=sorted(validation)[20:]) as server:
         assert label(server.url).trial.failure == "too few answers"
     assert set(chain(*labelled(server))) == validation
+
+
+def test_a_test_row_without_an_answer_counts_against_the_llm(project, label):
+    with project.llm(without=sorted(project.texts("test"))[:3]) as server:
+        rows = label(server.url, pool=project.pool[:5]).held_out["test"]
+    scores = evalkit.score(Corpus.of(rows, label_set=project.corpus.label_set))
+    assert (scores.rows, scores.accuracy) == (100, pytest.approx(0.97))
 
 
 def test_the_pool_loses_what_would_leak_and_what_it_repeats(project):

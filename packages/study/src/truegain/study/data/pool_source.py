@@ -85,7 +85,9 @@ def plan_pool(
         return PoolSource(corpus, folder, usable, picked, [], None, [])
     bars = set(settings.generator.barred_rows).difference(row.id for row in corpus.rows)
     barred = [bare(row) for row in rows if (row.id or derived_id(row.text)) in bars] if bars else []
-    answers = BoughtAnswers(corpus, folder, settings.generator, barred)
+    # These two settings are meant for writing rows, which wants variety.
+    labeller = replace(settings.generator, temperature=None, per_request=None)
+    answers = BoughtAnswers(corpus, folder, labeller, barred)
     shown = set(map(sentence_key, answers.examples))
     coded = [row for row in _coded(corpus) if sentence_key(row) not in shown]
     coded.sort(key=lambda row: seeded_rank(row.id, settings.seed))
