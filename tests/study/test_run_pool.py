@@ -11,6 +11,7 @@ import pytest
 
 from tests.study.conftest import macro_f1, results_of
 from tests.study.pools import labelled
+from tests.synthgen.loopback import Loopback, Response
 from truegain import study, synthgen
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
@@ -147,6 +148,20 @@ def test_with_shuffled_answers_it_stops_after_the_validation_rows_and_ships_a_co
     assert (results["effects"]["model_labelled_vs_control"], results["recommended_source"]) == (None, None)
     assert "No gain is claimed for model-labelled rows" in done.stdout
     assert Path("study/model/onnx/model.onnx").is_file()
+
+
+def test_an_llm_that_writes_no_usable_row_is_reported_with_its_cost(pooled, rerun):
+    shutil.rmtree("study/synthetic")
+    record = json.loads(Path("study/study.json").read_text(encoding="utf-8"))
+    steps = {name: step for name, step in record["steps"].items() if not name.startswith("synthetic")}
+    Path("study/study.json").write_text(json.dumps(record | {"steps": steps}), encoding="utf-8")
+    with Loopback(lambda *_: Response("No.")) as server:
+        done = rerun("--pool", pooled.home / "pool.jsonl", "--quick", "--base-url", server.url)
+
+    assert done.returncode == 0, done.stderr
+    results = results_of("study")
+    assert results["sources"]["synthetic (gpt-4o)"]["cost"] == pytest.approx(server.billed)
+    assert (results["effects"]["vs_control"], results["recommended_source"]) == (None, "model-labelled")
 
 
 def test_a_key_alone_spends_nothing_and_the_pool_gives_self_training(pooled, project, rerun, monkeypatch):

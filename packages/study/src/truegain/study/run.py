@@ -11,7 +11,6 @@ from truegain.study.arms.comparison import Choice
 from truegain.study.arms.design import CONTROL, MODEL_1, MODEL_2B, plan_arms, shortlist
 from truegain.study.arms.training import ArmTrainer
 from truegain.study.arms.trial import PoolRows, label_pool
-from truegain.study.data.generators import NoRows
 from truegain.study.data.pool import RowFile
 from truegain.study.data.pool_source import PoolSource
 from truegain.study.data.sources import RowSource
@@ -48,10 +47,10 @@ def run_study(
     human, folder = plan.corpus, plan.folder
     with plan.started() as sources:
         training = ArmTrainer(human, folder, plan.sized(sources), scheduler)
-        settings, labelled = training.settings, None
+        settings, labelled, without_rows = training.settings, None, None
         if plan.pool:
             labelled = _label(plan.pool, training)
-            sources = _generate(sources, buy=not labelled.failed)
+            sources, without_rows = _generate(sources, buy=not labelled.failed)
         measured = [] if plan.unmeasured else sources
         linguistics = {source.name: _compare_text(human, source, settings) for source in measured}
         arms = _train_arms(training, human, sources, labelled)
@@ -65,6 +64,7 @@ def run_study(
             collapsed=training.collapsed,
             choice=choice,
             pool=labelled,
+            without_rows=without_rows,
             linguistics=linguistics,
             unmeasured=plan.unmeasured,
             export=choice.winner.best_run.export(folder),
@@ -83,18 +83,16 @@ def _label(pool: PoolSource, training: ArmTrainer) -> PoolRows:
     return label_pool(pool, training.trained[CONTROL].runs[0].validation_predictions, seed)
 
 
-def _generate(sources: Sequence[RowSource], *, buy: bool) -> list[RowSource]:
-    """The sources that have rows, once the LLM has written its own with what labelling left of the cap."""
-    kept = []
-    for source in sources:
-        try:
-            kept.append(source.completed(buy=buy) if source.is_bought else source)
-        except NoRows as error:
-            notice(f"{error} The study goes on without them." if buy else "Nothing more is bought.")
+def _generate(sources: Sequence[RowSource], *, buy: bool) -> tuple[list[RowSource], RowSource | None]:
+    """Have the LLM write rows with what labelling left of the cap. The study can go on without them.
+
+    Returns the sources that have rows, and the LLM if it was asked and has none.
+    """
+    sources = [each.completed(buy=buy, required=False) if each.is_bought else each for each in sources]
+    if not sources or sources[0].rows.train:
+        return sources, None
     # Word replacement gets the paper's arms when it is all that is left.
-    return (
-        [replace(each, named=False, secondary=False) for each in kept] if len(kept) < len(sources) else kept
-    )
+    return [replace(each, named=False, secondary=False) for each in sources[1:]], sources[0] if buy else None
 
 
 def _compare_text(corpus: Corpus, source: RowSource, settings: Settings) -> "lingmetrics.Comparison":

@@ -121,6 +121,8 @@ class Evaluation:
     """Arms that gave no usable model, with the reason."""
     choice: Choice
     pool: PoolRows | None
+    without_rows: RowSource | None = field(default=None, kw_only=True)
+    """In a study with a pool, the LLM if it wrote no usable row."""
     _contrasts: dict[tuple[str, str], ArmContrast] = field(default_factory=dict, init=False, repr=False)
 
     @property

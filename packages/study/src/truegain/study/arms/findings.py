@@ -48,6 +48,8 @@ def findings_of(results: Evaluation) -> list[Finding]:
         best = Choice.among(own).challenger
         effect = best and results.effect_of(best.arm.name)
         found.append(Finding(source.arm(SYNTHETIC), len(source.rows.usable), source.cost, effect))
+    if llm := results.without_rows:
+        found.append(Finding(f"{SYNTHETIC} ({llm.name})", 0, llm.cost, None))
     if pool and BOTH in arms and (used := arms[BOTH].arm.source):
         cost = None if pool.cost is None or used.cost is None else pool.cost + used.cost
         found.append(Finding(BOTH, len(pool.taught) + len(used.rows.usable), cost, results.effect_of(BOTH)))

@@ -22,7 +22,7 @@ _ROWS_IN_A_REPLY = 40
 
 
 class NoRows(TruegainError):
-    """A source has no usable synthetic row. A study with a pool can do without."""
+    """An LLM would write no row. A study with a pool can do without."""
 
 
 class Generator(ABC):

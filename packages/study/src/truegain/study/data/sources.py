@@ -8,12 +8,13 @@ from typing import Any
 
 from truegain import synthgen
 from truegain.core.corpus import Corpus
+from truegain.core.errors import TruegainError
 from truegain.core.leaks import FAILURE, REMEDY
 from truegain.core.runtime.console import notice
 from truegain.study.data.allocation import Allocation, allocate
 from truegain.study.data.budget import cost_of
 from truegain.study.data.folder import StudyFolder
-from truegain.study.data.generators import Generator, NoRows, Purchase, WordReplacement
+from truegain.study.data.generators import Generator, Purchase, WordReplacement
 from truegain.study.settings import Settings
 
 _KEYLESS = "keyless"
@@ -52,14 +53,18 @@ class RowSource:
     def is_bought(self) -> bool:
         return isinstance(self.generator, Purchase)
 
-    def completed(self, *, buy: bool = True) -> "RowSource":
-        """The source with its rows. Without `buy`, an LLM's are those that earlier runs bought."""
+    def completed(self, *, buy: bool = True, required: bool = True) -> "RowSource":
+        """The source with its rows. Without `buy`, an LLM's are those that earlier runs bought.
+
+        One that is `required` is refused if it has no usable row.
+        """
         if (generator := self.generator) is None:
             return self
         rows, figures = generator.kept() if isinstance(generator, Purchase) and not buy else generator.make()
         total = figures["total"]
         cost = None if total is None or total["unpriced_tokens"] else total["cost"]
-        return _announced(replace(self, rows=rows, generation=figures, cost=cost))
+        source = replace(self, rows=rows, generation=figures, cost=cost)
+        return _announced(source) if required or rows.train else source
 
     def to_dict(self) -> dict[str, Any]:
         return self.rows.to_dict() | {"generation": self.generation}
@@ -119,7 +124,7 @@ def _announced(source: RowSource) -> RowSource:
     if source.failed:
         notice(source.failure)
     if not rows.train:
-        raise NoRows(
+        raise TruegainError(
             f"{source.name} has no usable row for any class that needs some: {', '.join(rows.short)}."
         )
     for label, count in rows.short.items():

@@ -138,6 +138,8 @@ def effects_figure(results: Evaluation, findings: Sequence[Finding]) -> Figure |
 
 def _without_a_model(results: Evaluation, finding: Finding) -> str:
     pool, outcome = results.pool, f"No gain is claimed for {_rows(finding)}"
+    if finding.name != MODEL_LABELLED and not finding.rows:
+        return f"{outcome}: the LLM wrote no usable one, or --max-cost left nothing for them."
     if finding.name != MODEL_LABELLED or pool is None:
         return f"{outcome}: they gave no usable model."
     if pool.trial and pool.failed:
