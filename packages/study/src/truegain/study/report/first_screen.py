@@ -130,7 +130,7 @@ def effects_figure(results: Evaluation, findings: Sequence[Finding]) -> Figure |
             axes.text(1.02, place, words, transform=axes.get_yaxis_transform(), va="center", color=colour)
         axes.set_yticks(range(len(effects)), [_capital(finding.name) for finding, _ in effects])
         axes.set_ylim(len(effects) - 0.5, -0.5)
-        axes.set_xlabel(f"Change in macro-F1 against “{results.choice.control.arm.name}”")
+        axes.set_xlabel(f"Change in macro-F1 against “{results.choice.control.arm.name}”, the best control")
         axes.spines["left"].set_visible(False)
         axes.tick_params(left=False)
     return Figure("The true gain of each source of rows, with its 95% interval", figure)
