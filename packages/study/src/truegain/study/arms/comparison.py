@@ -157,7 +157,7 @@ class Evaluation:
     @property
     def synthetic(self) -> ArmEffect | None:
         """The effect of the best arm with synthetic rows. None if the study has no such rows."""
-        return self.choice.challenger and self.effect_of(self.choice.challenger.arm.name)
+        return self.effect_of(self.choice.challenger.arm.name) if self.choice.challenger else None
 
     @property
     def model_labelled(self) -> ArmEffect | None:

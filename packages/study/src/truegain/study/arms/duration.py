@@ -87,7 +87,7 @@ def duration(
         models, human = 4 * settings.seeds, round(sum(sum(row.counts.values()) for row in corpus.training))
         settings = settings.for_sizes(human, _synthetic_rows(corpus, sources))
     else:
-        hoped = pool and PoolRows(pool, picked=pool.picked + pool.coded if pool.answers else [])
+        hoped = PoolRows(pool, picked=pool.picked + pool.coded if pool.answers else []) if pool else None
         encoders = [arm for arm in plan_arms(corpus, sources, settings, hoped) if arm.is_encoder]
         repeated = len(shortlist(encoders, sources) if settings.screen else encoders)
         models, settings = (

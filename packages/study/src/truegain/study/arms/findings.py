@@ -46,7 +46,7 @@ def findings_of(results: Evaluation) -> list[Finding]:
     for source in results.sources:
         own = (each for each in arms.values() if each.arm.is_control or each.arm.source is source)
         best = Choice.among(own).challenger
-        effect = best and results.effect_of(best.arm.name)
+        effect = results.effect_of(best.arm.name) if best else None
         found.append(Finding(source.arm(SYNTHETIC), len(source.rows.usable), source.cost, effect))
     if llm := results.without_rows:
         found.append(Finding(f"{SYNTHETIC} ({llm.name})", 0, llm.cost, None))

@@ -100,7 +100,7 @@ def sources_table(results: Evaluation, findings: Sequence[Finding]) -> Table:
         rows.append(row + [None, None, None, "no model"] * (effect is None))
     if LLM_ALONE in results.arms:
         alone = results.contrast(comparator.arm.name, LLM_ALONE)
-        scores = [alone.effect.macro.augmented, alone.gain.cell(signed=True)]
+        scores: list[Cell] = [alone.effect.macro.augmented, alone.gain.cell(signed=True)]
         rows.append(["(The LLM itself)", None, None, LLM_ALONE, *scores, "compared, not exported"])
     seeds = results.settings.seeds
     return Table(

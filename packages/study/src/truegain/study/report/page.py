@@ -21,7 +21,8 @@ def write_report(path: Path, results: Results) -> None:
     findings, pool = results.findings, results.pool
     numbered = _Numbered(results)
     *verdicts, advice = results.answer
-    lead = [*verdicts, *filter(None, [first_screen.effects_figure(results, findings)]), advice]
+    figure = first_screen.effects_figure(results, findings)
+    lead: list[str | Figure] = [*verdicts, *([figure] if figure else []), advice]
     parts: dict[str, Sequence[Block | None]] = {
         "What each source of rows gives": [first_screen.sources_table(results, findings)],
         "The recommended model": _recommended_model(results),

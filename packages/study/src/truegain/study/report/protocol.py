@@ -57,6 +57,11 @@ class PaperProtocol:
         ]
 
     @property
+    def screen(self) -> list[Table | str]:
+        """What the command prints."""
+        return [self.table, "\n\n".join(self.answer)]
+
+    @property
     def table(self) -> Table:
         rows = [
             (f"{number}. {name}", one.cell(), two.cell(), Change(two - one))

@@ -106,7 +106,8 @@ class Results(Evaluation):
         }
 
     def _model_labelled_effects(self) -> dict[str, Any]:
-        whole, beside = None, None
+        whole: dict[str, Any] | None = None
+        beside = None
         if ours := self.model_labelled:
             # Its verdict and its summary are the study's, which hold against every control.
             finding = next(each for each in self.findings if each.name == MODEL_LABELLED)
