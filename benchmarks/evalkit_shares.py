@@ -25,7 +25,7 @@ from truegain.core.scores import Floats, Ints
 from truegain.core.storage.jsonl import write_rows
 from truegain.evalkit.class_shares import estimate_shares
 from truegain.evalkit.inputs.gold import Gold
-from truegain.evalkit.inputs.predicted import Predicted
+from truegain.evalkit.inputs.predicted import PredictedRows
 from truegain.evalkit.prevalence.files import Files
 
 Drawn = tuple[Ints, list[dict[str, Any]]]
@@ -107,7 +107,7 @@ def corpus_of(people: Population, places: Sequence[int], further: Sequence[dict[
 
 def run(people: Population, by: Sequence[str], design: Design, rows: int, trials: int, peer: bool) -> Trials:
     whole = corpus_of(people, range(len(people.texts)), [{}] * len(people.texts))
-    corpus = Predicted.read(whole, Gold.read(replace(whole, rows=whole.rows[:100])), by)
+    corpus = PredictedRows.read(whole, Gold.read(replace(whole, rows=whole.rows[:100])), by)
     members, found, methods = corpus.groups.members(), [], []
     for trial in range(trials):
         places, fields = design(people, rows, np.random.default_rng([7, trial]))

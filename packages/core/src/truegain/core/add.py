@@ -14,7 +14,7 @@ from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.groups import group_values
 from truegain.core.labels import LabelSet
-from truegain.core.picking.codes import Copy, Picked, Place
+from truegain.core.picking.codes import Picked, Place, SheetCopy
 from truegain.core.picking.pool import is_multi_label, read_answers
 from truegain.core.picking.record import Record, find_records
 from truegain.core.reading import names
@@ -104,7 +104,7 @@ def add(
     )
 
 
-def _copies(sheets: Sequence[Path], records: Sequence[Path]) -> list[Copy]:
+def _copies(sheets: Sequence[Path], records: Sequence[Path]) -> list[SheetCopy]:
     if not sheets:
         raise TruegainError("Name the sheets that the coders filled in.")
     for one, other in combinations(sheets, 2):

@@ -13,7 +13,7 @@ from truegain.core.errors import TruegainError
 from truegain.core.runtime.console import notice, progress
 from truegain.core.storage.files import exclusive
 from truegain.synthgen.coding.codebook import Codebook
-from truegain.synthgen.coding.run import Run
+from truegain.synthgen.coding.run import LabellingRun
 from truegain.synthgen.coding.task import LabelTask
 from truegain.synthgen.coding.texts import as_shown, screen_for, text_key
 from truegain.synthgen.estimation import CostEstimate, Sampled, check_key, extrapolate
@@ -85,7 +85,7 @@ def label(
     out, export, replies = Path(out), export and Path(export), replies and Path(replies)
     with exclusive(out):
         route = route_of(settings, export or replies)
-        run = Run(Path(source), corpus, out, settings, route, text_column=text_column, export=export)
+        run = LabellingRun(Path(source), corpus, out, settings, route, text_column=text_column, export=export)
         before = replace(total := run.journal.spending)
         with closing(run.journal):
             if export:
@@ -133,7 +133,7 @@ def estimate_labelling(
     source = Path(source) if isinstance(source, str) else source
     with exclusive(out) if out.parent.is_dir() else nullcontext():
         route = route_of(settings, export)
-        run = Run(source, corpus, out, settings, route, text_column=text_column, export=export)
+        run = LabellingRun(source, corpus, out, settings, route, text_column=text_column, export=export)
     task = run.task()
     if not (plan := task.plan()):
         return CostEstimate("label", {}, 0.0)
@@ -149,7 +149,7 @@ def estimate_labelling(
     return replace(estimate, method="label", rows=rows, blocked=blocked, sources=list(_sent_rows(run, keys)))
 
 
-def _sent_rows(run: Run, keys: set[str]) -> Iterator[dict[str, str]]:
+def _sent_rows(run: LabellingRun, keys: set[str]) -> Iterator[dict[str, str]]:
     for example in run.codebook.examples:
         yield {"id": example.row.id, "label": ", ".join(example.votes), "text": example.row.text}
     for row in run.rows():
@@ -162,7 +162,7 @@ def _example_rows(codebook: Codebook) -> list[Row]:
 
 
 def _result(
-    run: Run, task: LabelTask, counts: Counter[str], before: Spending, *, imported: bool
+    run: LabellingRun, task: LabelTask, counts: Counter[str], before: Spending, *, imported: bool
 ) -> Labelling:
     answered = pending = unasked = 0
     failed, held_back = Counter[str](), Counter[str]()

@@ -86,7 +86,7 @@ class Design:
 
 
 @dataclass(frozen=True)
-class Sample:
+class AuditSample:
     """The rows that were drawn, each with its weight and the number of its stratum."""
 
     rows: Ints
@@ -94,7 +94,7 @@ class Sample:
     stratum: Ints
 
 
-def draw(pool: Pool, design: Design, n: int, generator: np.random.Generator) -> Sample:
+def draw(pool: Pool, design: Design, n: int, generator: np.random.Generator) -> AuditSample:
     """Draw rows within the strata until `n` are neither copies of one another nor of a coded row.
 
     Copies are drawn like any row, since a frequent sentence is a large part of the pool. One of them, chosen
@@ -119,7 +119,7 @@ def draw(pool: Pool, design: Design, n: int, generator: np.random.Generator) -> 
     race = np.argsort(generator.exponential(size=len(rows)) / weight)
     kept = race[np.unique(family[race], return_index=True)[1]]
     totals = np.bincount(family, weight).astype(float)
-    return Sample(rows[kept], totals[family[kept]], stratum[rows[kept]])
+    return AuditSample(rows[kept], totals[family[kept]], stratum[rows[kept]])
 
 
 def _sampling_order(stratum: Ints, due: Floats, generator: np.random.Generator) -> Ints:

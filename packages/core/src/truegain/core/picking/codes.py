@@ -25,7 +25,7 @@ _SEPARATOR = r"[,;|\n]"
 
 
 @dataclass(frozen=True)
-class Copy:
+class SheetCopy:
     """One coder's copy of a sheet, and the picked row that each of its lines stands for."""
 
     table: FileTable
@@ -100,7 +100,7 @@ class Picked:
                 if self._by_reference.setdefault(name, (record, number))[0] is record:
                     self._by_text[match_key(text)].append((record, number))
 
-    def copies(self, path: Path) -> Iterator[Copy]:
+    def copies(self, path: Path) -> Iterator[SheetCopy]:
         """The copies in a file. A workbook may have a worksheet for each coder."""
         tables = [table for table in open_tables(path, Options()) if table.named(REFERENCE, TEXT)]
         if not tables:
@@ -109,7 +109,7 @@ class Picked:
                 "`corpus pick` wrote, with its first row as it was."
             )
         for table in tables:
-            yield Copy(table, list(self._lines(table)))
+            yield SheetCopy(table, list(self._lines(table)))
 
     def _lines(self, table: FileTable) -> Iterator[tuple[int, Place, dict[str, Any]]]:
         titles = [next(iter(table.named(title)), "") for title in (REFERENCE, TEXT)]

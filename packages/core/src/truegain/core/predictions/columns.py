@@ -23,7 +23,7 @@ _ANSWERS = ("prediction", "probabilities", "predicted_by", "model_split", "synth
 _ROWS_AT_ONCE = 100
 
 
-class Seen(Protocol):
+class ModelSplits(Protocol):
     """What a model met before it answered."""
 
     @property
@@ -48,7 +48,7 @@ class InputFile:
     has_split: bool = False
 
     @classmethod
-    def survey(cls, path: Path, options: Options, seen: Seen | None) -> "InputFile":
+    def survey(cls, path: Path, options: Options, seen: ModelSplits | None) -> "InputFile":
         titles, pairs = records_and_rows(path, options)
         source = cls(path, options, titles, synthetic_check=seen.synthetic_check if seen else None)
         has_text = False

@@ -30,7 +30,7 @@ _SAME_ANSWER = 0.1
 
 
 @dataclass(frozen=True)
-class Predicted:
+class PredictedRows:
     """The human rows of a corpus, as arrays over the gold rows' classes."""
 
     name: str
@@ -45,7 +45,7 @@ class Predicted:
     models: set[str]
 
     @classmethod
-    def read(cls, source: Corpus | Path, gold: Gold, by: Sequence[str]) -> "Predicted":
+    def read(cls, source: Corpus | Path, gold: Gold, by: Sequence[str]) -> "PredictedRows":
         name = source.name if isinstance(source, Corpus) else str(source)
         frames = (
             source.frame.iter_slices(_ROWS_AT_ONCE) if isinstance(source, Corpus) else iter_frames(source)

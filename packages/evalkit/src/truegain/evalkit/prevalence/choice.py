@@ -21,13 +21,13 @@ _FEWEST_MATCHED = 30
 
 
 @dataclass(frozen=True)
-class Choice:
+class MethodChoice:
     method: Method | None
     """None where the files contradict both."""
     reason: str
 
 
-def choose(files: Files, wanted: Method | None) -> Choice:
+def choose(files: Files, wanted: Method | None) -> MethodChoice:
     """PPI where the gold rows pass for a random sample of each group, else the correction, else none."""
     name = files.gold_name
     if wanted not in (None, "ppi", "correction"):
@@ -36,31 +36,31 @@ def choose(files: Files, wanted: Method | None) -> Choice:
         picked = f"The rows of {name} were picked for doubt or rarity, so they are unlike the corpus."
         if wanted:
             raise TruegainError(f"{picked} {AUDIT}")
-        return Choice(None, f"{picked} {AUDIT}")
+        return MethodChoice(None, f"{picked} {AUDIT}")
     if obstacle := _unmatched(files):
         if wanted == "ppi":
             raise TruegainError(
                 f"--method ppi needs gold rows from the corpus's groups, and {obstacle}. {AUDIT}"
             )
-        return Choice("correction", f"Prediction-powered inference is not possible, since {obstacle}.")
+        return MethodChoice("correction", f"Prediction-powered inference is not possible, since {obstacle}.")
 
     p_value, unlike = _against_ppi(files)
     weighted = all(row.sampling_weight for row in files.gold.rows)
     doubted, refuted = (_DESIGN_REFUTED, _DESIGN_REFUTED) if weighted else (_DOUBTED, _REFUTED)
     if wanted == "ppi":
-        return Choice("ppi", f"It was asked for{f', although {unlike}' * (p_value < doubted)}.")
+        return MethodChoice("ppi", f"It was asked for{f', although {unlike}' * (p_value < doubted)}.")
     if wanted is None and p_value >= doubted:
-        return Choice("ppi", "The model's answers on the gold rows are like those on the corpus.")
+        return MethodChoice("ppi", "The model's answers on the gold rows are like those on the corpus.")
     unequal = _against_correction(files)
     if wanted:
-        return Choice(wanted, f"It was asked for{f', although {unequal}' * bool(unequal)}.")
+        return MethodChoice(wanted, f"It was asked for{f', although {unequal}' * bool(unequal)}.")
     if not unequal:
-        return Choice("correction", f"Prediction-powered inference is not used, since {unlike}.")
+        return MethodChoice("correction", f"Prediction-powered inference is not used, since {unlike}.")
     if p_value >= refuted:
-        return Choice(
+        return MethodChoice(
             "ppi", f"The correction is not used, since {unequal}. Yet there is a weak sign that {unlike}."
         )
-    return Choice(None, f"Neither method holds: {unlike}, and {unequal}. {AUDIT}")
+    return MethodChoice(None, f"Neither method holds: {unlike}, and {unequal}. {AUDIT}")
 
 
 def _unmatched(files: Files) -> str:

@@ -18,7 +18,7 @@ from truegain.core.text.keys import match_key
 from truegain.evalkit.inputs.answers import Answers, all_probabilities
 from truegain.evalkit.inputs.gold import Gold
 from truegain.evalkit.inputs.grouping import Cells, Groups
-from truegain.evalkit.inputs.predicted import Predicted
+from truegain.evalkit.inputs.predicted import PredictedRows
 from truegain.evalkit.inputs.sampling import drawn_at_random, out_of_fold
 from truegain.evalkit.inputs.selection import select, synthetic_check
 from truegain.evalkit.stats.moments import crossed
@@ -30,7 +30,7 @@ _OWN_SAMPLE = 100
 
 @dataclass(frozen=True)
 class Files:
-    corpus: Predicted
+    corpus: PredictedRows
     gold: Gold
     gold_name: str
     tested: Answers
@@ -44,7 +44,7 @@ class Files:
 
     @classmethod
     def read(
-        cls, predictions: Corpus | Path | Predicted, gold: Corpus, by: Sequence[str], split: Split | None
+        cls, predictions: Corpus | Path | PredictedRows, gold: Corpus, by: Sequence[str], split: Split | None
     ) -> "Files":
         if synthetic_check(gold) == "failed":
             raise TruegainError(f"{gold.name} cannot show the model's errors. {FAILURE} {REMEDY}")
@@ -53,7 +53,11 @@ class Files:
             raise TruegainError(f"{gold.name} has only synthetic rows. Shares are those of human text.")
         gold = replace(gold, rows=rows, label_set=_with_unseen_classes(gold.label_set, rows))
         known = Gold.read(gold)
-        corpus = predictions if isinstance(predictions, Predicted) else Predicted.read(predictions, known, by)
+        corpus = (
+            predictions
+            if isinstance(predictions, PredictedRows)
+            else PredictedRows.read(predictions, known, by)
+        )
         tested = Answers.read(gold, multi_label=known.multi_label)
         corpus.require_same_model(known, tested, gold.name)
         cells = Cells(by, gold.name).add(gold.frame)

@@ -34,7 +34,7 @@ def failures_path(out: Path) -> Path:
     return out.with_name(f"{out.name}.failed.jsonl")
 
 
-class Run:
+class LabellingRun:
     """A file to label, its codebook and its journal. A run that cannot succeed is refused.
 
     The arguments are those of `label`. Rows in place of a file serve for an estimate, and cannot be written.

@@ -44,7 +44,7 @@ class ValidationGold:
 
 
 @dataclass(frozen=True)
-class Answers:
+class ModelAnswers:
     """What the record says of the answers of other models that are taught."""
 
     sources: list[str] = field(default_factory=list)
@@ -82,7 +82,7 @@ class TrainingData:
     """Training rows that were left out, by reason."""
     marks_matched: int
     """How many synthetic sentences were given other mentions, hashtags, links, emoji or placeholders."""
-    answers: Answers = field(default_factory=Answers)
+    answers: ModelAnswers = field(default_factory=ModelAnswers)
     test: list[Sentence] = field(default_factory=list)
     """For a refit alone: the test sentences, on which the model that made its choices is scored."""
 

@@ -34,7 +34,7 @@ from truegain.trainer.model import pretrained
 from truegain.trainer.model.devices import best_device
 from truegain.trainer.model.embeddings import Embedder, encoder_version, load_frozen
 from truegain.trainer.model.hardware import Hardware
-from truegain.trainer.model.linear import LinearHead, Vocabulary, vocabulary_of
+from truegain.trainer.model.linear import LinearHead, SpelledTokenizer, vocabulary_of
 from truegain.trainer.model.ngrams import Ngrams, count_ngrams
 from truegain.trainer.model.regression import Coefficients, Matrix, Regression
 from truegain.trainer.model.rule import calibration, log_loss
@@ -84,7 +84,7 @@ class _EncoderFiles:
     max_length: int
 
     @property
-    def vocabulary(self) -> Vocabulary:
+    def vocabulary(self) -> SpelledTokenizer:
         return vocabulary_of(self.tokenizer[TOKENIZER], self.max_length)
 
 
@@ -182,7 +182,7 @@ def train_head(
     return run
 
 
-def spelled_vocabulary(encoder: str, spelling: Spelling) -> Vocabulary:
+def spelled_vocabulary(encoder: str, spelling: Spelling) -> SpelledTokenizer:
     """What a head on this encoder reads the texts of a corpus with."""
     return _encoder_files(*encoder_version(encoder), spelling).vocabulary
 

@@ -29,7 +29,7 @@ _FORMAT = 1
 
 
 @dataclass(frozen=True)
-class Vocabulary:
+class SpelledTokenizer:
     """A tokenizer, with the letters of its tokens."""
 
     windows: Windows
@@ -37,10 +37,10 @@ class Vocabulary:
 
 
 @lru_cache(maxsize=2)
-def vocabulary_of(tokenizer_json: str, max_length: int) -> Vocabulary:
+def vocabulary_of(tokenizer_json: str, max_length: int) -> SpelledTokenizer:
     """It is kept, since a large tokenizer takes longer to load than a head takes to fit."""
     tokenizer = Tokenizer.from_str(tokenizer_json)
-    return Vocabulary(Windows(tokenizer, max_length), token_letters(tokenizer))
+    return SpelledTokenizer(Windows(tokenizer, max_length), token_letters(tokenizer))
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class LinearHead:
     """A `Runtime` of the classifier. It names its encoder, and holds none of the encoder's weights."""
 
     embedder: Embedder
-    vocabulary: Vocabulary
+    vocabulary: SpelledTokenizer
     orders: tuple[int, ...]
     ngrams: Ngrams
     coefficients: Coefficients
