@@ -240,3 +240,12 @@ def test_classes_may_look_like_numbers_gaps_or_lists(picked, run):
     save("a.xlsx", [line | {"label": cell} for line, cell in zip(lines, typed, strict=True)])
     run("add a.xlsx --out o.jsonl")
     assert [json.loads(line)["label"] for line in Path("o.jsonl").read_bytes().splitlines()] == classes
+
+
+def test_an_audit_names_the_model_whose_answers_it_was_drawn_from(picked, run):
+    rows = [row.replace(predicted_by="first", split="train", model_split="train") for row in pool_rows(500)]
+    save("a.csv", filled(picked(rows, "--for audit --n 80")))
+    run("add a.csv --out o.jsonl")
+    assert {(row.picked_from, row.predicted_by) for row in Corpus.load("o.jsonl").rows} == {
+        ("first", "first")
+    }

@@ -198,3 +198,12 @@ def test_the_command_goes_from_dates_to_a_figure_over_time(tmp_path):
     assert list(figure.drawing.axes[1].lines[0].get_ydata()) == pytest.approx(values(found)[:3, 1])
     assert render(figure.drawing, "svg")
     assert list(evalkit.share_figures(replace(found, by=["party"]))) == ["By group"]
+
+
+def test_an_audit_of_a_learned_pool_counts_until_a_model_has_learned_its_coding():
+    fields = {"picked": "audit", "sampling_weight": 1, "split": "train", "model_split": "train"}
+    audit = ALIKE.records(RANDOM, coded=True, picked_from="first", **fields)
+    found = shares(ALIKE, corpus([row | {"predicted_by": "first"} for row in audit], CLASSES), by=[])
+    assert (found.method, found.gold_rows) == ("ppi", len(audit))
+    with pytest.raises(TruegainError, match="no test rows that are new to the model"):
+        shares(ALIKE, corpus([row | {"predicted_by": "second"} for row in audit], CLASSES), by=[])

@@ -13,6 +13,8 @@ from tests.installs.environments import OURS, ROOT, pyproject, requirements
 PACKAGES = sorted(path.parent.name for path in ROOT.glob("packages/*/pyproject.toml"))
 # A part of another library, which decides its version.
 PART_OF = {"pydantic-core": "pydantic", "thinc": "spacy"}
+# Fonts, which are opened as resources and never imported.
+DATA = {"manimgx-fonts", "noto-cjk-sans-jp-regular"}
 
 
 @pytest.fixture(scope="module")
@@ -38,4 +40,4 @@ def test_no_library_is_missing_and_none_is_needless(package, distributions):
     own = {Requirement(line).name for lines in (project["dependencies"], *extras.values()) for line in lines}
 
     assert imported <= {requirement.name for requirement in requirements(ROOT, package, extras)}
-    assert {name for name in own if not name.startswith(OURS)} <= imported
+    assert {name for name in own if not name.startswith(OURS)} - DATA <= imported

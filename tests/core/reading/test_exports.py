@@ -233,3 +233,9 @@ def test_a_missing_code_is_pointed_at_and_then_casts_no_vote(command):
 
 def test_a_missing_code_does_not_hide_columns_of_ticks():
     assert targets(saved("a.csv", "text,fear,joy\nEins,1,0\nZwei,9,9"), missing=["9"]) == ["fear", None]
+
+
+def test_labels_with_a_repeated_id_are_not_joined_by_their_order():
+    texts = saved("t.csv", "id,text\n1,Eins\n2,Zwei\n3,Drei")
+    with pytest.raises(TruegainError, match=r'l.csv, line 4: this "ID" stands further up too'):
+        read(texts, labels_from=Path(saved("l.csv", "ID,label\n3,a\n1,b\n1,c")))

@@ -127,6 +127,8 @@ def pick(
     if len(rows) < n:
         notice(f"{pool.name} has only {len(rows):,} rows that are neither coded nor copies. All are picked.")
     frame = _without_design(source.frame[rows].drop(KEY, strict=False)).with_columns(marks)
+    if purpose == "audit" and frame["predicted_by"].count():
+        frame = frame.with_columns(picked_from="predicted_by")
 
     def means(probabilities: Floats) -> dict[str, float]:
         return dict(zip(source.classes, probabilities.mean(axis=0).tolist(), strict=True))

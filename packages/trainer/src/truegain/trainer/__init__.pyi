@@ -5,7 +5,6 @@ from .exporting import export as export
 from .folder.record import Training as Training
 from .loop.linear import LinearModel as LinearModel
 from .loop.steps import Collapsed as Collapsed
-from .loop.validation import merit as merit
 from .model.devices import on_device as on_device
 from .model.pretrained import encoder_width as encoder_width
 from .model.pretrained import require_encoder as require_encoder

@@ -16,6 +16,11 @@ def drawn_at_random(row: Row) -> bool:
     return not row.purposive and bool(row.picked or row.sampling_weight)
 
 
+def audits_its_model(row: Row) -> bool:
+    """Whether the row was drawn from this very model's answers, which therefore cannot know its coding."""
+    return row.picked == "audit" and getattr(row, "picked_from", "") == row.predicted_by
+
+
 def out_of_fold(row: Row) -> bool:
     """Whether the row was predicted by the one model of a cross-validation that did not learn it."""
     return row.model_split == "test" and getattr(row, "fold", None) not in (None, "")

@@ -19,7 +19,7 @@ from truegain.evalkit.inputs.answers import Answers, all_probabilities
 from truegain.evalkit.inputs.gold import Gold
 from truegain.evalkit.inputs.grouping import Cells, Groups
 from truegain.evalkit.inputs.predicted import PredictedRows
-from truegain.evalkit.inputs.sampling import drawn_at_random, out_of_fold
+from truegain.evalkit.inputs.sampling import audits_its_model, drawn_at_random, out_of_fold
 from truegain.evalkit.inputs.selection import select, synthetic_check
 from truegain.evalkit.stats.moments import crossed
 from truegain.evalkit.stats.samples import Outputs, Sample
@@ -128,7 +128,12 @@ def _gold_rows(gold: Corpus, split: Split | None) -> tuple[list[Row], list[str]]
     if labelled and all(row.purposive for row in labelled):
         # These yield no share, but they name the classes.
         return labelled, []
-    unmet = (r for r in labelled if {r.split, r.model_split} <= {"test", None} or out_of_fold(r))
+    # A model may have learned another model's answers to the very texts that are audited.
+    unmet = (
+        row
+        for row in labelled
+        if {row.split, row.model_split} <= {"test", None} or out_of_fold(row) or audits_its_model(row)
+    )
     drawn = [] if split else list(filter(drawn_at_random, unmet))
     others = sum(not row.purposive for row in labelled) - len(drawn)
     if len(drawn) >= _OWN_SAMPLE or (drawn and not others):

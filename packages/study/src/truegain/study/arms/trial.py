@@ -48,6 +48,10 @@ class Trial:
         return cls(len(control.rows), len(answered), difference, failure)
 
     @property
+    def beats_the_control(self) -> bool:
+        return not self.failure and self.difference is not None and self.difference.better == "augmented"
+
+    @property
     def summary(self) -> str:
         if (found := self.difference) is None:
             return f"The LLM answered only {self.answered:,} of the {self.rows:,} validation rows."

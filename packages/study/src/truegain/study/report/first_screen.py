@@ -62,6 +62,8 @@ def advice(results: Evaluation, findings: Sequence[Finding]) -> str:
         source = f"{_capital(_rows(best))} are the source to use."
     elif any(each.decisive.effect.provisional for each in effects) and not results.all_failed:
         source = "For a verdict on the rows, run the study again with --seeds 3; what is finished is kept."
+    elif results.pool and results.pool.trial and results.pool.trial.beats_the_control:
+        source = "No source of rows has shown a gain. The LLM beats the control, so more of its labels may."
     else:
         source = "No source of rows has shown a gain, so this study is no reason to pay for more."
     if results.settings.quick:

@@ -29,6 +29,9 @@ def with_labels(texts: FileTable, path: Path, options: Options) -> tuple[FileTab
         given = read_field(labels, right, "id", Source([key]))
         if (strangers := right.filter(~given.is_in(wanted.implode()))).height:
             raise labels.error(strangers[LINE][0], f'no row of {texts.path} has this "{key}"')
+    elif key := next((c for c in shared if not _same_cells(left[texts.column(c)], right[c])), None):
+        repeat = right.filter(~pl.col(key).is_first_distinct())[LINE][0]
+        raise labels.error(repeat, f'this "{key}" stands further up too. Give each text one row of labels')
     else:
         wanted, given = _places(texts, left, labels, right)
     places = wanted.replace_strict(given, range(len(given)), default=None, return_dtype=pl.Int64)
@@ -37,6 +40,10 @@ def with_labels(texts: FileTable, path: Path, options: Options) -> tuple[FileTab
     if added.width == 1 and not options.label_columns:
         options = replace(options, label_columns=added.columns)
     return replace(texts, columns=joined.drop(LINE).columns, batches=lambda: [joined]), options
+
+
+def _same_cells(one: pl.Series, other: pl.Series) -> bool:
+    return list(map(str, one)) == list(map(str, other))
 
 
 def _places(texts: FileTable, left: pl.DataFrame, labels: FileTable, right: pl.DataFrame) -> list[pl.Series]:
