@@ -14,6 +14,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from multiprocessing import get_context
 from typing import Any
 
 import numpy as np
@@ -283,7 +284,9 @@ def main() -> None:
     parser.add_argument("--trials", type=int, default=1_000)
     parser.add_argument("--only", default="", help='Run the lines whose name matches this, such as "shares".')
     arguments = parser.parse_args()
-    with ProcessPoolExecutor(initializer=gc.set_threshold, initargs=(100_000,)) as pool:
+    with ProcessPoolExecutor(
+        None, get_context("spawn"), initializer=gc.set_threshold, initargs=(100_000,)
+    ) as pool:
         for line in lines(pool, arguments.trials, arguments.only):
             print(line, flush=True)
 

@@ -15,6 +15,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 TABLE_1 = [1056, 3168, 3337, 3542, 4275, 5434, 7763, 29357, 62285]
@@ -105,7 +106,7 @@ def main() -> None:
     for rows in options.rows:
         kinds = [kind for kind in options.kinds if kind != "xlsx" or rows <= EXCEL_ROWS]
         with tempfile.TemporaryDirectory() as name:
-            with ProcessPoolExecutor(1) as writer:
+            with ProcessPoolExecutor(1, get_context("spawn")) as writer:
                 writer.submit(write_files, Path(name), options.texts, rows, kinds).result()
             for line in time_readers(Path(name), rows, kinds, options.readers):
                 print(line, flush=True)

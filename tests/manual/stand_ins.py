@@ -117,6 +117,10 @@ def _table(rows, header, path, sheet="Sheet"):
     book.save(path)
 
 
+def _text(content):
+    return lambda path: path.write_text(content, encoding="utf-8")
+
+
 def _pool(path):
     with path.open("w", encoding="utf-8", newline="") as file:
         rows = enumerate(Corpus.load(SAMPLE).rows[600:1100])
@@ -151,6 +155,10 @@ FILES = {
     "letters.xlsx": partial(_table, _letters, ["Text", "Category"]),
     "new-letters.csv": partial(_table, _letters, ["Text"]),
     "pool.csv": _pool,
+    "articles.csv": _text("joy;'Endlich; es ist Sommer.'\nfear;'Mir graut vor dem Winter.'\n"),
+    "tweets.tsv": _text('text\tlabel\n"Endlich Sommer\tjoy\nMir graut."\tfear\n'),
+    "train_text.txt": _text("Endlich ist Sommer.\nMir graut vor dem Winter.\n"),
+    "train_labels.txt": _text("joy\nfear\n"),
     **dict.fromkeys(["anna.xlsx", "ben.xlsx"], partial(_coded_copy, "round1.xlsx")),
     "audit-coded.xlsx": partial(_coded_copy, "audit.xlsx"),
     "model": _model,

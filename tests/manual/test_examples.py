@@ -49,7 +49,8 @@ def examples(page):
             yield language, text
         elif language == "sh":
             for line in text.replace("\\\n", " ").splitlines():
-                yield language, re.sub(r"\s+# .*", "", line)
+                # A comment that asks for a key stays, so that the stand-in's is supplied.
+                yield language, re.sub(r"\s+# (?!.*OPENAI_API_KEY).*", "", line)
 
 
 def outdated(released, today):

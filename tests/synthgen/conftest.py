@@ -1,3 +1,7 @@
+import multiprocessing
+import os
+import sys
+
 import pytest
 
 from tests.synthgen.loopback import Loopback
@@ -32,3 +36,12 @@ def run(corpus, out, server):
         return generate(corpus, wanted, out, settings=Settings(base_url=server.url, **settings))
 
     return call
+
+
+@pytest.fixture
+def forkserver(monkeypatch):
+    """Starts processes quickly. A plain fork would hang, since polars's threads do not survive one."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["pytest", "tests.synthgen.preloaded"])
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join(sys.path))
+    return context

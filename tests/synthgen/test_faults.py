@@ -1,7 +1,6 @@
 """A whole run against a server that misbehaves, and a run that is killed again and again."""
 
 import json
-import multiprocessing
 import random
 import sys
 import time
@@ -92,17 +91,14 @@ def test_a_misbehaving_server_yields_exactly_the_rows_asked_for(sample, server, 
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="It forks, to spare twenty start-ups.")
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_twenty_kills_cost_only_the_requests_in_flight(corpus, server, out, tmp_path):
+def test_twenty_kills_cost_only_the_requests_in_flight(corpus, server, out, forkserver):
     settings = Settings(base_url=server.url, concurrency=4, per_request=5)
-    generate(corpus, {"fear": 1}, tmp_path / "warm-up.jsonl", settings=settings)
-    server.requests.clear()
     server.latency, rng = 0.01, random.Random(0)
     for _ in range(20):
-        child = multiprocessing.get_context("fork").Process(
+        child = forkserver.Process(
             target=generate, args=(corpus, {"fear": 1000}, out), kwargs={"settings": settings}
         )
-        due = len(server.requests) + rng.randrange(8)
+        due = len(server.requests) + 1 + rng.randrange(7)
         child.start()
         while len(server.requests) < due and child.is_alive():
             time.sleep(0.001)

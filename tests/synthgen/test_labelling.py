@@ -1,6 +1,5 @@
 import csv
 import json
-import multiprocessing
 import os
 import random
 import sys
@@ -170,16 +169,13 @@ class Faults:
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="It forks, to spare twenty start-ups.")
-def test_faults_and_twenty_kills_leave_every_row_its_own_answer(corpus, pool, server, out, monkeypatch):
+def test_faults_and_twenty_kills_leave_every_row_its_own_answer(corpus, pool, server, out, forkserver):
     source = pool(1000)
     settings = Settings(base_url=server.url, concurrency=4, per_request=16, examples=9)
     server.respond, server.latency, rng = (faults := Faults()), 0.01, random.Random(0)
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["pytest", "tests.synthgen.preloaded"])
-    monkeypatch.setenv("PYTHONPATH", os.pathsep.join(sys.path))
     small = Corpus(corpus.rows[:60], corpus.label_set.model_copy(update={"language": "de"}))
     for _ in range(20):
-        child = context.Process(target=label, args=(source, small, out), kwargs={"settings": settings})
+        child = forkserver.Process(target=label, args=(source, small, out), kwargs={"settings": settings})
         due = len(server.requests) + 1 + rng.randrange(5)
         child.start()
         while len(server.requests) < due and child.is_alive():
