@@ -35,7 +35,8 @@ def older():
 def test_it_trains_and_exports(older, quick):
     assert pretrained.load_tokenizer(older).encode("Angst") == [2, VOCABULARY.index("Angst"), 3]
     trainer.train(easy(), "m", settings=replace(quick, encoder=older, steps=80))
-    assert Classifier.load("m").predict(["Wir haben Angst."])[0].label == "angst"
+    answers = Classifier.load("m").predict([row.text for row in easy_rows()])
+    assert [answer.label for answer in answers] == [row.label for row in easy_rows()]
 
 
 def test_it_proposes_words(older):
