@@ -239,3 +239,7 @@ def test_labels_with_a_repeated_id_are_not_joined_by_their_order():
     texts = saved("t.csv", "id,text\n1,Eins\n2,Zwei\n3,Drei")
     with pytest.raises(TruegainError, match=r'l.csv, line 4: this "ID" stands further up too'):
         read(texts, labels_from=Path(saved("l.csv", "ID,label\n3,a\n1,b\n1,c")))
+
+
+def test_a_label_in_full_width_letters_is_the_same_class():
+    assert targets(saved("a.csv", "text,label\nEins,Bahn\nZwei,Bahn\nDrei,Ｂａｈｎ")) == ["Bahn"] * 3

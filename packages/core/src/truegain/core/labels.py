@@ -17,9 +17,13 @@ from truegain.core.text.keys import canonical
 MAX_LABELS = 1000
 
 
+# Full-width letters, as a Chinese or Japanese keyboard types them, and the underscore.
+_PLAIN = {0xFEE0 + code: code for code in range(0x21, 0x7F)} | {ord("_"): ord(" ")}
+
+
 def label_key(name: str) -> str:
     """What spellings of one label share: "No_Emotion " and "no emotion" have the same key."""
-    return " ".join(canonical(name).casefold().replace("_", " ").split())
+    return " ".join(canonical(name).casefold().translate(_PLAIN).split())
 
 
 class LabelDefinition(BaseModel):
