@@ -3,13 +3,13 @@
 import json
 import random
 import sys
-import time
 from collections import Counter
 
 import pytest
 from rapidfuzz import process
 from rapidfuzz.distance import Indel
 
+from tests.synthgen.kills import kill_midway
 from tests.synthgen.loopback import Response, listing
 from truegain.core.text.keys import match_key
 from truegain.synthgen import Settings, generate
@@ -98,14 +98,7 @@ def test_twenty_kills_cost_only_the_requests_in_flight(corpus, server, out, fork
         child = forkserver.Process(
             target=generate, args=(corpus, {"fear": 1000}, out), kwargs={"settings": settings}
         )
-        due = len(server.requests) + 1 + rng.randrange(7)
-        child.start()
-        while len(server.requests) < due and child.is_alive():
-            time.sleep(0.001)
-        time.sleep(rng.uniform(0, 0.03))
-        child.kill()
-        child.join()
-        assert child.exitcode == -9
+        kill_midway(child, server, requests=1 + rng.randrange(7), seconds=rng.uniform(0, 0.03))
     result = generate(corpus, {"fear": 1000}, out, settings=settings)
 
     assert len(set(texts_of(out))) == len(result.rows) == 1000

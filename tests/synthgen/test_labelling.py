@@ -3,13 +3,13 @@ import json
 import os
 import random
 import sys
-import time
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
 from benchmarks.replay_server import Replay, asked, serve
+from tests.synthgen.kills import kill_midway
 from tests.synthgen.loopback import Response, german
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
@@ -176,14 +176,7 @@ def test_faults_and_twenty_kills_leave_every_row_its_own_answer(corpus, pool, se
     small = Corpus(corpus.rows[:60], corpus.label_set.model_copy(update={"language": "de"}))
     for _ in range(20):
         child = forkserver.Process(target=label, args=(source, small, out), kwargs={"settings": settings})
-        due = len(server.requests) + 1 + rng.randrange(5)
-        child.start()
-        while len(server.requests) < due and child.is_alive():
-            time.sleep(0.001)
-        time.sleep(rng.uniform(0, 0.015))
-        child.kill()
-        child.join()
-        assert child.exitcode == -9
+        kill_midway(child, server, requests=1 + rng.randrange(5), seconds=rng.uniform(0, 0.015))
     result = label(source, small, out, settings=settings)
 
     assert len(faults.served) == 7
