@@ -15,6 +15,7 @@ from truegain.core.scores import Floats
 from truegain.trainer.data.batches import micro_batches
 from truegain.trainer.data.tokens import Indices, Tokens
 from truegain.trainer.model.hardware import Hardware, out_of_memory
+from truegain.trainer.model.layers import Layer
 from truegain.trainer.model.pretrained import is_bert
 from truegain.trainer.model.rule import Rule
 
@@ -22,7 +23,6 @@ T = TypeVar("T")
 
 _RAREST = 1e-9
 _CACHE_BYTES = 1.5e9
-_MASKED = -1e30
 
 
 class Network:
@@ -42,7 +42,10 @@ class Network:
         else:
             fixed = [module for module in model.modules() if isinstance(module, nn.Embedding)]
         nn.ModuleList(fixed).requires_grad_(False)
-        self._frozen = frozen
+        self._frozen, self._dtype = frozen, torch.bfloat16 if hardware.bf16 else torch.float32
+        own = is_bert(model.config) and hardware.device.type == "cpu" and not hardware.fp16
+        layers = model.base_model.encoder.layer if own else []
+        self._layers = [Layer(layer, self._dtype, top=layer is layers[-1]) for layer in layers]
         self._cache: tuple[Tokens, Tensor] | None = None
 
     @torch.no_grad()
@@ -55,34 +58,36 @@ class Network:
 
     def features(self, tokens: Tokens, batch: Indices) -> Tensor:
         """What the last layer reads of these windows."""
-        model = self.model
-        with self.hardware.autocast():
-            if self._cache and self._cache[0] is tokens:
-                places, mask = map(torch.from_numpy, tokens.places(batch))
-                hidden = _through(
-                    model.base_model.encoder.layer[self._frozen :], self._cache[1][places], mask
-                )
-                pooler = model.base_model.pooler or model.classifier
-                return torch.tanh(pooler.dense(hidden[:, 0])).float()
+        model, layers = self.model, self._layers
+        if not layers:
             ids, mask = self._inputs(tokens, batch)
-            features: Tensor = model(input_ids=ids, attention_mask=mask.long()).logits
+            with self.hardware.autocast():
+                features: Tensor = model(input_ids=ids, attention_mask=mask.long()).logits
             return features.float()
+        if self._cache and self._cache[0] is tokens:
+            places, mask = map(torch.from_numpy, tokens.places(batch))
+            hidden = self._cache[1][places].float()
+        else:
+            hidden, mask = self._through_frozen(tokens, batch)
+        pooler = model.base_model.pooler or model.classifier
+        return torch.tanh(pooler.dense(_through(layers[self._frozen :], hidden, mask)[:, 0]))
+
+    def _through_frozen(self, tokens: Tokens, batch: Indices) -> tuple[Tensor, Tensor]:
+        ids, mask = self._inputs(tokens, batch)
+        embedded = self.model.base_model.embeddings(input_ids=ids)
+        return _through(self._layers[: self._frozen], embedded, mask), mask
 
     @torch.no_grad()
     def cache_frozen_layers(self, tokens: Tokens) -> None:
         """Keep the frozen layers' output for these tokens, on one CPU and if memory allows."""
-        base, hardware = self.model.base_model, self.hardware
-        shape = (len(tokens.ids), base.config.hidden_size)
-        dtype = torch.bfloat16 if hardware.bf16 else torch.float32
+        shape, dtype = (len(tokens.ids), self.model.config.hidden_size), self._dtype
         fits = shape[0] * shape[1] * dtype.itemsize <= _CACHE_BYTES
-        if not (self._frozen and hardware.device.type == "cpu" and hardware.processes == 1 and fits):
+        if not (self._frozen and self._layers and self.hardware.processes == 1 and fits):
             return
         cache = torch.empty(shape, dtype=dtype)
         distinct = np.unique(tokens.starts, return_index=True)[1]
         for part in micro_batches(distinct, tokens.lengths, self.max_tokens):
-            ids, mask = self._inputs(tokens, part)
-            with hardware.autocast():
-                hidden = _through(base.encoder.layer[: self._frozen], base.embeddings(input_ids=ids), mask)
+            hidden, mask = self._through_frozen(tokens, part)
             cache[torch.from_numpy(tokens.places(part)[0])[mask]] = hidden[mask].to(dtype)
         self._cache = (tokens, cache)
 
@@ -123,7 +128,7 @@ class Network:
     @torch.no_grad()
     def assemble(self, rule: Rule) -> Any:
         """The whole model again, with the rule folded in, so that its logits are decision scores."""
-        self._cache = None
+        self._cache, self._layers = None, []
         self.model.set_submodule(self._last_name, self.last)
         self.last.weight *= rule.scale
         shift = torch.tensor(rule.bias + rule.offsets, dtype=torch.float32, device=self.hardware.device)
@@ -131,11 +136,9 @@ class Network:
         return self.model
 
 
-def _through(layers: Sequence[nn.Module], hidden: Tensor, mask: Tensor) -> Tensor:
-    """The hidden states after these layers of a BERT."""
-    hidden, penalty = hidden.float(), (~mask * _MASKED)[:, None, None, :]
+def _through(layers: Sequence[Layer], hidden: Tensor, mask: Tensor) -> Tensor:
     for layer in layers:
-        hidden = layer(hidden, penalty)
+        hidden = layer(hidden, mask)
     return hidden
 
 
