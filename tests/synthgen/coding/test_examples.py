@@ -7,7 +7,7 @@ from tests.synthgen.loopback import german
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
-from truegain.synthgen import Settings, label_examples
+from truegain.synthgen import Settings, estimate, label_examples
 
 
 def test_examples_are_fixed_training_rows_of_every_class(corpus):
@@ -18,6 +18,15 @@ def test_examples_are_fixed_training_rows_of_every_class(corpus):
     backwards = Corpus.of([row.replace() for row in reversed(corpus.rows)])
     assert [row.id for row in label_examples(backwards)] == [row.id for row in examples]
     assert label_examples(corpus, settings=Settings(seed=1)) != examples
+
+
+def test_few_examples_leave_three_quarters_of_each_class_unshown_by_labelling_and_writing(corpus):
+    settings = Settings(method="few-shot", few_examples=True, base_url="http://127.0.0.1:9/v1")
+    sizes = Counter(row.label for row in corpus.split().training)
+    written_from = estimate(corpus, dict.fromkeys(sizes, 5), "out.jsonl", settings=settings).sources
+    shown = {(row.id, row.label) for row in label_examples(corpus, settings=settings)}
+    shown = Counter(label for _, label in shown | {(row["id"], row["label"]) for row in written_from})
+    assert all(3 <= shown[label] < size / 4 + 1 for label, size in sizes.items())
 
 
 def test_rows_that_leak_are_barred_or_are_not_human_are_no_examples():

@@ -125,6 +125,31 @@ def keep_splits(rows: Sequence[Row], earlier: Iterable[Row]) -> list[Row]:
     ]
 
 
+def deal_folds(frame: pl.DataFrame, folds: int, kept: pl.Series, *, seed: int = 0) -> list[pl.Series]:
+    """A split of the human rows for each fold of a cross-validation, by the units and strata of any split.
+
+    No row is tested twice. A unit with a row that is `kept` or purposive always trains.
+    """
+    frame = keyed(frame)
+    names, usual = units(frame), frame.select(~PURPOSIVE).to_series()
+    is_barred = names.is_in(names.filter(kept | ~usual).implode()).filter(usual)
+    members, strata = _strata(frame.filter(usual), names.filter(usual), seed)
+    sizes, barred = members.list.len().to_numpy(), is_barred.gather(members.list.first()).to_numpy()
+    chosen, random = np.full((folds, len(members)), SPLITS.index("train")), np.random.default_rng(seed)
+    for whole in strata:
+        if not (held_out_size(len(whole)) and (free := [unit for unit in whole if not barred[unit]])):
+            continue
+        # The units stand on a circle. Each fold tests one arc of it, and validates on the rows that follow.
+        places = (sizes[free].cumsum() - sizes[free] / 2) / sizes[free].sum() + random.random()
+        behind = (places * folds - np.arange(folds)[:, None]) % folds
+        width = min(HELD_OUT_SHARE * folds * sizes[whole].sum() / sizes[free].sum(), (folds - 1) / 2)
+        held = [SPLITS.index("test"), SPLITS.index("validation")]
+        chosen[:, free] = np.select([behind < 1, behind < 1 + width], held, SPLITS.index("train"))
+    by_row = np.empty((folds, usual.sum()), np.intp)
+    by_row[:, members.explode(empty_as_null=False)] = chosen.repeat(sizes, axis=1)
+    return [spread(pl.Series(SPLITS).gather(each), usual).fill_null("train") for each in by_row]
+
+
 def _draw(frame: pl.DataFrame, names: pl.Series, wanted: set[str], seed: int) -> pl.Series:
     """A split for each row, by the name of its unit. `wanted` are the held-out splits to fill.
 
@@ -133,6 +158,24 @@ def _draw(frame: pl.DataFrame, names: pl.Series, wanted: set[str], seed: int) ->
     usual = frame.select(~PURPOSIVE).to_series()
     is_barred = names.is_in(names.filter(~usual).implode())
     frame, names = frame.filter(usual), names.filter(usual)
+    members, strata = _strata(frame, names, seed)
+    chosen = np.full(len(members), SPLITS.index("train"))
+    barred = is_barred.filter(usual).gather(members.list.first()).to_numpy()
+    for whole in strata:
+        stratum = [unit for unit in whole if not barred[unit]]
+        size = min(held_out_size(len(whole)), len(stratum) // max(1, len(wanted)))
+        # Opposite ends, so that an edit moves rows to and from training only.
+        if "test" in wanted:
+            chosen[stratum[:size]] = SPLITS.index("test")
+        if "validation" in wanted:
+            chosen[stratum[len(stratum) - size :]] = SPLITS.index("validation")
+    by_row = np.empty(len(frame), np.intp)
+    by_row[members.explode(empty_as_null=False)] = chosen.repeat(members.list.len())
+    return spread(pl.Series(SPLITS).gather(by_row), usual).fill_null("train")
+
+
+def _strata(frame: pl.DataFrame, names: pl.Series, seed: int) -> tuple[pl.Series, list[list[int]]]:
+    """The row numbers of each unit, and for each stratum the units that may be held out, shuffled."""
     members, frequency = members_by(frame, names), label_counts(frame)
     grouped = frame.with_columns(group=pl.when(GROUP.is_not_null()).then(pl.lit("any")))
     kinds, places = distinct_members(grouped, members, [*TARGET, "group"])
@@ -147,20 +190,7 @@ def _draw(frame: pl.DataFrame, names: pl.Series, wanted: set[str], seed: int) ->
         # A family that alone would overfill a held-out split has to train.
         if unit not in outgrown:
             strata[labels[unit]].append(unit)
-
-    chosen = np.full(len(members), SPLITS.index("train"))
-    barred = is_barred.filter(usual).gather(members.list.first()).to_numpy()
-    for whole in strata.values():
-        stratum = [unit for unit in whole if not barred[unit]]
-        size = min(held_out_size(len(whole)), len(stratum) // max(1, len(wanted)))
-        # Opposite ends, so that an edit moves rows to and from training only.
-        if "test" in wanted:
-            chosen[stratum[:size]] = SPLITS.index("test")
-        if "validation" in wanted:
-            chosen[stratum[len(stratum) - size :]] = SPLITS.index("validation")
-    by_row = np.empty(len(frame), np.intp)
-    by_row[members.explode(empty_as_null=False)] = chosen.repeat(members.list.len())
-    return spread(pl.Series(SPLITS).gather(by_row), usual).fill_null("train")
+    return members, list(strata.values())
 
 
 def _is_family(unit: pl.DataFrame) -> bool:

@@ -40,6 +40,8 @@ class Settings:
     """Sentences to ask for at once. None is 20 to 40 for the diverse recipe, 3 for a rewrite, 80 to label."""
     examples: int | None = None
     """Coded rows in a labelling prompt. None is 100, or fewer long ones, and at least one for each class."""
+    few_examples: bool = False
+    """Show at most a quarter of each class's training rows, so that cross-validation can test the others."""
     templates: Path | None = None
     """A folder of prompt templates that replace the built-in ones of the same name."""
     pivots: tuple[str, ...] = ("en", "fr", "es", "pl")

@@ -15,6 +15,7 @@ from truegain.core.text.near_copies import CopyIndex
 from truegain.core.votes import Sentence, pool
 from truegain.synthgen.coding.texts import addresses_a_model, as_shown
 from truegain.synthgen.filters.screen import Screen
+from truegain.synthgen.filters.sources import few_of
 from truegain.synthgen.settings import Settings
 from truegain.synthgen.text.tokens import likely_tokens
 
@@ -30,6 +31,8 @@ def choose_examples(corpus: Corpus, screen: Screen, settings: Settings) -> list[
     how frequent each class is and how often coders disagree.
     """
     sentences = pool(row for row in corpus.human if row.split == "train" and row.weight and row.text.strip())
+    if settings.few_examples:
+        sentences = _few(sentences)
     sentences.sort(key=lambda sentence: seeded_rank(sentence.key, settings.seed))
 
     @cache
@@ -63,6 +66,14 @@ def choose_examples(corpus: Corpus, screen: Screen, settings: Settings) -> list[
 def excerpt(text: str) -> str:
     """As much of an example as a prompt shows."""
     return text if len(text) <= _SHOWN_CHARACTERS else f"{text[:_SHOWN_CHARACTERS]} [...]"
+
+
+def _few(sentences: Sequence[Sentence]) -> list[Sentence]:
+    classes = defaultdict(list)
+    for sentence in sentences:
+        classes[sentence.label].append(sentence.row)
+    allowed = {row.id for rows in classes.values() for row in few_of(rows)}
+    return [sentence for sentence in sentences if sentence.row.id in allowed]
 
 
 def _count(sentences: Sequence[Sentence], corpus: Corpus) -> int:

@@ -1,15 +1,17 @@
 """The part of a corpus that may be shown to a model or rewritten: its human training rows."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cache
 
 from truegain.core.contract import Provenance, Row
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.runtime.console import notice
 from truegain.core.splits import seeded_rank
-from truegain.core.text.keys import canonical
+from truegain.core.text.keys import canonical, match_key
 from truegain.core.votes import pool
 from truegain.synthgen.filters.screen import Objection, Screen
 from truegain.synthgen.settings import DEFAULTS, Settings
@@ -17,6 +19,14 @@ from truegain.synthgen.text.plurals import counted
 
 MAX_SOURCE_LENGTH = 2_000
 _ENOUGH_TO_VARY = 20
+_FEW_SHARE = 0.25
+_FEW_EXAMPLES = 15
+
+
+def few_of(rows: Sequence[Row]) -> list[Row]:
+    """The rows of one class that `few_examples` allows: at random, but of as few groups as will do."""
+    ranked = sorted(rows, key=lambda row: seeded_rank(row.group or match_key(row.text), 0))
+    return ranked[: math.ceil(_FEW_SHARE * len(rows))]
 
 
 class SourceRows:
@@ -41,6 +51,8 @@ class SourceRows:
         """For each label, one row of each training sentence that has it. Ties are left out."""
         self._sources: dict[str, list[Row]] = {}
         self._held_back: dict[str, int] = {}
+        self._few_only = settings.few_examples and settings.method == "few-shot"
+        self._few = cache(lambda label: few_of(self._fit(label))[:_FEW_EXAMPLES])
         sentences = pool(row for row in corpus.human if row.split == "train")
         for sentence in sorted(sentences, key=lambda sentence: seeded_rank(sentence.key, 0)):
             if sentence.key not in self.guard.keys:
@@ -48,6 +60,10 @@ class SourceRows:
                     self.training[label].append(sentence.row)
 
     def of(self, label: str) -> list[Row]:
+        """The rows of a label that may be shown or rewritten."""
+        return self._few(label) if self._few_only else self._fit(label)
+
+    def _fit(self, label: str) -> list[Row]:
         """A label's training rows, but none that is very long, leaks a held-out row or fails the screen."""
         if label not in self._sources:
             training = self.training.get(label, [])
@@ -63,7 +79,7 @@ class SourceRows:
         for label in labels:
             description = self.corpus.label_set.resolve(label, place=self.corpus.name).description
             self.screen.require_class(label, description)
-            found, held_back = len(self.of(label)), self._held_back[label]
+            found, held_back = len(self._fit(label)), self._held_back[label]
             if held_back:
                 notice(
                     f'Held back {counted(held_back, "training row")} of "{label}": barred, or with words for '
