@@ -48,6 +48,8 @@ class World:
     """The runs of the baseline and of the augmented model."""
     luck: tuple[float, float] = (0, 0)
     """On each side, how much a run's skill varies with its seed, overall and at each class."""
+    folds: int = 1
+    """A run is a cross-validation, and each of its folds has a seed of its own."""
     copies: int = 1
     multi: bool = False
     probabilities: bool = False
@@ -66,7 +68,10 @@ class World:
         for augmented in np.repeat([0, 1], self.seeds):
             skill = 1.7 + ease + augmented * (luck + self.gain * (np.arange(len(NAMES)) < 6))
             if spread := self.luck[augmented]:
-                skill = skill + spread * (random.normal(0, 0.08) + random.normal(0, 0.15, len(NAMES)))
+                by_fold = random.normal(0, 0.08, (self.folds, 1)) + random.normal(
+                    0, 0.15, (self.folds, len(NAMES))
+                )
+                skill = skill + spread * by_fold[np.arange(self.rows) // self.group_size % self.folds]
             runs.append(gold * skill + shared + random.normal(0, 0.45, shape))
         return gold, runs
 
@@ -82,6 +87,9 @@ class World:
             row(i, i % self.rows, self.group_size, self.multi, *codes)
             for i, codes in enumerate(zip(labels, said, strict=True))
         ]
+        if self.folds > 1:
+            folds = (np.arange(len(rows)) % self.rows // self.group_size % self.folds).tolist()
+            rows = [each.replace(fold=k, model_split="test") for each, k in zip(rows, folds, strict=True)]
         if self.probabilities:
             given = softmax(1.5 * logits, axis=1).tolist() * self.copies
             rows = [
@@ -220,6 +228,9 @@ EFFECTS = {
     "45 groups of 25": World(rows=1_125, group_size=25),
     "three seeds a side": World(seeds=(3, 3), luck=(1, 1)),
     "several labels": World(multi=True),
+    **{f"five folds, luck {n}": World(rows=1_500, folds=5, luck=(n, n)) for n in (0, 1, 3, 6)},
+    "five folds, luck 3, no effect": World(rows=1_500, gain=0, folds=5, luck=(3, 3)),
+    "two folds, luck 3": World(rows=1_500, folds=2, luck=(3, 3)),
 }
 # No effect, and seeds that matter: on both sides alike, much, or on the side with fewer runs.
 NO_EFFECT = {

@@ -21,6 +21,7 @@ from truegain import evalkit
 from truegain.core.corpus import Corpus
 from truegain.core.project import SAMPLE
 from truegain.core.scores import f1
+from truegain.evalkit.inputs.gold import _ties
 
 CLASSES = len(NAMES)
 
@@ -80,14 +81,16 @@ def main() -> None:
         ]
     labels = gold.argmax(axis=1), runs[0].argmax(axis=1), runs[1].argmax(axis=1)
 
-    def ours() -> Any:
-        # A copy of a corpus has nothing cached.
+    def ours(*, again: bool = False) -> Any:
+        if not again:
+            _ties.cache_clear()
         baseline, augmented = map(replace, corpora)
         return evalkit.effect([baseline], [augmented], resamples=resamples).macro.true_interval
 
     looped, interval = timed(lambda: loop(*labels, arguments.loop), 1)
     results = {
         "evalkit.effect": timed(ours, 5),
+        "the same rows again": timed(lambda: ours(again=True), 5),
         "scipy.stats.bootstrap": timed(lambda: with_scipy(*labels, resamples), 3),
         f"scikit-learn, scaled from {arguments.loop:,}": (looped * resamples / arguments.loop, interval),
     }

@@ -87,7 +87,64 @@ def test_rows_needed_is_the_sample_size_of_a_paired_test():
     assert found.macro.rows_needed == pytest.approx(
         variance * (stats.norm.ppf([0.975, 0.8]).sum() / gain) ** 2, rel=0.15
     )
-    assert f"{found.macro.rows_needed:,} test rows" in found.summary
+    detectable = stats.norm.ppf([0.975, 0.8]).sum() * (variance / 400) ** 0.5
+    assert found.macro.detectable == pytest.approx(detectable, rel=0.08)
+    assert f"four times in five is {found.macro.detectable:.3f}" in found.summary
+
+
+def in_folds(records, **fields):
+    """Each fold has 40 consecutive rows of both classes."""
+    marks = ({"fold": i % 200 // 40, "model_split": "test", **fields} for i in range(len(records)))
+    return [record | mark for record, mark in zip(records, marks, strict=True)]
+
+
+def right_in_each_fold(*rights):
+    folds = [model(right, rows=40) for right in rights]
+    return in_folds([record for half in (0, 40) for fold in folds for record in fold[half : half + 40]])
+
+
+def test_one_cross_validation_gets_a_verdict_unless_the_gain_is_one_folds_luck():
+    baseline = right_in_each_fold(20, 20, 20, 20, 20)
+    steady, lucky = (effect([baseline], [right_in_each_fold(*r)]) for r in ([24] * 5, [40, 20, 20, 20, 20]))
+    assert steady.macro.true == pytest.approx(lucky.macro.true) == 0.1
+    assert (steady.macro.verdict, steady.folds, steady.provisional) == ("helps", 5, False)
+    assert (lucky.macro.verdict, lucky.macro.better) == ("cannot tell", "augmented")
+    # Student's interval over the folds' gains of 0.5, 0, 0, 0 and 0.
+    expected = stats.ttest_1samp([0.5, 0, 0, 0, 0], 0).confidence_interval()
+    assert lucky.macro.true_interval == pytest.approx(expected, abs=0.03)
+    # Linear heads have no luck of training.
+    assert (
+        effect([baseline], [right_in_each_fold(40, 20, 20, 20, 20)], seedless="both").macro.verdict == "helps"
+    )
+
+
+def test_folds_are_no_seeds_if_one_model_predicted_them_or_the_sides_differ_in_them():
+    one_model = effect(*([in_folds(model(right), predicted_by=f"m{right}")] for right in (120, 150)))
+    assert (one_model.provisional, one_model.folds) == (True, 1)
+    other_folds = [record | {"fold": i % 5} for i, record in enumerate(in_folds(model(150)))]
+    for augmented in (other_folds, model(150)):
+        found = effect([in_folds(model(120))], [augmented])
+        assert found.provisional and "same folds" in found.notes[0]
+
+
+def test_folds_widen_the_interval_of_average_precision_too():
+    world = World(rows=600, folds=5, luck=(12, 12), probabilities=True)
+    with_luck, without = (
+        evalkit.effect(*simulated(world)[2], seedless=seedless, resamples=300).macro.average_precision
+        for seedless in (False, "both")
+    )
+    assert with_luck == without and np.ptp(with_luck.interval) > 1.3 * np.ptp(without.interval)
+
+
+def test_the_detectable_effect_is_foreseen_from_the_labels_alone():
+    baseline, augmented = simulated(World())[2]
+    foreseen = evalkit.detectable_effect(baseline[0])
+    assert foreseen == pytest.approx(
+        evalkit.effect(baseline, augmented, resamples=500).macro.detectable, rel=0.25
+    )
+    larger = simulated(World(rows=4 * 1_127))[2][0][0]
+    assert evalkit.detectable_effect(larger) == pytest.approx(foreseen / 2, rel=0.2)
+    assert evalkit.detectable_effect(simulated(World(copies=3))[2][0][0]) == pytest.approx(foreseen)
 
 
 def test_a_copy_of_a_file_is_no_further_seed():

@@ -2,6 +2,7 @@ from .class_shares import Shares as Shares
 from .class_shares import shares as shares
 from .coder_agreement import Agreement as Agreement
 from .coder_agreement import agreement as agreement
+from .effects import detectable_effect as detectable_effect
 from .effects import effect as effect
 from .error_analysis import Errors as Errors
 from .error_analysis import errors as errors

@@ -10,6 +10,7 @@ from truegain.core.leaks import FAILURE, REMEDY
 from truegain.evalkit.inputs.answers import Answers
 from truegain.evalkit.inputs.gold import Gold
 from truegain.evalkit.results import Estimate, Interval, Result
+from truegain.evalkit.stats.bootstrap import ALPHA
 
 Verdict = Literal["helps", "hurts", "cannot tell"]
 Side = Literal["baseline", "augmented"]
@@ -39,13 +40,15 @@ class Difference(Result, kw_only=True):
     apparent: Estimate | None = None
     """`mixed` − `baseline`. None without held-out synthetic rows."""
     verdict: Verdict
-    """About the synthetic data. It takes two runs a side to tell the data from the luck of training."""
+    """About the synthetic data. It takes two runs a side, or folds, to rule out the luck of training."""
     better: Side | None
     """Whose trained models score higher beyond the luck of the test rows, whatever the cause."""
     p_value: float
     """For a class, adjusted for testing all of them."""
     rows_needed: int | None
     """Where it cannot tell: the size of a test set like this one that would show an effect of this size."""
+    detectable: float | None
+    """The smallest effect that these rows and runs would show four times in five. None if no effect would."""
     baseline: float
     augmented: float
     mixed: float | None = None
@@ -70,8 +73,10 @@ class Effect(Result, kw_only=True):
     vote_macro: Difference | None = None
     """With votes: the effect when every vote is a test row. `macro` is that on plurality labels."""
     seeds: dict[str, int]
+    folds: int
+    """Of a cross-validation whose predictions are pooled. Otherwise 1."""
     provisional: bool
-    """Whether a side has only one seed, so that there is no verdict."""
+    """Whether a side has only one seed and no folds, so that there is no verdict."""
     synthetic_check: SyntheticCheck | None
     """Whether the augmented side learned rows without provenance, and whether their file failed its test."""
     collapsed: list[str]
@@ -130,7 +135,7 @@ def _findings(effect: Effect) -> Iterator[str]:
     """The verdict first, then what qualifies it."""
     macro, true = effect.macro, effect.macro.true.in_words
     f1 = f"macro-F1 goes from {macro.baseline:.3f} to {macro.augmented:.3f}"
-    scores = f"{macro.support:,} human test rows, {f1}"
+    scores = f"{macro.support:,} human test rows{f' in {effect.folds} folds' * (effect.folds > 1)}, {f1}"
     if effect.collapsed:
         yield (
             "There is no verdict: the baseline has collapsed to one class, so any model would seem a gain. "
@@ -155,10 +160,10 @@ def _findings(effect: Effect) -> Iterator[str]:
 
 def _details(effect: Effect) -> Iterator[str]:
     macro, change = effect.macro, "difference" if effect.provisional else "true effect"
-    if macro.rows_needed:
-        what = "A difference" if effect.provisional else "An effect"
-        yield f"{what} of this size would take about {macro.rows_needed:,} test rows to show."
-    elif macro.verdict == "cannot tell" and abs(macro.true) > 1e-5 and not effect.provisional:
+    if macro.p_value >= ALPHA and macro.detectable:
+        what = "difference" if effect.provisional else "effect"
+        yield f"The smallest {what} that these rows would show four times in five is {macro.detectable:.3f}."
+    if macro.verdict == "cannot tell" and not (macro.rows_needed or effect.provisional) and macro.better:
         yield "The seeds differ too much for more test rows alone to show an effect of this size; add seeds."
     if macro.apparent is not None:
         yield f"With synthetic rows in the test set, the apparent effect is {macro.apparent:+z.3f}."

@@ -28,12 +28,17 @@ def generation_unit(row: Row) -> str | None:
 def families(frame: pl.DataFrame) -> pl.Series:
     """For each keyed row, the smallest match key among the rows that a chain of near copies leads to."""
     sentences = _sentences(frame)
-    return frame[KEY] if _is_templated(frame, sentences) else _renamed(frame[KEY], _near_roots(sentences))
+    sample = _sample(sentences)
+    roots = _near_roots(sample)
+    if _is_templated(frame, sample, roots):
+        return frame[KEY]
+    return _renamed(frame[KEY], roots if len(sample) == len(sentences) else _near_roots(sentences))
 
 
 def is_templated(frame: pl.DataFrame) -> bool:
     """Whether most keyed rows are in families of near copies so large that no split can part them."""
-    return _is_templated(frame, _sentences(frame))
+    sample = _sample(_sentences(frame))
+    return _is_templated(frame, sample, _near_roots(sample))
 
 
 def units(rows: Rows, *, near_copies: bool = True) -> pl.Series:
@@ -67,9 +72,12 @@ def _sentences(frame: pl.DataFrame) -> pl.DataFrame:
     return ordered.filter(pl.col(KEY).is_last_distinct())
 
 
-def _is_templated(frame: pl.DataFrame, sentences: pl.DataFrame) -> bool:
-    sample = sentences.gather_every(len(sentences) // _TEMPLATE_SAMPLE + 1)
-    if not (roots := _near_roots(sample)):
+def _sample(sentences: pl.DataFrame) -> pl.DataFrame:
+    return sentences.gather_every(len(sentences) // _TEMPLATE_SAMPLE + 1)
+
+
+def _is_templated(frame: pl.DataFrame, sample: pl.DataFrame, roots: dict[str, str]) -> bool:
+    if not roots:
         return False
     rows = frame.filter(pl.col("text").is_in(sample["text"].implode()))
     labels = per_row(rows, TARGET, lambda row: min(row.counts, default=""), pl.String)
@@ -83,8 +91,8 @@ def _is_templated(frame: pl.DataFrame, sentences: pl.DataFrame) -> bool:
 
 def _near_roots(sentences: pl.DataFrame) -> dict[str, str]:
     keys = sentences[KEY].to_list()
-    pairs = CopyIndex(sentences["text"], keys).pairs()
-    return _roots((keys[one], keys[other]) for one, other in pairs.tolist())
+    sides = CopyIndex(sentences["text"], keys).pairs().T.tolist()
+    return _roots(zip(*(map(keys.__getitem__, side) for side in sides), strict=True))
 
 
 def _renamed(names: pl.Series, roots: dict[str, str]) -> pl.Series:
@@ -102,6 +110,7 @@ def _roots(links: Iterable[tuple[str, str]]) -> dict[str, str]:
         return name
 
     for one, other in links:
-        low, high = sorted((root(one), root(other)))
-        parent[high] = low
+        if parent.setdefault(one, one) != parent.setdefault(other, other):
+            low, high = sorted((root(one), root(other)))
+            parent[high] = low
     return {name: root(name) for name in parent}

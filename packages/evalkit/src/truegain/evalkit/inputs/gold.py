@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
+import polars as pl
 
 from truegain.core.contract import Row
-from truegain.core.corpus import Corpus, Kind
+from truegain.core.corpus import Corpus, Kind, kind_of
 from truegain.core.errors import TruegainError
 from truegain.core.gold import GoldMatrix
 from truegain.core.labels import LabelSet
+from truegain.core.rows.columns import keyed
+from truegain.core.rows.frame import with_all_fields
 from truegain.core.rows.units import generation_unit, units
 from truegain.core.scores import Floats, Ints, numbered
 from truegain.core.votes import Sentence, pool
@@ -20,6 +23,9 @@ from truegain.evalkit.results import count
 # Below this many sentences, a class's F1 is uncertain by about ±0.2.
 FEW = 30
 _FEW_UNITS = 20
+
+Outline = tuple[str | None, ...]
+_OUTLINE = ("text", "group", "label", "origin", "split")
 
 
 @dataclass(frozen=True)
@@ -40,27 +46,21 @@ class Gold(GoldMatrix):
         """The gold labels of a corpus in which every row has one."""
         rows, classes, sentences = corpus.rows, corpus.label_set.names, []
         sampling = sampling_weights(rows, corpus.name)
-        if corpus.kind == "votes":
-            pooled = {id(row): sentence for sentence in pool(rows) for row in sentence.rows}
+        frame, unit_names = _ties(tuple(map(_outline, rows)))
+        kind = kind_of(rows)
+        if kind == "votes":
+            pooled = {id(row): sentence for sentence in pool(rows, frame) for row in sentence.rows}
             sentences = [pooled[id(row)] for row in rows]
             weight = _shares(sentences) * sampling
             matrix = GoldMatrix.by_label(sentences, classes, multi_label=False, weight=weight)
         else:
             targets = [row.counts for row in rows]
-            matrix = GoldMatrix.of(targets, classes, multi_label=corpus.kind == "multi", weight=sampling)
+            matrix = GoldMatrix.of(targets, classes, multi_label=kind == "multi", weight=sampling)
         if not matrix.positive.any():
             cause = "the votes on every sentence are tied" if sentences else "every list of labels is empty"
             raise TruegainError(f"{corpus.name} has no gold label to score against: {cause}.")
-        unit_names = units(map(_grouped, rows)).to_list()
         return cls(
-            matrix.positive,
-            matrix.weight,
-            rows,
-            corpus.label_set,
-            corpus.kind,
-            unit_names,
-            sentences,
-            sampling,
+            matrix.positive, matrix.weight, rows, corpus.label_set, kind, unit_names, sentences, sampling
         )
 
     @property
@@ -124,7 +124,16 @@ def _shares(sentences: Sequence[Sentence]) -> Floats:
     return np.array([1 / len(sentence.rows) for sentence in sentences])
 
 
-def _grouped(row: Row) -> Row:
-    """Synthetic rows of one request or source are resampled together."""
+def _outline(row: Row) -> Outline:
+    """All that decides which rows belong together. Synthetic rows of one request or source form a group."""
     unit = row.origin == "synthetic" and not row.group and generation_unit(row)
-    return row.replace(group=f"made from {unit}") if unit else row
+    group = f"made from {unit}" if unit else row.group
+    return row.text, group, min(row.counts, default=None), row.origin, row.split
+
+
+@lru_cache(maxsize=8)
+def _ties(rows: tuple[Outline, ...]) -> tuple[pl.DataFrame, Sequence[str]]:
+    """The rows with their match keys, and their units. A study scores dozens of models on the same rows."""
+    columns = dict(zip(_OUTLINE, zip(*rows, strict=True), strict=True))
+    frame = keyed(with_all_fields(pl.DataFrame(columns, dict.fromkeys(_OUTLINE, pl.String))))
+    return frame, units(frame).to_list()

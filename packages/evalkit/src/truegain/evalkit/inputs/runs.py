@@ -8,8 +8,10 @@ from truegain.core.contract import Row, Split, has_derived_id
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.labels import LabelSet
+from truegain.core.scores import Ints
 from truegain.core.text.keys import match_key
 from truegain.evalkit.inputs.answers import Answers
+from truegain.evalkit.inputs.folds import folds_of
 from truegain.evalkit.inputs.gold import Gold
 from truegain.evalkit.inputs.selection import select
 
@@ -24,6 +26,8 @@ class Run:
     gold: Gold
     answers: Answers
     synthetic: Sequence[Row] = ()
+    folds: Ints | None = None
+    """For the pooled predictions of a cross-validation, each row's fold."""
 
 
 def match(
@@ -43,7 +47,7 @@ def match(
         if runs:
             human = replace(human, rows=_aligned(human, runs[0]))
         answers = Answers.read(human, multi_label=gold.multi_label)
-        runs.append(Run(corpus.name, gold, answers, scored.synthetic))
+        runs.append(Run(corpus.name, gold, answers, scored.synthetic, folds_of(human.rows)))
         notes += [*scored.notes, *answers.notes]
     return runs[: len(baseline)], runs[len(baseline) :], list(dict.fromkeys(notes + gold.notes))
 

@@ -167,20 +167,19 @@ def effect_tables(
             _signed(d.true),
             _change(d.average_precision),
             higher[d.better] if effect.provisional else d.verdict,
-            d.rows_needed,
+            d.detectable,
         ]
         for name, d in named
     ]
     columns = ["Class", "Rows", f"F1, {baseline_name}", f"F1, {augmented_name}", "Apparent effect"]
-    columns += [change, "Change in AP", "Higher F1" if effect.provisional else "Verdict", "Rows needed"]
+    columns += [change, "Change in AP", "Higher F1" if effect.provisional else "Verdict", "Detectable"]
     filled = [any(cell is not None for cell in column) for column in zip(*rows, strict=True)]
     columns, rows = list(compress(columns, filled)), [list(compress(row, filled)) for row in rows]
     ranked = effect.macro.average_precision is not None
     note = (
         f"{_INTERVALS} A class's verdict is corrected for testing every class (Holm); its interval is not. "
         f"{'AP is average precision, which needs no threshold. ' * ranked}"
-        "Rows needed: the size of a test set like this one that would show the observed effect four times "
-        "in five."
+        "Detectable: the smallest effect that these rows would show four times in five."
     )
     subject = "Effect of synthetic data" if effect.attributable else "Difference in F1"
     title = f"{subject} by class: {augmented_name} against {baseline_name}"

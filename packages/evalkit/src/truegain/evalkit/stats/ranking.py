@@ -10,7 +10,7 @@ from truegain.core.gold import GoldMatrix
 from truegain.core.scores import Floats, Ints, ratio
 from truegain.evalkit.results import OVERALL, ByClass
 from truegain.evalkit.stats.bootstrap import Bootstrap, centred, estimate, macro, one_per_row, unbiased_spread
-from truegain.evalkit.stats.contrast import Contrast
+from truegain.evalkit.stats.contrast import Contrast, Folds
 
 # Resamples see a class at no more than this many thresholds. Observed values use them all.
 _THRESHOLDS = 24
@@ -92,14 +92,25 @@ def ranking_scores(gold: GoldMatrix, probabilities: Floats, bootstrap: Bootstrap
 
 
 def ranking_effects(
-    gold: GoldMatrix, runs: Sequence[Floats], baselines: int, bootstrap: Bootstrap
+    gold: GoldMatrix, runs: Sequence[Floats], baselines: int, bootstrap: Bootstrap, folds: Folds | None
 ) -> ByClass:
     """The change in ROC AUC and in average precision from the first `baselines` runs to the others."""
     if not len(ranked := rankable(gold)):
         return {}
     units = bootstrap.effective_units(gold.positive)[ranked]
     both = [np.dstack([x, macro(x, units)]) for x in _draws(gold, runs, bootstrap)]
-    contrasts = [Contrast.of(x[:, :baselines], x[:, baselines:], bootstrap, gold.weight) for x in both]
+
+    def differences(rows: GoldMatrix) -> Floats:
+        curves = [[Curve.of(rows.positive[:, k], rows.weight, run[:, k]) for k in ranked] for run in runs]
+        scores = np.array([[(each.roc_auc, each.average_precision) for each in run] for run in curves])
+        by_class = scores[baselines:].mean(axis=0) - scores[:baselines].mean(axis=0)
+        return np.vstack([by_class, by_class.mean(axis=0)])
+
+    jackknives = np.moveaxis(folds.jackknife(gold, differences), -1, 0) if folds else (None, None)
+    contrasts = [
+        Contrast.of(x[:, :baselines], x[:, baselines:], bootstrap, gold.weight, jackknife)
+        for x, jackknife in zip(both, jackknives, strict=True)
+    ]
     return {k: [each.estimate(at) for each in contrasts] for at, k in enumerate([*ranked, OVERALL])}
 
 
