@@ -42,13 +42,17 @@ def test_one_label_a_text_agrees_with_scikit_learn_under_each_penalty_in_turn(se
         assert found == pytest.approx(oracle(dense, sparse, targets, weights, penalties), abs=0.01)
 
 
-def test_several_labels_agree_with_a_regression_for_each():
+def test_several_labels_agree_with_a_regression_for_each_in_which_partial_rows_deny_nothing():
     dense, sparse, logits, weights = problem(0)
     targets = expit(logits - 1)
-    ours = Regression(dense, sparse, csr_array(targets, dtype="f"), weights, multi_label=True)
+    partial = np.arange(ROWS) % 3 == 0
+    targets[partial] = targets[partial] > 0.5
+    ours = Regression(
+        dense, sparse, csr_array(targets, dtype="f"), weights, multi_label=True, partial=partial
+    )
     found = expit(ours.fit(0.5, 2)[0].logits(dense, sparse))
     for label, shares in enumerate(targets.T):
-        expected = oracle(dense, sparse, np.c_[1 - shares, shares], weights, (0.5, 2))[:, 1]
+        expected = oracle(dense, sparse, np.c_[(1 - shares) * ~partial, shares], weights, (0.5, 2))[:, 1]
         assert found[:, label] == pytest.approx(expected, abs=0.01)
 
 

@@ -26,6 +26,7 @@ class Examples:
     targets: csr_array
     weights: NDArray[np.float32]
     synthetic: NDArray[np.bool_]
+    partial: NDArray[np.bool_]
 
     @classmethod
     def of(cls, tokens: Tokens, data: TrainingData) -> "Examples":
@@ -35,7 +36,7 @@ class Examples:
         owners = tokens.owners[windows]
         repeated = Tokens(tokens.ids, tokens.starts[windows], tokens.lengths[windows], owners)
         weights = (shared[owners] / shared[owners].mean()).astype(np.float32)
-        return cls(repeated, data.targets[owners], weights, data.synthetic[owners])
+        return cls(repeated, data.targets[owners], weights, data.synthetic[owners], data.partial[owners])
 
     @property
     def second_stage(self) -> Indices:

@@ -14,7 +14,7 @@ from truegain.core.corpus import Corpus
 from truegain.core.gold import label_matrix
 from truegain.core.scores import Floats, ratio
 from truegain.core.text.keys import match_key, signs
-from truegain.trainer.data.selection import TrainingData
+from truegain.trainer.data.selection import TrainingData, known_labels
 from truegain.trainer.folder.seen import Seen, grouped_like
 
 SentenceKey = tuple[str, str, str]
@@ -54,7 +54,8 @@ def with_model_labels(
 
     added = _mean_answers(new, data)
     own = data.targets[list(known)].toarray()
-    blended = own_share * own + (1 - own_share) * _mean_answers(list(known.values()), data)
+    share = own_share * known_labels(own, data.partial[list(known)])
+    blended = share * own + (1 - share) * _mean_answers(list(known.values()), data)
     stacked = vstack([data.targets, csr_array(np.vstack([added, blended]), dtype=np.float32)], format="csr")
     order = np.arange(len(data.texts) + len(new))
     order[list(known)] = len(order) + np.arange(len(known))

@@ -92,13 +92,34 @@ class TrainingData:
         return ~(self.synthetic | self.model_labelled)
 
     @property
+    def partial(self) -> NDArray[np.bool_]:
+        """Whether a sentence says nothing of the labels that it lacks, which the loss then leaves out.
+
+        With several labels a text, a generated sentence was written to have a label, and not to lack the
+        others. Without any human sentence, though, no label could be learned to be absent.
+        """
+        if not self.multi_label or self.synthetic.all():
+            return np.zeros_like(self.synthetic)
+        return np.asarray(self.synthetic & ~self.model_labelled & (self.targets.sum(axis=1) > 0))
+
+    @property
     def prior(self) -> NDArray[np.float64]:
         """Each label's share of what is taught. It is 0 for a label with no training row."""
         weights = self.weights.astype(np.float64) * self.repeats
-        return np.asarray(weights @ self.targets / weights.sum())
+        return label_shares(self.targets, weights, self.partial)
 
     def manifest(self, max_length: int = 1, offsets: list[float] | None = None) -> Manifest:
         return Manifest(self.labels, self.multi_label, offsets or [0.0] * len(self.labels), max_length)
+
+
+def label_shares(targets: csr_array, weights: Floats, partial: NDArray[np.bool_]) -> Floats:
+    """Each label's weighted mean target. A `partial` row counts only for the labels that it has."""
+    return np.asarray(weights @ targets / (weights[~partial].sum() + (weights * partial) @ (targets > 0)))
+
+
+def known_labels(targets: NDArray[np.float32], partial: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Rows by labels: which targets count in the loss."""
+    return (targets > 0) | ~partial[:, None]
 
 
 @model_errors()

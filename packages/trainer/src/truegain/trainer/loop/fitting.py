@@ -163,7 +163,7 @@ class FineTuning:
         # The first values of each tensor tell an encoder from another that has taken its name.
         encoder = [weight.detach().flatten()[:64].cpu().numpy() for weight in self.network.model.parameters()]
         return array_fingerprint(
-            [FORMAT, [*described, data.dropped]],
+            [FORMAT, [*described, data.dropped, *["partial"] * bool(data.partial.any())]],
             *(examples.tokens.ids, examples.weights, targets.data, targets.indices, targets.indptr),
             *(data.synthetic, self._validation.ids, *gold, np.concatenate(encoder)),
         )

@@ -129,9 +129,8 @@ def _fit_head(
 
     # The products are too small to share among threads, and so the result cannot depend on their number.
     with threadpool_limits(1):
-        regression = Regression(
-            embedded, ngrams.features(counts), examples.targets, weights, multi_label=data.multi_label
-        )
+        taught = (embedded, ngrams.features(counts), examples.targets, weights)
+        regression = Regression(*taught, multi_label=data.multi_label, partial=examples.partial)
         if forerunner:
             penalties, best = list(forerunner.training.penalties.values()), forerunner._round
             coefficients = regression.fit(*penalties)[0]

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from truegain.core.errors import TruegainError
 from truegain.core.runtime.console import Advance
 from truegain.trainer.data.batches import Examples, micro_batches, staged_batches
+from truegain.trainer.data.selection import known_labels
 from truegain.trainer.data.tokens import Indices, Tokens
 from truegain.trainer.loop.checkpoint import Checkpoint
 from truegain.trainer.loop.optimiser import Optimiser, schedule
@@ -148,8 +149,9 @@ class Loop:
         size = min(self.plan.batch_size, len(examples.tokens))
         for part in micro_batches(batch, examples.tokens.lengths, network.max_tokens):
             features = network.features(examples.tokens, part)
-            targets = features.new_tensor(examples.targets[part].toarray())
-            losses = loss(network.last(features), targets, multi_label=network.multi_label)
+            shares = examples.targets[part].toarray()
+            targets, known = map(features.new_tensor, (shares, known_labels(shares, examples.partial[part])))
+            losses = loss(network.last(features), targets, multi_label=network.multi_label, known=known)
             if self._adversary:
                 losses = losses + self._adversary(
                     features, targets, features.new_tensor(examples.synthetic[part])

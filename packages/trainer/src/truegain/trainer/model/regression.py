@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 from scipy.special import expit, log_softmax, logit
 
 from truegain.core.scores import Floats
+from truegain.trainer.data.selection import known_labels, label_shares
 
 Matrix = NDArray[np.float32]
 
@@ -38,14 +39,23 @@ class Regression:
 
     It minimises the weighted sum of the rows' cross-entropies, plus half of each penalty times the squares of
     its coefficients. So a penalty is scikit-learn's 1 / C. For it, the dense features count as standardised
-    and divided by the root of their number, which gives a row a length of about 1.
+    and divided by the root of their number, which gives a row a length of about 1. With `multi_label`, a
+    `partial` row counts only for the labels that it has.
     """
 
     def __init__(
-        self, dense: Matrix, sparse: csr_array, targets: csr_array, weights: Matrix, *, multi_label: bool
+        self,
+        dense: Matrix,
+        sparse: csr_array,
+        targets: csr_array,
+        weights: Matrix,
+        *,
+        multi_label: bool,
+        partial: NDArray[np.bool_] | None = None,
     ) -> None:
         self._multi_label, self._total = multi_label, float(weights.sum())
-        prior = (weights.astype(np.float64) @ targets / self._total).clip(0, 1 - _RAREST)
+        partial = np.zeros(len(weights), bool) if partial is None else partial
+        prior = label_shares(targets, weights.astype(np.float64), partial).clip(0, 1 - _RAREST)
         self._taught = prior > 0
         self._start = (logit if multi_label else np.log)(np.maximum(prior, _RAREST)).astype(np.float32)
         self._mean = dense.mean(axis=0, dtype=np.float64).astype(np.float32)
@@ -59,7 +69,7 @@ class Regression:
         self._axes = (scale[:, None] * axes).astype(np.float32)
         taught = targets[:, np.flatnonzero(self._taught)]
         self._blocks = [
-            (centred.pop(0) @ self._axes, sparse[block], taught[block], weights[block, None])
+            (centred.pop(0) @ self._axes, sparse[block], taught[block], weights[block, None], partial[block])
             for block in rows
         ]
         squares = np.concatenate([variances.clip(0) * self._total, weights @ sparse.power(2), [self._total]])
@@ -92,9 +102,10 @@ class Regression:
         """The summed cross-entropy, and its gradient."""
         width, total, gradient = len(self._axes), 0.0, np.zeros_like(point)
         model = Coefficients(point[:width], point[width:-1], point[-1] + self._start[self._taught])
-        for dense, sparse, shares, weights in self._blocks:
-            logits, targets = model.logits(dense, sparse), shares.toarray()
+        for dense, sparse, shares, counted, partial in self._blocks:
+            logits, targets, weights = model.logits(dense, sparse), shares.toarray(), counted
             if self._multi_label:
+                weights = counted * known_labels(targets, partial)
                 losses, probabilities = np.logaddexp(0, logits) - targets * logits, expit(logits)
             else:
                 logs = log_softmax(logits, axis=1)

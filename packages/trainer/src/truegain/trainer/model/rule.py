@@ -42,10 +42,11 @@ class Rule:
         return self.scale * logits.astype(np.float64) + self.bias + self.offsets
 
 
-def loss(logits: Tensor, targets: Tensor, *, multi_label: bool) -> Tensor:
-    """Each row's cross-entropy with its targets, which may be soft."""
+def loss(logits: Tensor, targets: Tensor, *, multi_label: bool, known: Tensor | None = None) -> Tensor:
+    """Each row's cross-entropy with its targets, which may be soft. Of several labels, the `known` count."""
     if multi_label:
-        return functional.binary_cross_entropy_with_logits(logits, targets, reduction="none").sum(dim=1)
+        losses = functional.binary_cross_entropy_with_logits(logits, targets, known, reduction="none")
+        return losses.sum(dim=1)
     return functional.cross_entropy(logits, targets, reduction="none")
 
 
