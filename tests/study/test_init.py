@@ -150,13 +150,6 @@ def test_a_typing_slip_that_would_become_a_class_is_pointed_out(command):
     assert "Compliant / Complaint" in command(app, "init", "a.csv").stdout
 
 
-def test_a_multi_label_corpus_is_not_sent_to_the_study(command):
-    table("a.csv", ["text", "label"], [[text, f"{label}+Mail"] for text, label in ROWS])
-    said = command(app, "init", "a.csv", "--label-separator", "+").stdout
-    assert "trainer train" in said
-    assert "truegain study" not in said
-
-
 def test_the_built_in_emotions_keep_their_descriptions_and_aliases(command, sample):
     command(app, "init", table("a.csv", ["Satz", "Emotion"], [[r.text, r.label] for r in sample.rows]))
     assert LabelSet.load(Path("labels.toml")).model_dump() == emotions().model_dump()

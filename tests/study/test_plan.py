@@ -103,7 +103,6 @@ def test_a_users_own_files_are_not_overwritten(human, counted_encoder):
     ("target", "cause"),
     [
         (lambda n: {}, "no labelled human rows"),
-        (lambda n: {"labels": ["fear", "joy"][: n % 3]}, "several labels a row"),
         (lambda n: {"label": "fear"}, "no class small enough"),
     ],
 )

@@ -8,7 +8,7 @@ from truegain.core.corpus import Corpus
 from truegain.study import Settings
 from truegain.study.arms.comparison import Choice, Evaluation
 from truegain.study.arms.design import BOTH, MODEL_LABELLED, SELF_TRAINING, Arm
-from truegain.study.arms.findings import Finding, recommended
+from truegain.study.arms.findings import Finding, recommended, to_export
 from truegain.study.arms.scores import TrainedArm
 from truegain.study.data.allocation import Allocation
 from truegain.study.data.sources import RowSource
@@ -137,8 +137,9 @@ def test_the_gain_of_model_labelled_rows_is_not_put_down_to_synthetic_ones():
     ("wrong", "expected"),
     [({}, MODEL_LABELLED), ({"labelled": 3, "both": 1}, BOTH), ({"labelled": 5, "both": 5}, None)],
 )
-def test_both_sources_are_recommended_only_if_they_beat_one_alone(wrong, expected):
+def test_both_sources_are_recommended_and_exported_only_if_they_beat_one_alone(wrong, expected):
     results = pool_study(**wrong)
     findings = [Finding(name, 0, None, results.effect_of(name)) for name in (MODEL_LABELLED, "mixed", BOTH)]
     best = recommended(results, findings)
     assert (best and best.name) == expected
+    assert to_export(results, findings).arm.name == (expected or BOTH)

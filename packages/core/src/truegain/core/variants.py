@@ -32,9 +32,10 @@ class Balanced:
 
 
 def class_sizes(corpus: Corpus) -> dict[str, int]:
-    """Human training sentences by plurality label, in the label set's order."""
+    """Human training sentences by plurality label, or by each of several, in the label set's order."""
     split = corpus.split()
-    sizes = class_counts(pooled_labels(split.keyed.filter(TRAINING).filter(HUMAN, ~split.audit.leaking)))
+    sentences = pooled_labels(split.keyed.filter(TRAINING).filter(HUMAN, ~split.audit.leaking))
+    sizes = class_counts(sentences, multi_label=corpus.kind == "multi")
     return {name: sizes[name, "train"] for name in corpus.label_set.names}
 
 

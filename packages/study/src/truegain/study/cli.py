@@ -16,6 +16,7 @@ from truegain.core.file_options import FILE_KINDS, Options, naming_options_of
 from truegain.core.report.blocks import Table
 from truegain.core.runtime.console import notice
 from truegain.synthgen.cli import ApiKeyEnv, BarRows, BarWords, ListRows, Prices
+from truegain.trainer.cli import Device
 
 app = App("Balance a skewed corpus with generated sentences, and learn how much of the gain is true.")
 
@@ -66,9 +67,6 @@ def _next_steps(project: "api.NewProject") -> Iterator[str]:
     if any(not any(map(str.isalpha, label.name)) for label in classes):
         task += ", give it a name in words (with its code under `aliases`)"
     yield f"In {project.labels}, {task}, and check the language and the neutral class."
-    if project.kind == "multi":
-        yield "`trainer train --out model` trains a classifier. The study needs one label a row."
-        return
     yield "`synthgen fill --model gpt-4o --dry-run` shows a prompt and the cost, and sends nothing."
     yield (
         "`truegain study --model gpt-4o` generates, trains and writes study/report.html. "
@@ -98,9 +96,14 @@ def study(
     ] = None,
     pool_rows: Annotated[int, Option(help="The most rows of --pool to use.")] = 5_000,
     encoder: Annotated[
-        str | None,
-        Option(help="A Hugging Face name or folder. Default: XLM-R; MiniLM for the sample or --quick."),
+        list[str] | None,
+        Option(
+            metavar="NAME",
+            help="A Hugging Face name or folder. Repeat it to have the validation rows choose one. "
+            "Default: XLM-R; MiniLM for the sample or --quick.",
+        ),
     ] = None,
+    device: Device = "auto",
     steps: Annotated[
         int | None, Option(min=1, help="Training steps for every model. Default: by the corpus's size.")
     ] = None,
@@ -163,7 +166,9 @@ def study(
     human = Corpus.load(path, label_set=load_label_set(labels))
     given = [Corpus.load(file, label_set=human.label_set, synthetic=True) for file in synthetic or ()]
     settings = Settings(
-        encoder=encoder or (SMALL_ENCODER if path == SAMPLE else ""),
+        encoder=encoder[0] if encoder else SMALL_ENCODER if path == SAMPLE else "",
+        other_encoders=tuple((encoder or [])[1:]),
+        device=device,
         steps=steps or (SAMPLE_STEPS if path == SAMPLE and not (encoder or quick) else None),
         seeds=seeds,
         quick=quick,

@@ -1,7 +1,7 @@
 """What both protocols and `--dry-run` share: a study's corpus, folder and sources, and the checks of them."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -66,10 +66,17 @@ class StudyPlan:
         self.protocol, self.scheduler = protocol, scheduler
         given = given_files(corpus, synthetic)
         has_pool = pool is not None or model_labelled is not None
-        if protocol == "paper" and (settings.has_experiments or settings.quick or len(given) > 1 or has_pool):
+        several = len(given) > 1 or settings.other_encoders
+        if protocol == "paper" and (settings.has_experiments or settings.quick or several or has_pool):
             raise TruegainError(
                 "The paper's protocol has two models and one generator. Leave out --method, --dose, "
-                "--keyless, --screen, --quick, --pool, --model-labelled and any second --synthetic."
+                "--keyless, --screen, --quick, --pool, --model-labelled and any second --synthetic or "
+                "--encoder."
+            )
+        if protocol == "paper" and corpus.kind == "multi":
+            raise TruegainError(
+                f"{corpus.name} has several labels a row, and the paper's protocol needs one label, or "
+                "votes. Leave out --protocol."
             )
         keyless = not (given or settings.names_llm or model_labelled is not None)
         self.folder = StudyFolder(Path(out), protocol=protocol, keyless=keyless)
@@ -112,9 +119,18 @@ class StudyPlan:
 
     def check(self, *, key_needed: bool) -> Duration:
         """Try each later step on a small scale, the quickest first, so that nothing is bought in vain."""
-        corpus, settings = self.corpus, self.settings
         check_scheduler(self.scheduler)
-        trainer.require_encoder(settings.encoder)
+        with self._on_device():
+            return self._check(key_needed=key_needed)
+
+    def _on_device(self) -> AbstractContextManager[None]:
+        """With a scheduler, the device is the workers', and this machine need not have it."""
+        return trainer.on_device(None if self.scheduler else self.settings.device)
+
+    def _check(self, *, key_needed: bool) -> Duration:
+        corpus, settings, candidates = self.corpus, self.settings, self.settings.for_each_encoder
+        for candidate in candidates:
+            trainer.require_encoder(candidate.encoder)
         labelling = self.pool.check(key_needed=key_needed) if self.pool else None
         generation = self._check_generators(key_needed=key_needed)
         trainer.check_corpus(corpus, settings.training(settings.seed))
@@ -122,16 +138,18 @@ class StudyPlan:
             notice(self.unmeasured)
         elif self._sources:
             self._check_parser()
-        expected = duration(corpus, self._sources, self.pool, settings, self.protocol)
-        expected = replace(expected, generation=generation, labelling=labelling)
+        durations = (duration(corpus, self._sources, self.pool, each, self.protocol) for each in candidates)
+        expected = max(durations, key=lambda each: each.seconds_each)
+        models = expected.models + (len(candidates) if settings.other_encoders else 0)
+        expected = replace(expected, models=models, generation=generation, labelling=labelling)
         fits = all(bought.within_cap for bought in (generation, labelling) if bought)
         if generation and labelling and expected.cost:
             fits &= expected.cost <= settings.generator.max_cost - Budget(self.folder).spent
         return replace(expected, within_cap=fits)
 
-    def sized(self, sources: Sequence[RowSource]) -> Settings:
-        """The settings with the steps and the batch size that every arm gets."""
-        return sized(self.corpus, sources, self.pool, self.settings)
+    def sized(self, sources: Sequence[RowSource]) -> list[Settings]:
+        """For each encoder, the settings with the steps and the batch size that every arm gets."""
+        return [sized(self.corpus, sources, self.pool, each) for each in self.settings.for_each_encoder]
 
     @contextmanager
     def started(self) -> Iterator[list[RowSource]]:
@@ -142,11 +160,12 @@ class StudyPlan:
         expected = self.check(key_needed=True)
         if not self.scheduler:
             notice(expected.summary)
-        with exclusive(self.folder.record):
+        with exclusive(self.folder.record), self._on_device():
             self.folder.open(self.corpus)
             if self.scheduler:
-                trial = (self.folder.record, self.settings.training(self.settings.seed).encoder)
-                list(run_jobs(_check_worker, [trial], scheduler=self.scheduler))
+                encoders = (each.training(each.seed).encoder for each in self.settings.for_each_encoder)
+                trials = [(self.folder.record, encoder, self.settings.device) for encoder in encoders]
+                list(run_jobs(_check_worker, trials, scheduler=self.scheduler))
             # Word replacement is the last source and is made first, so that nothing is bought if it fails.
             sources = reversed(self._sources)
             yield [each if self.pool and each.is_bought else each.completed() for each in sources][::-1]
@@ -174,10 +193,11 @@ class StudyPlan:
         lingmetrics.profile(Corpus(trial, corpus.label_set, name), spacy_model=model.source)
 
 
-def _check_worker(trial: tuple[Path, str]) -> None:
-    record, encoder = trial
+def _check_worker(trial: tuple[Path, str, str]) -> None:
+    record, encoder, device = trial
     if not record.is_file():
         raise TruegainError(
             f"A Dask worker does not see {record.parent}. Give --out a folder that the workers share."
         )
-    trainer.require_encoder(encoder)
+    with trainer.on_device(device):
+        trainer.require_encoder(encoder)

@@ -9,6 +9,7 @@ from truegain.core.corpus import Corpus
 from truegain.core.runtime.console import notice
 from truegain.study.arms.comparison import Choice
 from truegain.study.arms.design import CONTROL, MODEL_1, MODEL_2B, plan_arms, shortlist
+from truegain.study.arms.encoders import choose_encoder
 from truegain.study.arms.training import ArmTrainer
 from truegain.study.arms.trial import PoolRows, label_pool
 from truegain.study.data.pool import RowFile
@@ -35,7 +36,7 @@ def run_study(
     """Train every arm, compare them, and write `report.html`, `results.json` and `model/`.
 
     Args:
-        corpus: Human rows with one label each, or with votes. Synthetic rows in it count as given.
+        corpus: Human rows with one label each, with several, or with votes. Synthetic ones count as given.
         out: The study's folder. Steps that an earlier run finished there on the same inputs are skipped.
         synthetic: Rows to use in place of generated ones. Several corpora are compared as generators.
         pool: Uncoded text or its file, for self-training and for the LLM of `settings` to label.
@@ -46,8 +47,8 @@ def run_study(
     plan = StudyPlan(corpus, out, synthetic, settings, "true", scheduler, pool, model_labelled)
     human, folder = plan.corpus, plan.folder
     with plan.started() as sources:
-        training = ArmTrainer(human, folder, plan.sized(sources), scheduler)
-        settings, labelled, without_rows = training.settings, None, None
+        settings, encoders = choose_encoder(human, folder, plan.sized(sources), scheduler)
+        training, labelled, without_rows = ArmTrainer(human, folder, settings, scheduler), None, None
         if plan.pool:
             labelled = _label(plan.pool, training)
             sources, without_rows = _generate(sources, buy=not labelled.failed)
@@ -55,7 +56,6 @@ def run_study(
         linguistics = {source.name: _compare_text(human, source, settings) for source in measured}
         arms = _train_arms(training, human, sources, labelled)
         choice = Choice.among(training.trained[name] for name in arms)
-        notice(f"Exporting “{choice.winner.arm.name}”, the best encoder on the validation rows.")
         results = Results(
             corpus=human,
             settings=settings,
@@ -67,10 +67,13 @@ def run_study(
             without_rows=without_rows,
             linguistics=linguistics,
             unmeasured=plan.unmeasured,
-            export=choice.winner.best_run.export(folder),
+            encoders=encoders,
+            export={},
             warnings=plan.warnings,
             own_split=has_own_split(corpus),
         )
+        notice(f"Exporting “{results.winner.arm.name}”.")
+        results.export.update(results.winner.best_run.export(folder))
         folder.conclude(results.to_dict(), lambda path: write_report(path, results))
     return results
 

@@ -23,6 +23,10 @@ _KEYLESS = synthgen.Settings(method="replace")
 class Settings:
     encoder: str = ""
     """A Hugging Face model's name or folder. Default: XLM-R base, or MiniLM for a quick study."""
+    other_encoders: tuple[str, ...] = ()
+    """Rivals of `encoder`. The study uses the one whose control is best on the validation rows."""
+    device: str = "auto"
+    """Where models are trained: "cpu", "mps", "cuda" or "cuda:N". "auto" takes a GPU that works."""
     steps: int | None = None
     """Optimiser steps for every arm. None: what the trainer would give the largest training set."""
     batch_size: int | None = None
@@ -50,6 +54,8 @@ class Settings:
     def __post_init__(self) -> None:
         default = SMALL_ENCODER if self.quick else trainer.Settings.encoder
         object.__setattr__(self, "encoder", str(self.encoder or default))
+        others = dict.fromkeys(name for name in map(str, self.other_encoders) if name != self.encoder)
+        object.__setattr__(self, "other_encoders", tuple(others))
         if not self.generator.method:
             # A key in the environment alone must spend nothing.
             named = self.generator.models or self.generator.base_url or self.generator.batch
@@ -77,6 +83,11 @@ class Settings:
     @property
     def all_seeds(self) -> range:
         return range(self.seed, self.seed + self.seeds)
+
+    @property
+    def for_each_encoder(self) -> list["Settings"]:
+        names = (self.encoder, *self.other_encoders)
+        return [replace(self, encoder=name, other_encoders=()) for name in names]
 
     @property
     def names_llm(self) -> bool:

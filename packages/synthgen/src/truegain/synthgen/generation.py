@@ -77,11 +77,8 @@ def fill(corpus: Corpus, out: Path, *, settings: Settings = DEFAULTS) -> Generat
 
 def fill_sizes(corpus: Corpus) -> dict[str, int]:
     """The rows that `fill` makes of each label of `corpus`. A tiny class may be a typo, and gets none."""
-    if corpus.kind in ("multi", "unlabelled"):
-        raise TruegainError(
-            f"The paper's target size needs one label a row, or votes, and {corpus.name} has neither. "
-            "Use `synthgen generate --label NAME --n COUNT`."
-        )
+    if corpus.kind == "unlabelled":
+        raise TruegainError(f"{corpus.name} has no labelled rows, so it has no small class to fill.")
     sizes = class_sizes(corpus)
     wanted = fills(sizes)
     for label in [label for label in wanted if sizes[label] < _FEWEST_TO_FILL]:

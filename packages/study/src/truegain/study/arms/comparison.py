@@ -14,7 +14,7 @@ from truegain.study.arms.design import CONTROL, MODEL_1, MODEL_2B, MODEL_LABELLE
 from truegain.study.arms.scores import TrainedArm
 from truegain.study.arms.trial import PoolRows
 from truegain.study.data.sources import RowSource
-from truegain.study.data.split import sentence_counts
+from truegain.study.data.split import sentence_counts, split_sizes
 from truegain.study.settings import Settings
 from truegain.trainer import DEFAULT_METHOD
 
@@ -123,6 +123,8 @@ class Evaluation:
     pool: PoolRows | None
     without_rows: RowSource | None = field(default=None, kw_only=True)
     """In a study with a pool, the LLM if it wrote no usable row."""
+    encoders: dict[str, TrainedArm] = field(default_factory=dict, kw_only=True)
+    """If several encoders were tried, the control of each that gave one."""
     _contrasts: dict[tuple[str, str], ArmContrast] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -136,6 +138,16 @@ class Evaluation:
     @cached_property
     def sentences(self) -> dict[str, Counter[str | None]]:
         return sentence_counts(self.corpus)
+
+    @cached_property
+    def sizes(self) -> Counter[str | None]:
+        """How many sentences each split has."""
+        return split_sizes(self.corpus)
+
+    @property
+    def has_paper_models(self) -> bool:
+        """They need synthetic rows, and a corpus with one label a row or with votes."""
+        return MODEL_1 in self.arms
 
     def contrast(self, baseline: str, augmented: str) -> ArmContrast:
         """What the second arm gains over the first on the test rows."""
@@ -178,6 +190,8 @@ class Evaluation:
     def vs_model_1(self) -> ArmContrast:
         """The paper's comparison, with the first source's rows."""
         self._require_synthetic()
+        if not self.has_paper_models:
+            raise TruegainError("A study of several labels a row lacks the paper's models. See `vs_control`.")
         return self.contrast(MODEL_1, self.sources[0].arm(MODEL_2B))
 
     @property

@@ -9,13 +9,14 @@ from functools import cached_property
 from typing import Any, Literal
 
 from truegain.core.contract import Row, SyntheticCheck
-from truegain.core.corpus import Corpus
+from truegain.core.corpus import Corpus, kind_of
 from truegain.core.splits import seeded_rank
 from truegain.core.variants import Variant, balance
 from truegain.core.votes import pool as pool_votes
 from truegain.study.arms.trial import PoolRows
 from truegain.study.data.pool import bare
 from truegain.study.data.sources import RowSource
+from truegain.study.data.split import label_counts
 from truegain.study.settings import Settings
 from truegain.trainer import DEFAULT_METHOD, METHODS
 
@@ -94,20 +95,25 @@ class Arm:
         return self.is_self_trained or bool(METHODS[self.options.get("method", "mixed")].teacher)
 
     def sizes(self, origin: str) -> Counter[str | None]:
-        """Training sentences of one origin by plurality label. Tied votes count under None."""
-        return Counter(sentence.label for sentence in pool_votes(self.train) if sentence.row.origin == origin)
+        """Training sentences of one origin, as `label_counts` counts them."""
+        sentences = (sentence for sentence in pool_votes(self.train) if sentence.row.origin == origin)
+        return label_counts(sentences, multi_label=kind_of(self.train) == "multi")
 
 
 def plan_arms(
     corpus: Corpus, sources: Sequence[RowSource], settings: Settings, pool: PoolRows | None = None
 ) -> list[Arm]:
-    """The controls, the paper's arms and the chosen methods for each source, and the LLM's labels."""
-    human, arms = corpus.training, []
-    if sources:
+    """The controls, the paper's arms and the chosen methods for each source, and the LLM's labels.
+
+    The paper's arms, class weights and oversampling all need one label a row.
+    """
+    human, arms, one_label = corpus.training, [], corpus.kind != "multi"
+    if sources and one_label:
         baseline = _paper_arm(corpus, "baseline", None, None, settings.seed)
         model_1 = _paper_arm(corpus, "1", None, baseline, settings.seed)
         arms += [baseline, model_1]
-    arms += [Arm(name, text, "control", human, options) for name, (text, options) in _CONTROLS.items()]
+    controls = [Arm(name, text, "control", human, options) for name, (text, options) in _CONTROLS.items()]
+    arms += [arm for arm in controls if one_label or not arm.options]
     arms += [
         Arm("TF-IDF", "the control's rows and rule, with logistic regression on n-grams", "linear", human)
     ]
@@ -115,7 +121,7 @@ def plan_arms(
         description = "the control, with the pool's rows labelled by the control itself"
         arms.append(Arm(SELF_TRAINING, description, "control", human, pool_rows=texts))
     for source in sources:
-        if not source.secondary:
+        if one_label and not source.secondary:
             model_2a = _paper_arm(corpus, "2a", source, model_1, settings.seed)
             arms += [model_2a, _paper_arm(corpus, "2b", source, model_2a, settings.seed)]
         rows = [*human, *source.rows.usable]
@@ -175,7 +181,7 @@ def _dose_arm(human: list[Row], source: RowSource, share: float, seed: int) -> A
     """A share of each class's synthetic rows. A larger dose holds the smaller ones."""
     classes = defaultdict(list)
     for row in sorted(source.rows.usable, key=lambda row: seeded_rank(row.id, seed)):
-        classes[row.label].append(row)
+        classes[next(iter(row.counts))].append(row)
     rows = [row for members in classes.values() for row in members[: math.ceil(share * len(members))]]
     description = f"{source.arm(DEFAULT_METHOD)}, with {share:.0%} of the synthetic rows"
     return Arm(f"dose {share:.0%}", description, "dose", [*human, *rows], {}, source)

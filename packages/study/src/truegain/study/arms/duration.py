@@ -11,7 +11,7 @@ from truegain.study.arms.trial import PoolRows
 from truegain.study.data.allocation import Demand
 from truegain.study.data.pool_source import PoolSource
 from truegain.study.data.sources import RowSource
-from truegain.study.data.split import sentence_counts
+from truegain.study.data.split import split_sizes
 from truegain.study.settings import Protocol, Settings
 
 
@@ -71,7 +71,7 @@ def sized(
     corpus: Corpus, sources: Sequence[RowSource], pool: PoolSource | None, settings: Settings
 ) -> Settings:
     """The settings with the steps for the largest training set. A generator without rows gets its demand."""
-    human = sentence_counts(corpus)["train"].total() + (len(pool.picked) if pool else 0)
+    human = split_sizes(corpus)["train"] + (len(pool.picked) if pool else 0)
     return settings.for_sizes(human, _synthetic_rows(corpus, sources))
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from truegain.study.arms.comparison import ArmEffect, Choice, Evaluation
 from truegain.study.arms.design import BOTH, MODEL_LABELLED, SELF_TRAINING
-from truegain.study.arms.scores import with_bounds
+from truegain.study.arms.scores import TrainedArm, with_bounds
 
 SYNTHETIC = "synthetic"
 
@@ -69,3 +69,9 @@ def recommended(results: Evaluation, findings: Sequence[Finding]) -> Finding | N
     if BOTH in helping and all(results.contrast(arm, BOTH).effect.is_clear_gain for arm in alone):
         return helping[BOTH]
     return helping[min(alone, key=lambda arm: results.arms[arm].log_loss)] if alone else None
+
+
+def to_export(results: Evaluation, findings: Sequence[Finding]) -> TrainedArm:
+    """The model of the recommended source or, if there is none, the best on the validation rows."""
+    best = recommended(results, findings)
+    return results.arms[best.effect.vs_control.augmented] if best and best.effect else results.choice.winner

@@ -10,6 +10,7 @@ from typing import Any
 
 from truegain import evalkit, trainer
 from truegain.core.corpus import Corpus
+from truegain.core.votes import Sentence
 from truegain.study.arms.design import Arm
 from truegain.study.data.folder import StudyFolder
 
@@ -39,15 +40,13 @@ class SeedRun:
 
     @cached_property
     def log_loss(self) -> float:
-        """The mean cross-entropy, in nats, of the predictions with each validation sentence's vote shares."""
-        return fmean(
-            -sum(
-                count * math.log(max((each.row.probabilities or {}).get(label, 0), _LEAST_PROBABILITY))
-                for label, count in each.votes.items()
-            )
-            / sum(each.votes.values())
-            for each in self.validation_predictions.sentences
-        )
+        """The mean cross-entropy, in nats, of the predictions with each validation sentence's vote shares.
+
+        With several labels a text, it is summed over each label's presence and absence.
+        """
+        predicted = self.validation_predictions
+        labels = predicted.label_set.names if predicted.kind == "multi" else None
+        return fmean(_cross_entropy(sentence, labels) for sentence in predicted.sentences)
 
     def export(self, folder: StudyFolder) -> dict[str, Any]:
         """Make this run's model the study's, unless it is so already."""
@@ -115,6 +114,18 @@ class TrainedArm:
             **with_bounds("test_vote_macro_f1", mean_of(by_votes) if by_votes else None),
             "runs": [run.to_dict() for run in self.runs],
         }
+
+
+def _cross_entropy(sentence: Sentence, several: Sequence[str] | None) -> float:
+    said = sentence.row.probabilities or {}
+    if several is None:
+        total = sum(sentence.votes.values())
+        pairs = [(count / total, said.get(label, 0)) for label, count in sentence.votes.items()]
+    else:
+        shares = sentence.shares
+        pairs = [(shares.get(label, 0), said.get(label, 0)) for label in several]
+        pairs += [(1 - share, 1 - probability) for share, probability in pairs]
+    return -sum(share * math.log(max(probability, _LEAST_PROBABILITY)) for share, probability in pairs)
 
 
 def mean_of(scores: Sequence[evalkit.Estimate]) -> evalkit.Estimate:

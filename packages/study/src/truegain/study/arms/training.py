@@ -44,6 +44,7 @@ class TrainingJob:
     """Whether the teacher answers the `pool_rows`."""
     answered: bool = False
     """Whether the rows `to_predict` have their answers, so that nothing is trained."""
+    device: str = "auto"
 
     @property
     def outputs(self) -> list[Path]:
@@ -53,6 +54,10 @@ class TrainingJob:
     def run(self) -> dict[str, Any]:
         """Train, write the predictions, and return the record of the training or why it gave no model."""
         notice(self.title)
+        with trainer.on_device(self.device):
+            return self._run()
+
+    def _run(self) -> dict[str, Any]:
         predict: Callable[[Sequence[Row]], list[Row]]
         if self.settings is None:
             training, predict = {}, list if self.answered else trainer.fit_tfidf(self.data)
@@ -155,6 +160,7 @@ class ArmTrainer:
             pool_rows=arm.pool_rows,
             self_trained=arm.is_self_trained,
             answered=bool(arm.answers),
+            device=self.settings.device,
         )
 
     def _score(self, arm: Arm, seed: int, job: TrainingJob) -> None:

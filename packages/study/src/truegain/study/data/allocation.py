@@ -1,7 +1,7 @@
 """Dividing synthetic rows between training and the mixed test set, on which the apparent effect is taken."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +11,7 @@ from truegain.core.rows.units import generation_unit
 from truegain.core.splits import seeded_rank
 from truegain.core.text.keys import match_key
 from truegain.core.variants import class_sizes, distinct_ids, fills
+from truegain.core.votes import Sentence
 from truegain.study.data.split import sentence_counts
 
 LEAKS = {
@@ -32,7 +33,8 @@ class Demand:
     @classmethod
     def of(cls, corpus: Corpus) -> "Demand":
         sizes = class_sizes(corpus)
-        tested = sentence_counts(corpus)["test"]
+        # A multi-label study has no mixed test set, since it lacks the paper's models.
+        tested = Counter[str | None]() if corpus.kind == "multi" else sentence_counts(corpus)["test"]
         train = fills(sizes)
         return cls(train, {label: tested[label] / sizes[label] for label in train})
 
@@ -65,14 +67,23 @@ class Allocation:
     """How the whole file fared in the test of independence. None if all its rows are traced."""
 
     def to_dict(self) -> dict[str, Any]:
-        train, test = (Counter(row.label for row in rows) for rows in (self.train, self.test))
+        train, test = map(rows_by_label, (self.train, self.test))
         return vars(self) | {"usable": len(self.usable), "train": train, "test": test}
+
+
+def rows_by_label(rows: Iterable[Row]) -> Counter[str]:
+    """A row with several labels counts for each."""
+    return Counter(label for row in rows for label in row.counts)
 
 
 def allocate(corpus: Corpus, synthetic: Sequence[Row], *, seed: int = 0) -> Allocation:
     """Hold out whole requests or sources for the mixed test set, and fill the classes from the rest."""
     demand = Demand.of(corpus)
     usable, dropped, check = _usable(corpus, synthetic)
+    if corpus.kind == "multi":
+        train = [row for row in usable if row.counts.keys() & demand.train.keys()]
+        short = dict(Counter(demand.train) - rows_by_label(train))
+        return Allocation(usable, train, short=short, dropped=dropped, check=check)
     units: dict[str, list[Row]] = defaultdict(list)
     for row in usable:
         if row.label in demand.train:
@@ -112,11 +123,13 @@ def _usable(
     rows = [row.replace(origin="synthetic") for row in distinct_ids(synthetic, corpus.rows)]
     found = corpus.guard.audit(rows)
     seen = {match_key(row.text) for row in corpus.rows}
-    usable = []
+    usable, several = [], corpus.kind == "multi"
     dropped: Counter[str] = Counter()
     for row, leak in zip(rows, found.routes, strict=True):
         key = match_key(row.text)
-        if len(row.counts) != 1:
+        if several and not row.counts:
+            dropped["without a label"] += 1
+        elif not several and len(row.counts) != 1:
             dropped["without exactly one label"] += 1
         elif leak:
             dropped[LEAKS.get(leak, "made from a validation or test row")] += 1
@@ -124,7 +137,8 @@ def _usable(
             dropped["a repeat of another row"] += 1
         else:
             seen.add(key)
-            target = {"label": next(iter(row.counts)), "labels": None, "votes": None}
+            target: dict[str, Any] = dict.fromkeys(("label", "labels", "votes"))
+            target |= {"labels": Sentence.of([row]).labels} if several else {"label": next(iter(row.counts))}
             usable.append(row.replace(**target, split="train", synthetic_check=found.check))
     return usable, dict(dropped), found.check
 

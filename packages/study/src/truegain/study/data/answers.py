@@ -170,12 +170,16 @@ def _require_independent(name: str, rows: Sequence[Row], corpus: Corpus) -> None
 
 
 def _with_own_names(row: Row, corpus: Corpus, name: str) -> Row:
-    """The row with one prediction, and with the corpus's names for the classes."""
+    """The row with a prediction of the corpus's kind, and with the corpus's names for the classes."""
     said = [row.prediction] if isinstance(row.prediction, str) else row.prediction or []
     said = [corpus.label_set.resolve(label, place=name).name for label in said]
-    shares = Counter[str]()
-    for label, share in (row.probabilities or {label: 1 / len(said) for label in said}).items():
+    shares, several = Counter[str](), corpus.kind == "multi"
+    for label, share in (row.probabilities or {c: 1 if several else 1 / len(said) for c in said}).items():
         shares[corpus.label_set.resolve(label, place=name).name] += share  # type: ignore[assignment]
+    if several and (shares or row.prediction is not None):
+        every = {label: min(1.0, shares[label]) for label in corpus.label_set.names}
+        likely = [label for label in every if every[label] >= 0.5]
+        return row.replace(prediction=likely if row.prediction is None else said, probabilities=every)
     if not shares.total():
         return row.replace(prediction=None, probabilities=None)
     best = said[0] if len(said) == 1 else max(shares, key=shares.__getitem__)

@@ -13,7 +13,7 @@ from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.runtime.console import notice
 from truegain.core.storage.fingerprints import fingerprint
-from truegain.study.data.allocation import Allocation, Demand, allocate
+from truegain.study.data.allocation import Allocation, Demand, allocate, rows_by_label
 from truegain.study.data.budget import Budget
 from truegain.study.data.folder import StudyFolder, stored_rows
 
@@ -50,7 +50,7 @@ class Generator(ABC):
                 f"{self._corpus.name} has no small class with enough training rows to generate from. "
                 "Add rows, or give synthetic ones with --synthetic."
             )
-        needed, have = Demand.of(self._corpus).total, Counter(row.label for row in self._other_rows)
+        needed, have = Demand.of(self._corpus).total, rows_by_label(self._other_rows)
         return {label: max(0, needed[label] - have[label]) for label in needed if label in fillable}
 
     def _top_up(self, settings: synthgen.Settings) -> tuple[Allocation, dict[str, Any]]:
@@ -62,7 +62,7 @@ class Generator(ABC):
             generation = synthgen.generate(self._corpus, wanted, self._path, settings=settings)
             allocation = allocate(self._corpus, [*generation.rows, *self._other_rows], seed=self._seed)
             # A request is held out whole, so its rows beyond the test set's need are lost to training.
-            have = Counter(row.label for row in generation.rows)
+            have = rows_by_label(generation.rows)
             before, lacking = lacking, Counter(allocation.short) + Counter(allocation.short_in_test)
             # A top-up that gained nothing drew on the rest of a held-out reply, so the next asks for more.
             more = {label: n + _ROWS_IN_A_REPLY * (n == before[label]) for label, n in lacking.items()}

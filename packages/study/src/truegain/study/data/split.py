@@ -1,6 +1,7 @@
 """A study's corpus: split once, as its folder had it before, and refused if it can give no answer."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 
 from truegain.core.contract import SPLITS, Row
@@ -10,6 +11,7 @@ from truegain.core.splits import keep_splits
 from truegain.core.storage.fingerprints import fingerprint
 from truegain.core.text.keys import match_key
 from truegain.core.variants import class_sizes, fills
+from truegain.core.votes import Sentence
 from truegain.study.data.folder import StudyFolder, stored_rows
 
 _MOST_LEAKING = 0.75
@@ -21,8 +23,21 @@ def has_own_split(corpus: Corpus) -> bool:
 
 
 def sentence_counts(corpus: Corpus) -> dict[str, Counter[str | None]]:
-    """The sentences in each split by plurality label. Tied votes count under None."""
-    return {split: Counter(s.label for s in corpus.sentences if s.row.split == split) for split in SPLITS}
+    """The sentences in each split, as `label_counts` counts them."""
+    parts = {split: [each for each in corpus.sentences if each.row.split == split] for split in SPLITS}
+    return {split: label_counts(part, multi_label=corpus.kind == "multi") for split, part in parts.items()}
+
+
+def split_sizes(corpus: Corpus) -> Counter[str | None]:
+    """How many sentences each split has."""
+    return Counter(sentence.row.split for sentence in corpus.sentences)
+
+
+def label_counts(sentences: Iterable[Sentence], *, multi_label: bool) -> Counter[str | None]:
+    """Sentences by plurality label, with tied votes under None, or else by each of their labels."""
+    if multi_label:
+        return Counter(label for sentence in sentences for label in sentence.labels)
+    return Counter(sentence.label for sentence in sentences)
 
 
 def split_corpus(corpus: Corpus, folder: StudyFolder) -> Corpus:
@@ -79,11 +94,6 @@ def _require_enough_training(corpus: Corpus, folder: StudyFolder) -> None:
 def _require_an_answer(corpus: Corpus) -> None:
     if corpus.kind == "unlabelled":
         raise TruegainError(f"{corpus.name} has no labelled human rows. See `corpus import --help`.")
-    if corpus.kind == "multi":
-        raise TruegainError(
-            f"{corpus.name} has several labels a row, and the paper's variants need one label, or votes. "
-            "Use `trainer train` with and without --synthetic, and then `evalkit effect`."
-        )
     for split, labels in sentence_counts(corpus).items():
         if not any(labels):
             raise TruegainError(

@@ -49,11 +49,12 @@ def weak_classes(results: Evaluation) -> str:
     """The classes that the exported model fails on, and what it takes them for."""
     scores, sentences = results.winner.best_run.test, []
     names = list(scores.per_class)
-    for (label, own), answers in zip(scores.per_class.items(), scores.confusion or (), strict=False):
+    confusion = scores.confusion or [[0] * len(names)] * len(names)
+    for (label, own), answers in zip(scores.per_class.items(), confusion, strict=True):
         if not own.support:
             sentences.append(f"No test row is of “{label}”, so nothing is known of that class.")
         elif own.f1 < _WEAK_F1:
-            most, other = max((n, name) for n, name in zip(answers, names, strict=True) if name != label)
+            most, other = max((n * (name != label), name) for n, name in zip(answers, names, strict=True))
             sentences.append(
                 f"The model fails on “{label}”: it finds {own.recall:.0%} of its {own.support:,.0f} test "
                 f"rows, and {own.precision:.0%} of its answers “{label}” are right."

@@ -74,8 +74,9 @@ def advice(results: Evaluation, findings: Sequence[Finding]) -> str:
         source += " If you have uncoded text, have an LLM label it: add --pool FILE and --model."
     elif not results.pool.source.answers:
         source += " To have an LLM label the pool, add --model."
+    chose = "The validation rows chose it" if winner is results.choice.winner else "The verdicts chose it"
     return (
-        f"Use “{winner.arm.name}”, the model in the folder “model”. The validation rows chose it, and its "
+        f"Use “{winner.arm.name}”, the model in the folder “model”. {chose}, and its "
         f"macro-F1 on the test rows is {winner.best_run.test.macro_f1:.3f}. {source}"
     )
 

@@ -30,7 +30,11 @@ def write_report(path: Path, results: Results) -> None:
         "The pool": pool_blocks(results, pool) if pool else [],
         "Synthetic rows": _synthetic_effect(results),
         "How much synthetic data is enough": _dose_curve(results) if results.doses else [],
-        "The data": [*results.warnings, *map(_synthetic_rows, results.sources), *numbered("Table", 1, 2, 3)],
+        "The data": [
+            *results.warnings,
+            *(_synthetic_rows(results, each) for each in results.sources),
+            *numbered("Table", 1, 2, 3),
+        ],
         "How the synthetic text differs": _text_measures(results, numbered),
         "The paper's replication": _replication(results, numbered),
     }
@@ -48,11 +52,11 @@ class _Numbered:
             "Table 2": tables.arm_design(results),
             "Table 3": tables.training_rows(results),
         }
-        if results.sources:
+        if results.sources and not results.unmeasured:
+            self.blocks |= lingmetrics.paper_blocks(results.linguistics[results.sources[0].name])
+        if results.has_paper_models:
             paper, main = results.vs_model_1, tables.main_arms(results)
             self.blocks |= evalkit.score_tables({name: each.best_run.test for name, each in main.items()})
-            if not results.unmeasured:
-                self.blocks |= lingmetrics.paper_blocks(results.linguistics[results.sources[0].name])
             self.blocks |= evalkit.paper_blocks(
                 paper.effect, baseline_name=paper.baseline, augmented_name=paper.augmented
             )
@@ -101,7 +105,7 @@ def _text_measures(results: Results, numbered: _Numbered) -> list[Block]:
 
 
 def _replication(results: Results, numbered: _Numbered) -> list[Block]:
-    if not results.sources:
+    if not results.has_paper_models:
         return []
     return [
         *answer.replication(results),
@@ -154,7 +158,7 @@ def _method(results: Results) -> str:
     )
 
 
-def _synthetic_rows(source: RowSource) -> str:
+def _synthetic_rows(results: Results, source: RowSource) -> str:
     rows = source.rows
     made = Counter(
         " with ".join(filter(None, [row.provenance.method, row.provenance.model])) if row.provenance else ""
@@ -165,7 +169,7 @@ def _synthetic_rows(source: RowSource) -> str:
         f"The generator “{source.name}” gave {len(rows.usable):,} usable synthetic rows (method: {methods})."
     )
     dropped = [f"{count:,} more were left out, each {reason}." for reason, count in rows.dropped.items()]
-    if source.secondary:
+    if source.secondary or not results.has_paper_models:
         return " ".join([usable, *dropped])
     used = (
         f"The paper's models were trained on {len(rows.train):,} of them, and {len(rows.test):,} were "

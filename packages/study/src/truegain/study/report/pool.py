@@ -4,6 +4,7 @@ from truegain.core.report.blocks import Block, Cell, Table
 from truegain.study.arms.comparison import ArmContrast, Evaluation
 from truegain.study.arms.design import BOTH, LLM_ALONE, MODEL_LABELLED
 from truegain.study.arms.trial import PoolRows
+from truegain.study.data.answers import is_answered
 from truegain.study.report import tables
 
 
@@ -49,7 +50,7 @@ def _llm_alone(results: Evaluation) -> str:
     if LLM_ALONE not in results.arms:
         return ""
     alone = results.contrast(results.choice.control.arm.name, LLM_ALONE)
-    lacking = sum(not row.prediction for row in results.arms[LLM_ALONE].arm.answers["test"])
+    lacking = sum(not is_answered(row) for row in results.arms[LLM_ALONE].arm.answers["test"])
     return (
         f"The LLM alone has a macro-F1 of {alone.effect.macro.augmented:.3f} on the test rows, a difference "
         f"of {alone.gain.in_words} from “{alone.baseline}”. It is not exported, since it would need a "

@@ -9,7 +9,8 @@ from truegain import lingmetrics
 from truegain.core.report.blocks import Table
 from truegain.study.arms.comparison import ArmEffect, Evaluation
 from truegain.study.arms.design import BOTH, MODEL_1, MODEL_LABELLED
-from truegain.study.arms.findings import Finding, findings_of, recommended
+from truegain.study.arms.findings import Finding, findings_of, recommended, to_export
+from truegain.study.arms.scores import TrainedArm
 from truegain.study.data.folder import FORMAT
 from truegain.study.data.sources import RowSource
 from truegain.study.report import answer, first_screen, tables
@@ -47,6 +48,11 @@ class Results(Evaluation):
         return findings_of(self)
 
     @property
+    def winner(self) -> TrainedArm:
+        """The arm that is exported."""
+        return to_export(self, self.findings)
+
+    @property
     def answer(self) -> list[str]:
         return first_screen.paragraphs(self, self.findings)
 
@@ -74,13 +80,14 @@ class Results(Evaluation):
                 "model_written_sample": self.is_sample,
                 "labels": self.corpus.label_set.names,
                 "warnings": self.warnings,
-                "sentences": {split: counts.total() for split, counts in self.sentences.items()},
+                "sentences": {split: self.sizes[split] for split in self.sentences},
             },
             "synthetic": first and first.to_dict(),
             "lingmetrics": first and self._measures(first),
             "generators": {source.name: self._generator(source) for source in self.sources},
             "pool": self.pool and self.pool.to_dict(),
             "arms": {name: each.to_dict() for name, each in self.arms.items()},
+            "encoders": {name: control.to_dict() for name, control in self.encoders.items()},
             "collapsed": self.collapsed,
             "verdict": self.verdict,
             "answer": " ".join(first_screen.verdict(self, each) for each in self.findings),
@@ -96,9 +103,10 @@ class Results(Evaluation):
 
     def _synthetic_effects(self) -> dict[str, Any]:
         ours = self.synthetic
-        over_model_1 = ours and self.contrast(MODEL_1, ours.vs_control.augmented)
+        paper = ours if self.has_paper_models else None
+        over_model_1 = paper and self.contrast(MODEL_1, paper.vs_control.augmented)
         return {
-            "vs_model_1": ours and self.vs_model_1.to_dict(),
+            "vs_model_1": paper and self.vs_model_1.to_dict(),
             "vs_control": ours and ours.vs_control.to_dict(),
             "vs_each_control": _by_control(ours),
             "each_vs_control": {name: each.to_dict() for name, each in self.each_vs_control.items()},

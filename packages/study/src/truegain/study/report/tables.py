@@ -98,24 +98,24 @@ def main_arms(results: Evaluation) -> dict[str, TrainedArm]:
     return {
         name: trained
         for name, trained in results.arms.items()
-        if any(trained is each for each in (choice.control, choice.challenger, choice.winner))
+        if any(trained is each for each in (choice.control, choice.challenger, results.winner))
         or (trained.arm.kind == "paper" and (trained.arm.source or first) is first)
     }
 
 
 def label_distribution(results: Evaluation) -> Table:
     splits = results.sentences
-    whole = sum(splits.values(), Counter())
+    whole, total = sum(splits.values(), Counter()), results.sizes.total()
     rows: list[list[Cell]] = [
         [
             label or _TIED,
             whole[label],
-            f"{whole[label] / whole.total():.1%}",
+            f"{whole[label] / total:.1%}",
             *(splits[s][label] for s in SPLITS),
         ]
         for label in _classes(results, whole)
     ]
-    rows.append(["All", whole.total(), "100.0%", *(splits[split].total() for split in SPLITS)])
+    rows.append(["All", total, "100.0%", *(results.sizes[split] for split in SPLITS)])
     return Table(
         "Classes of the corpus",
         ["Class", "Sentences", "Share", "Training", "Validation", "Test"],
@@ -142,7 +142,7 @@ def arm_design(results: Evaluation) -> Table:
         rows,
         note="The baseline and models 1, 2a and 2b are the paper's. Any further neutral rows of model 2b "
         "are new ones, not repeats. "
-        * bool(results.sources)
+        * results.has_paper_models
         + "A fitted rule is fitted on the validation rows.",
     )
 
@@ -154,7 +154,8 @@ def training_rows(results: Evaluation) -> Table:
         [label or _TIED, *(_sum(human[label], synthetic[label]) for human, synthetic in sizes)]
         for label in _classes(results, results.sentences["train"])
     ]
-    rows.append(["All", *(_sum(human.total(), synthetic.total()) for human, synthetic in sizes)])
+    if results.corpus.kind != "multi":
+        rows.append(["All", *(_sum(human.total(), synthetic.total()) for human, synthetic in sizes)])
     return Table(
         "Training sentences of the main models",
         ["Class", *arms],
