@@ -7,7 +7,10 @@ from collections import Counter
 import pytest
 from typer.main import get_command
 
+from tests.manual import api
 from tests.manual.reference import PAGES, REFERENCE, ROOT, TOOLS, reference
+
+LINKING = [*PAGES, ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md"]
 
 
 def anchors(page):
@@ -21,12 +24,12 @@ def shown_commands():
     for page in PAGES:
         for block in re.findall(r"```sh\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL):
             for line in block.replace("\\\n", " ").splitlines():
-                words = shlex.split(line.rpartition("uv run ")[2], comments=True)
+                words = shlex.split(line.rpartition("uv run ")[2].removeprefix("--no-dev "), comments=True)
                 if words and words[0] in TOOLS:
                     yield pytest.param(words, id=f"{page.stem}: {' '.join(words[:2])}")
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
+@pytest.mark.parametrize("page", LINKING, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_links_lead_to_a_file_and_a_heading(page):
     for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
         target = page.parent / name if name else page
@@ -42,7 +45,7 @@ def test_a_shown_command_has_the_options_that_it_is_given(words):
     assert {word for word in arguments if word.startswith("--")} <= options
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
+@pytest.mark.parametrize("page", LINKING, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_a_benchmark_that_is_named_exists(page):
     for name in re.findall(r"\bbenchmarks[./](\w+)", page.read_text(encoding="utf-8")):
         assert (ROOT / "benchmarks" / f"{name}.py").is_file() or name == "md", name
@@ -55,3 +58,7 @@ def test_the_index_leads_to_every_page():
 
 def test_the_command_reference_is_current():
     assert REFERENCE.read_text(encoding="utf-8") == reference(), "Run: python -m tests.manual.reference"
+
+
+def test_the_api_reference_is_current():
+    assert api.API.read_text(encoding="utf-8") == api.reference(), "Run: python -m tests.manual.api"

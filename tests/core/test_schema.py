@@ -12,7 +12,7 @@ PUBLISHED = json.loads((Path(__file__).parents[2] / "docs" / "row.schema.json").
 
 def test_the_published_schema_is_current():
     Draft202012Validator.check_schema(PUBLISHED)
-    assert json_schema() == PUBLISHED, "write it again as docs/contract.md shows"
+    assert json_schema() == PUBLISHED, "write it again as CONTRIBUTING.md shows"
 
 
 @pytest.mark.parametrize(

@@ -71,7 +71,7 @@ class Reader:
             exec(self._on_loopback(text), self._names)
         elif kind == "sh":
             for part in self._on_loopback(text).split("&&"):
-                self._run(shlex.split(part.strip().removeprefix("uv run "), comments=True))
+                self._run(shlex.split(re.sub(r"^uv run (--no-dev )?", "", part.strip()), comments=True))
         else:
             kind.write_text(text, encoding="utf-8")
 

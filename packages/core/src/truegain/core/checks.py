@@ -49,9 +49,27 @@ class Finding:
 
 
 def check(corpus: Corpus, *, synthetic: Rows = ()) -> list[Finding]:
-    """The findings under the split that every command gives the corpus, faults first.
+    """Find what is wrong with a corpus and with any `synthetic` training rows for it. Faults come first.
 
-    `synthetic` are further training rows, as from a file of their own.
+    The codes of faults:
+        split_overlap: A sentence or a group is in two splits.
+        synthetic_leak: A synthetic row copies or quotes a held-out row, or was made from one.
+        synthetic_dependent: The synthetic rows without provenance fail the test of independence.
+
+    The codes of warnings:
+        synthetic_close: A synthetic row without provenance looks like a rewrite of a held-out row.
+        training_leak: A human training row leaks a held-out row.
+        lopsided_split: The shares of the split lie far from 70/15/15.
+        templated: Most rows of a class are near copies, so a score holds for those templates only.
+        synthetic_held_out: A synthetic row is a validation or test row.
+        unknown_source: A synthetic row names a source or example that is not in the corpus.
+        blank, unlabelled: A row has no text, or no label.
+        garbled: A text has signs of a wrong encoding.
+        votes_exceed_coders: A label has more votes than the row has coders.
+        small_class: A class has no human sentence in some split.
+        similar_labels: A rare label is spelled nearly as a frequent one is.
+        missing_code: A label such as 99 may mean "not coded".
+        conflicting_labels: The rows of a sentence have different labels, and none is in the lead.
     """
     split, further = corpus.split(), keyed(synthetic)
     human, made = split.keyed.filter(HUMAN), stacked(split.keyed.filter(~HUMAN), further)

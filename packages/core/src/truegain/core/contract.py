@@ -30,31 +30,38 @@ class _OpenModel(BaseModel):
 class Provenance(_OpenModel):
     """How a synthetic row was made. Further fields hold the generator's settings."""
 
-    method: str | None = None
-    model: str | None = None
+    method: str | None = Field(default=None, description='The method, such as "few-shot".')
+    model: str | None = Field(default=None, description="The model that wrote the row.")
     request: str | None = Field(default=None, description="Shared by the rows of one reply.")
     examples: list[str] = Field(default_factory=list, description="Ids of the rows shown in the prompt.")
     source: str | None = Field(default=None, description="Id of the row that was rewritten.")
 
 
 class Row(_OpenModel):
-    """One line of a truegain JSONL file. Fields not named here pass through every tool."""
+    """One line of a truegain JSONL file. Fields not named here pass through every tool.
+
+    A row has at most one of `label`, `labels` and `votes`, and these hold only what people said.
+    """
 
     id: str = Field(
         default="", description="Unique. When missing, derived from the text and its occurrence number."
     )
-    text: str = Field(max_length=MAX_TEXT_LENGTH)
-    label: Label | None = None
-    labels: list[Label] | None = None
+    text: str = Field(max_length=MAX_TEXT_LENGTH, description="No tool alters it.")
+    label: Label | None = Field(default=None, description="The one class of the text.")
+    labels: list[Label] | None = Field(
+        default=None, description="All classes of the text. An empty list says that none applies."
+    )
     votes: dict[Label, Count] | None = Field(default=None, description="How many coders chose each label.")
     coders: int | None = Field(default=None, gt=0, description="How many coders saw the text.")
-    origin: Origin = "original"
-    split: Split | None = None
+    origin: Origin = Field(default="original", description='Either "original" or "synthetic".')
+    split: Split | None = Field(default=None, description='"train", "validation" or "test".')
     group: str | None = Field(default=None, description="Rows of one group stay in one split.")
     weight: float = Field(default=1.0, ge=0, allow_inf_nan=False, description="The row's weight in the loss.")
-    provenance: Provenance | None = None
-    prediction: str | list[str] | None = None
-    probabilities: dict[str, Probability] | None = None
+    provenance: Provenance | None = Field(default=None, description="How a synthetic row was made.")
+    prediction: str | list[str] | None = Field(default=None, description="A model's label or labels.")
+    probabilities: dict[str, Probability] | None = Field(
+        default=None, description="A model's probability for each label."
+    )
     predicted_by: str | None = Field(default=None, description="The model that gave the prediction.")
     model_split: Split | None = Field(
         default=None,
@@ -67,7 +74,8 @@ class Row(_OpenModel):
     )
     picked: Picked | None = Field(
         default=None,
-        description="Why `corpus pick` chose the row. Rows picked as rare or for doubt only ever train.",
+        description='Why `corpus pick` chose the row: "rare", "doubt", "random" or "audit". Rows picked as '
+        "rare or for doubt only ever train. An audit names the model that it was drawn by in `picked_from`.",
     )
     sampling_weight: float | None = Field(
         default=None,

@@ -51,7 +51,8 @@ class Corpus:
     """Checked rows with their label set. `name` is what messages call it, usually its file.
 
     A corpus keeps whatever is worked out about it, such as its split and its leaks. So its rows must not be
-    changed in place: make another with `dataclasses.replace(corpus, rows=...)`.
+    changed in place: make another with `Corpus.of(rows)`. It holds them in a polars table, and polars hangs
+    in a forked process, so give `multiprocessing` the start method "spawn".
     """
 
     rows: _LazyRows = _LazyRows()
@@ -62,7 +63,7 @@ class Corpus:
     def of(
         cls, rows: Iterable[Row], *, label_set: LabelSet | None = None, name: str = "the corpus"
     ) -> "Corpus":
-        """Take over `rows`: derive missing ids, and bring labels to the label set's names, in place."""
+        """Make a corpus of `rows`. They are given any missing ids and the label set's names, in place."""
         if not (rows := list(rows)):
             raise TruegainError(f"{name} has no rows.")
         given = from_rows(rows)
@@ -83,7 +84,12 @@ class Corpus:
         synthetic: bool = False,
         options: Options | None = None,
     ) -> "Corpus":
-        """Read a file of any kind. With `synthetic`, its rows are synthetic whatever they say."""
+        """Read a file of any kind. With `synthetic`, its rows are synthetic whatever they say.
+
+        What a column holds is judged by the first 1,000 rows, and the header must be among the first 30
+        lines. A line may have 20 million characters, and a JSON file 5,000 different keys and 200 levels.
+        A pipe is refused, since the file is read more than once.
+        """
         frame, unit = read_frame(Path(path), options or Options())
         if synthetic:
             frame = frame.with_columns(origin=pl.lit("synthetic"), split=pl.lit(None, pl.String))
@@ -99,6 +105,12 @@ class Corpus:
 
     def split(self, *, need_validation: bool = False) -> "Corpus":
         """The corpus with the split that every command gives it.
+
+        Copies, near copies and the rows of a group form a unit. A formula that stands in five or more groups,
+        such as "Thank you.", joins none of them. The units are stratified by plurality label, or with groups
+        or several labels by their rarest label, and ordered by a seeded hash of their text. The first 15% of
+        each stratum are test rows and the last 15% validation rows. If some rows are already marked as test
+        or as validation rows, no more are drawn for that split.
 
         With `need_validation`, a corpus that marks only training and test rows gets validation rows too.
         """
@@ -127,7 +139,7 @@ class Corpus:
 
     @cached_property
     def keyed(self) -> pl.DataFrame:
-        """The frame with each text's match key."""
+        """The frame with each text's match key: its letters, digits and emoji, in lower case."""
         return keyed(self.frame)
 
     @cached_property

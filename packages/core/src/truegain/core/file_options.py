@@ -28,7 +28,7 @@ def naming_options_of(command: str, option: str = "--") -> Iterator[None]:
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """What a user can say about a file that does not speak for itself. See `option_groups.grouped`."""
+    """How to read a file that can be read in several ways. These are the options of `corpus import`."""
 
     preset: Annotated[
         Preset | None, Option(help="A published corpus's or a tool's layout. Default: recognised.")

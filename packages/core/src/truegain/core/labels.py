@@ -27,7 +27,7 @@ def label_key(name: str) -> str:
 
 
 class LabelDefinition(BaseModel):
-    """One class. The description goes into generation prompts."""
+    """One class. The LLM is shown its `description`, and a label among its `aliases` is read as `name`."""
 
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
@@ -37,14 +37,22 @@ class LabelDefinition(BaseModel):
 
 
 class LabelSet(BaseModel):
-    """The classes of a corpus, in the order that tables and models show them."""
+    """The classes of a corpus, in the order that tables and models show them.
+
+    A corpus that names no label set gets one of its own labels, in alphabetical order. If all of them are
+    among the paper's nine emotions, in English or German, they take the paper's names and order instead.
+    Two names of one emotion that are both in use, such as "Wut" and "Ärger", stay two classes.
+    """
 
     model_config = ConfigDict(extra="forbid")
 
     labels: list[LabelDefinition] = Field(max_length=MAX_LABELS)
     language: str | None = None
+    """A code such as "de". By default the language is told from the text."""
     domain: str | None = None
+    """The kind of text, such as "letters to the editor". The LLM is told it."""
     neutral: str | None = None
+    """The class that says that none of the others applies. The paper's variant 2b doubles it."""
 
     @field_validator("language")
     @classmethod

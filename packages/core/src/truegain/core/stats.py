@@ -32,7 +32,7 @@ class ClassStats:
 
 @dataclass(frozen=True)
 class Stats:
-    """A sentence is the rows that share a match key. It counts for its plurality label, or each label."""
+    """A corpus's counts. A repeated sentence counts once, for its plurality label or for each label."""
 
     rows: int
     kind: Kind

@@ -23,7 +23,7 @@ from truegain.synthgen.replacement.rewriting import require_mask_model
 from truegain.synthgen.settings import DEFAULTS, Settings
 from truegain.synthgen.text.tokens import likely_tokens
 
-# Assumptions, which the manual lists.
+# Assumptions, which `CostEstimate` lists.
 _TOKENS_PER_SECOND, _SECONDS_TO_START = 60, 0.5
 _REQUESTS_PER_MINUTE = 500
 _CACHED_FROM = 1_024
@@ -37,6 +37,12 @@ Sampled = tuple[Request, float, float]
 
 @dataclass(frozen=True)
 class CostEstimate:
+    """What a run would take, as `--dry-run` prints it.
+
+    It assumes about four bytes of text for a token, that 90% of generated sentences are accepted, and that no
+    text is labelled twice. The time assumes 60 tokens a second for each request, and 500 requests a minute.
+    """
+
     method: str
     rows: dict[str, int]
     """Rows that are still to be made."""
@@ -66,7 +72,7 @@ def estimate(
     export: Path | None = None,
     key_needed: bool = False,
 ) -> CostEstimate:
-    """One prompt of the run that `generate` would make of the same arguments, with its tokens, cost and time.
+    """Estimate the tokens, cost and time of `generate` with the same arguments, and give one of its prompts.
 
     With `export`, it is the run of `export_requests` to that file. It refuses what the run would, but without
     `key_needed` it only warns of a missing OpenAI key, since people ask for the cost before they get one.

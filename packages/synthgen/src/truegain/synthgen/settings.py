@@ -18,28 +18,34 @@ MAX_EXAMPLES = 2_000
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """How rows are made. Keys are not settings: they come from the environment."""
+    """How rows are generated or labelled. API keys are not settings: they come from the environment."""
 
     method: Method | None = None
-    """None is few-shot prompting if a key, an endpoint or a model is given, and else word replacement."""
+    """By default few-shot prompting if a key, a server or a model is given, and else word replacement."""
     models: tuple[str, ...] = ()
-    """Chat models, which take turns. None named means gpt-4o."""
+    """The LLMs, which take turns. The default is gpt-4o."""
     base_url: str | None = None
+    """The address of a server with OpenAI's interface."""
     api_key_env: str | None = None
     """The name of the environment variable that holds the key for `base_url`."""
     recipe: Recipe = "diverse"
+    """The few-shot prompt: "diverse" asks for many sentences at once, and "paper" for one."""
     max_cost: float = 20.0
-    """USD, over all runs that write one output file."""
+    """The most that all runs spend on one output file, in USD."""
     seed: int = 0
     mask_model: str = "FacebookAI/xlm-roberta-base"
+    """The model that replaces words."""
     price: tuple[float, float] | None = None
     """USD for a million input and a million output tokens, in place of the listed price."""
     temperature: float | None = None
-    """None is 0.6 for the paper's recipe, 0 for labelling, and 1 for all else."""
+    """By default 0.6 for the paper's recipe, 0 for labelling, and 1 for all else."""
     per_request: int | None = None
-    """Sentences to ask for at once. None is 20 to 40 for the diverse recipe, 3 for a rewrite, 80 to label."""
+    """Sentences in a request. By default 20 to 40 new ones, 3 rewrites, or 80 texts to label."""
     examples: int | None = None
-    """Coded rows in a labelling prompt. None is 100, or fewer long ones, and at least one for each class."""
+    """Coded rows in a labelling prompt: by default 100, or fewer if they are long, and one for each class.
+
+    Half of them are clear cases of each class in turn, and half are random. Each is cut at 1,000 characters.
+    """
     few_examples: bool = False
     """Show at most a quarter of each class's training rows, so that cross-validation can test the others."""
     templates: Path | None = None
@@ -51,8 +57,10 @@ class Settings:
     barred_words: tuple[str, ...] = ()
     """A text with one of these is neither sent nor accepted. `*` stands for any letters."""
     concurrency: int | None = None
-    """The most requests in flight. A run starts with one and adapts. None is 64, or 256 small ones."""
+    """The most requests under way at once. By default 64 for the diverse recipe, and otherwise 256."""
     timeout: float = 600.0
+    """Seconds after which a request counts as lost and is sent again. One that takes far longer than the
+    others is given up sooner. A lost request still counts against the cap, and a late reply is still used."""
     batch: bool = False
     """Submit through the Batch API and return. The same call collects the replies later."""
 
@@ -103,7 +111,7 @@ class Settings:
 
     @property
     def most_in_flight(self) -> int:
-        """A kill loses the requests in flight, so there are fewer where each is large."""
+        # A kill loses the requests in flight, so there are fewer where each is large.
         large = self.recipe == "diverse" and self.method in (None, "few-shot")
         return (64 if large else 256) if self.concurrency is None else self.concurrency
 

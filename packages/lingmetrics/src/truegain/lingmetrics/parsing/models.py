@@ -15,6 +15,7 @@ from truegain.core.storage.files import cache_folder
 from truegain.core.storage.fingerprints import files_fingerprint
 
 DEFAULT_MODELS = {"de": "de_core_news_sm", "en": "en_core_web_sm"}
+"""The spaCy model of each language that needs no `spacy_model`."""
 
 
 class SpacyModel:

@@ -93,7 +93,19 @@ class Comparison:
         return " ".join([answer, *not_measured_note(self.not_measured, self.settings["spacy_model"])])
 
     def to_dict(self) -> dict[str, Any]:
-        """Everything as JSON's own types. A figure that is not defined is None."""
+        """What `--json` prints. A figure that is not defined is None.
+
+        Beside the fields above, it has these keys:
+            ttr.original, ttr.synthetic: For the whole files. So are `mattr`, `mtld`, `structure`, `marks`,
+                `rows`, `sentences`, `tokens` and `types`.
+            jaccard.LABEL, jaccard_overall, pos_jsd.bigram, pos_jsd.trigram: For the whole files.
+            ted: The `mean`, `std`, `median`, `q1`, `q3`, `pairs` and `histogram` of random pairs.
+            nearest_ted, source_ted: The same with `examples`, for the nearest human trees and for the rows
+                that rewrites were made from.
+            measures.KEY: A `Measure`, taken on samples of `sample_size` sentences.
+            by_label.LABEL: One label's figures for the whole files, and its `measures`.
+            overused, giveaways: Words and patterns that mark the synthetic text, with example sentences.
+        """
         matched = self.matched
         data = {
             "different": self.different,

@@ -125,7 +125,7 @@ def _is_request(line: bytes) -> bool:
 
 
 def journal_path(out: Path) -> Path:
-    """The journal of the output file `out`."""
+    """The journal of the output file `out`. It is JSONL, with a format version in its first line."""
     return out.with_name(f"{out.name}.journal")
 
 

@@ -61,7 +61,22 @@ class Templates:
 
 
 def copy_templates(folder: Path) -> list[Path]:
-    """Write the built-in templates that `folder` lacks, to be edited, and return their paths."""
+    """Write the built-in Jinja templates that `folder` lacks, to be edited, and return their paths.
+
+    Keep the form of the answer that a template asks for. Every template for generating has the variables
+    `label`, `description`, `others`, `domain`, `language`, `count`, `max_words`, `max_length` (with its
+    unit), `reduced` (whether the corpus has lost its "capitals" or "punctuation") and `emotional` (whether
+    a class is one of the paper's emotions).
+
+    Further variables:
+        paper.j2, diverse.j2: `examples`, and `rivals`, which maps other classes to their descriptions.
+        paraphrase.j2, translate.j2: `source`, and for a paraphrase `controls`, such as "make it shorter".
+
+    The variables for labelling:
+        label.j2: `kind` ("votes", "single" or "multi"), `language`, `domain`, `classes` (each with `name` and
+            `description`), `examples` (each with `text` and `answer`), `votes`, `none` and `form`.
+        label_texts.j2: `texts` and `count`.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     missing = [path for path in sorted(BUILT_IN.iterdir()) if not (folder / path.name).exists()]
     return [shutil.copyfile(path, folder / path.name) for path in missing]
