@@ -5,33 +5,42 @@
 Each seed draws its own training rows from Widmann or Parrot; validation and test rows stay whole.
 All arms have the same encoder. A finished run is kept in DIR and not repeated.
 
-  linear         `trainer train --linear`
+  linear         `trainer train --linear`, with whatever embeddings the cache holds
+  linear-first   The same with an empty cache
   default        `trainer train`
   sklearn        LogisticRegression on the linear head's features, with plurality labels and balanced
                  class weights. The validation rows choose C.
   sklearn-tuned  The same with the trainer's soft targets and decision rule, in place of class weights
-  setfit         SetFit on plurality labels, with 20 pairs of each kind a sentence, and the trainer's rule
+  setfit         SetFit's contrastive training on plurality labels, with the default's frozen weights,
+                 number format and lack of dropout. Its head is fitted as that of sklearn-tuned.
 
-Seconds are processor time for training, without imports and test rows. They include embedding only what
-the cache lacks, so set TRUEGAIN_CACHE to an empty folder to time a first fit.
+Seconds are processor time for training, without imports and test rows.
 """
 
 import argparse
 import json
+import os
+import shutil
+import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 from itertools import product
 from pathlib import Path
+from unittest.mock import patch
+from uuid import uuid4
 
 import numpy as np
+import torch
 from scipy.sparse import hstack
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks.gain_corpora import parrot
 from benchmarks.training_quality import MINILM, score
+from benchmarks.training_speed import as_our_default
 from truegain import trainer
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
@@ -43,9 +52,11 @@ from truegain.trainer.data.tokens import Tokens
 from truegain.trainer.loop import linear
 from truegain.trainer.loop.validation import Validator
 from truegain.trainer.model.embeddings import Embedder
+from truegain.trainer.model.hardware import has_bf16
 from truegain.trainer.model.ngrams import Ngrams, count_ngrams
 
-Predict = Callable[[list[Row]], list]
+# What labels rows, and its validation log loss and macro-F1 by plurality and by votes.
+Fitted = tuple[Callable[[list[Row]], list], list]
 INVERSE_PENALTIES = (0.1, 0.3, 1, 3, 10)
 NEVER = -30.0
 
@@ -68,13 +79,24 @@ def drawn(corpus: Corpus, size: int, seed: int) -> Corpus:
     return replace(corpus, rows=[row for sentence in sentences[:size] for row in sentence.rows] + held_out)
 
 
-def ours(corpus: Corpus, settings: trainer.Settings, options: argparse.Namespace, *, linear: bool) -> Predict:
-    model = options.work / "model"
-    trainer.train(corpus, model, settings=replace(settings, linear=linear), export=False)
-    return lambda rows: [row.prediction for row in trainer.predict_with_weights(model, rows)]
+def ours(corpus: Corpus, settings: trainer.Settings, options: argparse.Namespace, *, linear: bool) -> Fitted:
+    model = options.work / f"model-{os.getpid()}"
+    run = trainer.train(corpus, model, settings=replace(settings, linear=linear), export=False)
+
+    def predict(rows: list[Row]) -> list:
+        answers = [row.prediction for row in trainer.predict_with_weights(model, rows)]
+        shutil.rmtree(model)
+        return answers
+
+    return predict, [run.validation_log_loss, run.validation_macro_f1, run.validation_vote_macro_f1]
 
 
-def sklearn(corpus: Corpus, settings: trainer.Settings, _: argparse.Namespace, *, tuned: bool) -> Predict:
+def first_fit(corpus: Corpus, settings: trainer.Settings, options: argparse.Namespace) -> Fitted:
+    with tempfile.TemporaryDirectory() as empty, patch.dict(os.environ, TRUEGAIN_CACHE=empty):
+        return ours(corpus, settings, options, linear=True)
+
+
+def sklearn(corpus: Corpus, settings: trainer.Settings, _: argparse.Namespace, *, tuned: bool) -> Fitted:
     data = select(corpus, None, settings if tuned else replace(settings, recipe="paper"))
     vocabulary = linear.spelled_vocabulary(settings.encoder, data.spelling)
     embedder = Embedder.of(settings.encoder)
@@ -89,42 +111,58 @@ def sklearn(corpus: Corpus, settings: trainer.Settings, _: argparse.Namespace, *
 
     embedded, counts = raw(data.texts)
     scaler, ngrams = StandardScaler().fit(embedded), Ngrams.of(counts, linear._MOST_NGRAMS)
-    targets, held = data.targets.tocoo(), features(*raw(data.validation_texts))
-    taught = (features(embedded, counts)[targets.row], targets.col, targets.data)
-    weighting = None if tuned else "balanced"
-    models = [
-        LogisticRegression(C=c, class_weight=weighting, max_iter=500).fit(*taught) for c in INVERSE_PENALTIES
-    ]
-    validator = Validator(data, fits_rule=tuned)
-    judged = [(validator(logits(model, held, data), step=0, loss=0), model) for model in models]
-    best, model = min(judged, key=lambda pair: pair[0].log_loss if tuned else -pair[0].merit)
-    return lambda rows: names(
-        best.rule.scores(logits(model, features(*raw([r.text for r in rows])), data)), data
-    )
+    return head(data, features(embedded, counts), lambda texts: features(*raw(texts)), tuned=tuned)
 
 
-def setfit(corpus: Corpus, settings: trainer.Settings, options: argparse.Namespace) -> Predict:
+def setfit(corpus: Corpus, settings: trainer.Settings, options: argparse.Namespace) -> Fitted:
     from datasets import Dataset
     from setfit import SetFitModel, Trainer, TrainingArguments
 
-    data = select(corpus, None, replace(settings, recipe="paper"))
+    plain, data = (select(corpus, None, replace(settings, recipe=recipe)) for recipe in ("paper", "default"))
     model = SetFitModel.from_pretrained(settings.encoder)
+    encoder = model.model_body[0].auto_model
+    encoder.set_attn_implementation("eager")
+    as_our_default(encoder, settings)
+    encoder.forward = torch.autocast("cpu", enabled=has_bf16(torch.device("cpu")))(encoder.forward)
     arguments = TrainingArguments(
         output_dir=str(options.work / "setfit"),
         num_iterations=20,
         max_steps=options.setfit_steps,
+        body_learning_rate=options.setfit_rate,
         save_strategy="no",
         report_to="none",
+        show_progress_bar=False,
         seed=settings.seed,
     )
-    rows = Dataset.from_dict({"text": data.texts, "label": data.targets.indices.tolist()})
-    Trainer(model=model, args=arguments, train_dataset=rows).train()
+    rows = {"text": plain.texts, "label": plain.targets.indices.tolist()}
+    # `datasets` cannot hash a table of some releases of pyarrow, and nothing here is cached.
+    with patch("datasets.arrow_dataset.generate_fingerprint", lambda _: uuid4().hex):
+        fitting = Trainer(model=model, args=arguments, train_dataset=Dataset.from_dict(rows))
+        fitting.train_embeddings(*rows.values())
+    scaler = StandardScaler().fit(embedded := model.encode(data.texts))
 
-    def answers(texts: list[str]) -> np.ndarray:
-        return logits(model.model_head, model.encode(texts), data)
+    def features(embedded: np.ndarray) -> np.ndarray:
+        return scaler.transform(embedded) / np.sqrt(embedded.shape[1])
 
-    rule = Validator(data)(answers(data.validation_texts), step=0, loss=0).rule
-    return lambda rows: names(rule.scores(answers([row.text for row in rows])), data)
+    return head(data, features(embedded), lambda texts: features(model.encode(texts)), tuned=True)
+
+
+def head(data: TrainingData, taught, features: Callable, *, tuned: bool) -> Fitted:
+    """scikit-learn's logistic regression on the `taught` features. The validation rows choose its C."""
+    targets, held = data.targets.tocoo(), features(data.validation_texts)
+    fit = (taught[targets.row], targets.col, targets.data)
+    weighting = None if tuned else "balanced"
+    models = [
+        LogisticRegression(C=c, class_weight=weighting, max_iter=500).fit(*fit) for c in INVERSE_PENALTIES
+    ]
+    validator = Validator(data, fits_rule=tuned)
+    judged = [(validator(logits(model, held, data), step=0, loss=0), model) for model in models]
+    best, model = min(judged, key=lambda pair: pair[0].log_loss if tuned else -pair[0].merit)
+
+    def predict(rows: list[Row]) -> list:
+        return names(best.rule.scores(logits(model, features([row.text for row in rows]), data)), data)
+
+    return predict, [best.log_loss, best.macro_f1, best.vote_macro_f1]
 
 
 def logits(model: LogisticRegression, features, data: TrainingData) -> np.ndarray:
@@ -139,6 +177,7 @@ def names(scores: np.ndarray, data: TrainingData) -> list[str]:
 
 ARMS = {
     "linear": partial(ours, linear=True),
+    "linear-first": first_fit,
     "default": partial(ours, linear=False),
     "sklearn": partial(sklearn, tuned=False),
     "sklearn-tuned": partial(sklearn, tuned=True),
@@ -155,29 +194,34 @@ def main() -> None:
     parser.add_argument("--rows", type=int, nargs="+", default=[300, 1000])
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--arms", choices=ARMS, nargs="+", default=list(ARMS))
-    parser.add_argument("--setfit-steps", type=int, default=-1, help="Cut SetFit short, to time its steps.")
+    parser.add_argument("--setfit-steps", type=int, default=100, help="Of 16 pairs. -1 for 40 pairs a row.")
+    parser.add_argument("--setfit-rate", type=float, default=8.5e-5)
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
+    if "setfit" in options.arms:
+        import_module("setfit")
 
-    print("corpus, rows, arm: test macro-F1 by plurality and by votes (means), each seed's seconds")
+    print("corpus, rows, arm: means of validation log loss, test macro-F1 by plurality and by votes; seconds")
     for name in options.corpora:
         corpus = load(options.data, name)
         test = pool(row for row in corpus.rows if row.split == "test" and row.labelled)
         for size, arm in product(options.rows, options.arms):
-            runs = []
+            runs, label = [], arm + f"-{options.setfit_steps}-{options.setfit_rate}" * (arm == "setfit")
             for seed in options.seeds:
-                cut = f"-cut-{options.setfit_steps}" * (arm == "setfit" and options.setfit_steps > 0)
-                path = options.work / f"{name}-{size}-{arm}{cut}-{seed}.json"
+                path = options.work / f"{name}-{size}-{label}-{seed}.json"
                 if not path.exists():
-                    few, started = drawn(corpus, size, seed), time.process_time()
-                    predict = ARMS[arm](few, trainer.Settings(encoder=options.encoder, seed=seed), options)
-                    seconds = time.process_time() - started
-                    path.write_text(json.dumps([seconds, predict([sentence.row for sentence in test])]))
+                    few, settings = (
+                        drawn(corpus, size, seed),
+                        trainer.Settings(encoder=options.encoder, seed=seed),
+                    )
+                    started = time.process_time()
+                    predict, validation = ARMS[arm](few, settings, options)
+                    run = {"seconds": time.process_time() - started, "validation": validation}
+                    run["test"] = score(test, predict([sentence.row for sentence in test]))
+                    path.write_text(json.dumps(run))
                 runs.append(json.loads(path.read_text()))
-            means = np.mean([score(test, answers) for _, answers in runs], axis=0).round(3)
-            print(
-                f"{name}, {size}, {arm}{cut}:", means, [round(seconds, 1) for seconds, _ in runs], flush=True
-            )
+            means = np.mean([[run["validation"][0], *run["test"]] for run in runs], axis=0).round(3)
+            print(f"{name}, {size}, {label}:", means, [round(run["seconds"], 1) for run in runs], flush=True)
 
 
 if __name__ == "__main__":
