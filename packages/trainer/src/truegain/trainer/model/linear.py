@@ -26,6 +26,24 @@ from truegain.trainer.onnx.ngrams import BUCKETS, add_buckets, token_letters
 from truegain.trainer.onnx.tracing import traced_graph
 
 _FORMAT = 1
+_REMEMBERED_CHARACTERS = 4_000_000
+
+
+class _RememberingWindows(Windows):
+    """A study fits dozens of heads on the same texts, and cutting them anew would be a third of each fit."""
+
+    def __init__(self, tokenizer: Tokenizer, max_length: int) -> None:
+        super().__init__(tokenizer, max_length)
+        self._known: dict[str, list[list[int]]] = {}
+        self._characters = 0
+
+    def split(self, texts: Sequence[str]) -> list[list[list[int]]]:
+        new = [text for text in texts if text not in self._known]
+        found = dict(zip(new, super().split(new), strict=True))
+        self._characters += sum(map(len, new))
+        if self._characters <= _REMEMBERED_CHARACTERS:
+            self._known |= found
+        return [found.get(text) or self._known[text] for text in texts]
 
 
 @dataclass(frozen=True)
@@ -40,7 +58,7 @@ class SpelledTokenizer:
 def vocabulary_of(tokenizer_json: str, max_length: int) -> SpelledTokenizer:
     """It is kept, since a large tokenizer takes longer to load than a head takes to fit."""
     tokenizer = Tokenizer.from_str(tokenizer_json)
-    return SpelledTokenizer(Windows(tokenizer, max_length), token_letters(tokenizer))
+    return SpelledTokenizer(_RememberingWindows(tokenizer, max_length), token_letters(tokenizer))
 
 
 @dataclass(frozen=True)

@@ -4,19 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize
 from scipy.sparse import csr_array
-from scipy.special import expit, log_softmax, logit
+from scipy.special import expit, logit
 
-from truegain.core.scores import Floats
 from truegain.trainer.data.selection import known_labels, label_shares
+from truegain.trainer.model.lbfgs import minimum
 
 Matrix = NDArray[np.float32]
 
 # The loss is summed over blocks of rows, which bounds the memory that logits take.
 _BLOCK = 16_384
 _RAREST = 1e-9
-_MOST_ITERATIONS = 500
 # Iterations end once they gain less than this share of the loss.
 _TOLERANCE = 1e-5
 
@@ -35,7 +33,7 @@ class Coefficients:
 
 
 class Regression:
-    """One training set, to be fitted under any penalties. Each fit starts from the last one's result.
+    """One training set, to be fitted under any penalties. Each fit starts from the nearest earlier one.
 
     It minimises the weighted sum of the rows' cross-entropies, plus half of each penalty times the squares of
     its coefficients. So a penalty is scikit-learn's 1 / C. For it, the dense features count as standardised
@@ -74,45 +72,52 @@ class Regression:
         ]
         squares = np.concatenate([variances.clip(0) * self._total, weights @ sparse.power(2), [self._total]])
         self._curvature = np.outer(squares, (prior * (1 - prior))[self._taught]).astype(np.float32)
-        self._point = np.zeros_like(self._curvature)
+        self._points: dict[tuple[float, float], Matrix] = {}
 
     def fit(self, dense_penalty: float, sparse_penalty: float) -> tuple[Coefficients, float]:
         """The coefficients of the features as they were given, and the mean penalised loss."""
-        width, shape = len(self._axes), self._point.shape
+        width, shape = len(self._axes), self._curvature.shape
         sizes = [width, shape[0] - width - 1, 1]
         penalties = np.repeat(np.array([dense_penalty, sparse_penalty, 0], np.float32), sizes)[:, None]
-        step = np.sqrt(self._total / (self._curvature + penalties))
+        step = 1 / np.sqrt(self._curvature + penalties)
 
-        def cost(values: Floats) -> tuple[float, Floats]:
-            point = values.reshape(shape).astype(np.float32) * step
-            loss, gradient = self._loss(point)
+        def cost(values: Matrix) -> tuple[float, Matrix]:
+            point = values.reshape(shape) * step
             pull = penalties * point
-            loss += float((pull * point).sum(dtype=np.float64)) / 2
-            return loss / self._total, ((gradient + pull) * step / self._total).astype(np.float64).ravel()
+            loss = float(np.vdot(pull, point)) / 2 + self._loss(point, pull)
+            pull *= step
+            return loss, pull.ravel()
 
-        options = {"maxiter": _MOST_ITERATIONS, "maxcor": 5, "ftol": _TOLERANCE, "gtol": 1e-8}
-        found = minimize(cost, (self._point / step).ravel(), jac=True, method="L-BFGS-B", options=options)
-        self._point = found.x.reshape(shape).astype(np.float32) * step
+        wanted = dense_penalty, sparse_penalty
+        nearest = min(self._points, key=lambda own: np.abs(np.log(own) - np.log(wanted)).sum(), default=None)
+        start = self._points[nearest] / step if nearest else np.zeros_like(step)
+        found, loss = minimum(cost, start.ravel(), _TOLERANCE)
+        self._points[wanted] = found.reshape(shape) * step
         every = np.zeros((shape[0], len(self._taught)), np.float32)
-        every[:, self._taught] = self._point
+        every[:, self._taught] = self._points[wanted]
         dense = self._axes @ every[:width]
-        return Coefficients(dense, every[width:-1], self._start + every[-1] - self._mean @ dense), found.fun
+        bias = self._start + every[-1] - self._mean @ dense
+        return Coefficients(dense, every[width:-1], bias), loss / self._total
 
-    def _loss(self, point: Matrix) -> tuple[float, Matrix]:
-        """The summed cross-entropy, and its gradient."""
-        width, total, gradient = len(self._axes), 0.0, np.zeros_like(point)
+    def _loss(self, point: Matrix, gradient: Matrix) -> float:
+        """The summed cross-entropy. Its gradient is added to `gradient`."""
+        width, total = len(self._axes), 0.0
         model = Coefficients(point[:width], point[width:-1], point[-1] + self._start[self._taught])
         for dense, sparse, shares, counted, partial in self._blocks:
             logits, targets, weights = model.logits(dense, sparse), shares.toarray(), counted
             if self._multi_label:
                 weights = counted * known_labels(targets, partial)
-                losses, probabilities = np.logaddexp(0, logits) - targets * logits, expit(logits)
+                softplus = np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits)))
+                losses, probabilities = softplus - targets * logits, expit(logits)
             else:
-                logs = log_softmax(logits, axis=1)
-                losses, probabilities = -targets * logs, np.exp(logs)
+                # NumPy is slow along the short rows of a matrix, unless its columns are contiguous.
+                logits -= np.asfortranarray(logits).max(axis=1, keepdims=True)
+                probabilities = np.exp(logits)
+                sums = probabilities @ np.ones((logits.shape[1], 1), np.float32)
+                losses, probabilities = targets * (np.log(sums) - logits), probabilities / sums
             errors = weights * (probabilities - targets)
             total += float((weights * losses).sum(dtype=np.float64))
-            gradient[:width] += dense.T @ errors
+            gradient[:width] += (errors.T @ dense).T
             gradient[width:-1] += sparse.T @ errors
-            gradient[-1] += errors.sum(axis=0)
-        return total, gradient
+            gradient[-1] += np.ones(len(errors), np.float32) @ errors
+        return total

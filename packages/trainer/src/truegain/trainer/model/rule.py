@@ -2,15 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from scipy.optimize import minimize
+from scipy.special import expit, log_expit, log_softmax, logit, softmax
 from torch import Tensor
 from torch.nn import functional
 
-from truegain.core.scores import Floats, ratio
+from truegain.core.gold import GoldMatrix
+from truegain.core.scores import Floats, Mask, ratio
 from truegain.trainer.data.selection import ValidationGold
 
 # The temperature of the soft decisions through which F1 is fitted, so that no offset hinges on one row.
@@ -56,18 +58,16 @@ def fit_rule(logits: NDArray[np.floating], gold: ValidationGold, prior: Floats) 
     `prior` is each label's share of what was taught. A label that was not taught is left alone.
     """
     rule = calibration(logits, gold, prior)
-    sizes, taught = _shares(gold).sum(dim=0), torch.tensor(prior > 0)
-    return replace(rule, offsets=_fit_offsets(torch.tensor(rule.scores(logits)), gold, sizes, taught).numpy())
+    return replace(rule, offsets=_fit_offsets(rule.scores(logits), gold, prior > 0))
 
 
 def calibration(logits: NDArray[np.floating], gold: ValidationGold, prior: Floats) -> Rule:
     """The rule that only calibrates."""
-    raw, shares = torch.tensor(logits, dtype=torch.float64), _shares(gold)
-    taught = torch.tensor(prior > 0)
-    bias = raw.new_zeros(len(prior))
+    taught, bias = prior > 0, np.zeros(len(prior))
     # The logit of a label that was never taught is far off, and would flatten all others.
-    scale, bias[taught] = _calibrate(raw[:, taught], shares[:, taught], prior[prior > 0], gold.multi_label)
-    return Rule(float(scale), bias.numpy(), np.zeros(len(prior)))
+    raw, shares = logits[:, taught].astype(np.float64), _shares(gold)[:, taught]
+    scale, bias[taught] = _calibrate(raw, shares, prior[taught], gold.multi_label)
+    return Rule(scale, bias, np.zeros(len(prior)))
 
 
 def log_loss(logits: NDArray[np.floating], rule: Rule, gold: ValidationGold, prior: Floats) -> float:
@@ -75,81 +75,83 @@ def log_loss(logits: NDArray[np.floating], rule: Rule, gold: ValidationGold, pri
 
     With several labels a text, it is summed over the labels. It is 0 or more, and lower is better.
     """
-    calibrated = torch.tensor(rule.scores(logits) - rule.offsets)
+    calibrated = rule.scores(logits) - rule.offsets
     if not gold.multi_label:
-        calibrated = calibrated.log_softmax(dim=1)
+        calibrated = log_softmax(calibrated, axis=1)
     # Otherwise an arbitrary logit, times the scale, would outweigh all that the model has learned.
     calibrated[:, prior == 0] = np.log(_UNTAUGHT)
-    return float(loss(calibrated, _shares(gold), multi_label=gold.multi_label).mean())
+    return _cross_entropy(calibrated, _shares(gold), gold.multi_label)[0] / len(logits)
 
 
-def _shares(gold: ValidationGold) -> Tensor:
-    return torch.tensor(ratio(gold.by_vote.positive, gold.by_vote.weight[:, None]))
+def _shares(gold: ValidationGold) -> Floats:
+    return ratio(gold.by_vote.positive, gold.by_vote.weight[:, None])
 
 
-def _calibrate(logits: Tensor, targets: Tensor, prior: Floats, multi_label: bool) -> tuple[Tensor, Tensor]:
+def _cross_entropy(logits: Floats, targets: Floats, multi_label: bool) -> tuple[float, Floats]:
+    """The sum of `loss` over the rows, and its gradient."""
+    if multi_label:
+        return -float(log_expit(-logits).sum() + (targets * logits).sum()), expit(logits) - targets
+    logs = log_softmax(logits, axis=1)
+    return -float((targets * logs).sum()), np.exp(logs) * targets.sum(axis=1, keepdims=True) - targets
+
+
+def _calibrate(logits: Floats, targets: Floats, prior: Floats, multi_label: bool) -> tuple[float, Floats]:
     """The scale and biases with the least cross-entropy, under normal priors around changing nothing.
 
     A label with few rows can say little about its own bias, so the labels share most of it: multiples of how
     common each is in training and among these rows. That undoes what the scale does to a label's base rate,
     and what synthetic rows or oversampling did to it.
     """
-    rates = torch.stack([torch.tensor(prior), (targets.sum(dim=0) + 1) / (len(targets) + 2)])
-    shared = rates.logit(eps=1e-6) if multi_label else rates.log() - rates.log().mean(dim=1, keepdim=True)
+    rates = np.stack([prior, (targets.sum(axis=0) + 1) / (len(targets) + 2)])
+    logs = np.log(rates)
+    shared = logit(rates.clip(1e-6, 1 - 1e-6)) if multi_label else logs - logs.mean(axis=1, keepdims=True)
+    to_bias = np.vstack([shared, np.eye(len(prior))])
+    precision = np.repeat([_SHARED_PRECISION, _OWN_PRECISION], [3, len(prior)])
 
-    def bias(point: Tensor) -> Tensor:
-        return point[1:3] @ shared + point[3:]
+    def cost(point: Floats) -> tuple[float, Floats]:
+        scaled = np.exp(point[0]) * logits
+        total, errors = _cross_entropy(scaled + point[1:] @ to_bias, targets, multi_label)
+        gradient = np.append((errors * scaled).sum(), to_bias @ errors.sum(axis=0)) + precision * point
+        return (total + precision @ point**2 / 2) / len(logits), gradient / len(logits)
 
-    def cost(point: Tensor) -> Tensor:
-        log_loss = loss(point[0].exp() * logits + bias(point), targets, multi_label=multi_label).sum()
-        penalty = _SHARED_PRECISION * point[:3].square().sum() + _OWN_PRECISION * point[3:].square().sum()
-        return (log_loss + penalty / 2) / len(logits)
-
-    point = _minimum(cost, np.zeros(3 + len(prior)))
-    return point[0].exp(), bias(point)
+    point = _minimum(cost, np.zeros(len(precision)))
+    return float(np.exp(point[0])), point[1:] @ to_bias
 
 
-def _fit_offsets(logits: Tensor, gold: ValidationGold, sizes: Tensor, taught: Tensor) -> Tensor:
+def _fit_offsets(logits: Floats, gold: ValidationGold, taught: Mask) -> Floats:
     """The offsets with the best soft macro-F1, by plurality and by votes together.
 
     Each is a shared shift, plus a shared multiple of its class's rarity, plus a part of its own. The last is
     shrunk towards 0 by how few validation sentences the class has.
     """
-
-    def squash(scores: Tensor) -> Tensor:
-        return scores.sigmoid() if gold.multi_label else scores.softmax(dim=1)
-
-    rarity = -squash(logits).mean(dim=0).clamp(min=1 / len(logits)).log()
+    squash = expit if gold.multi_label else partial(softmax, axis=1)
+    rarity = -np.log(np.maximum(squash(logits).mean(axis=0), 1 / len(logits)))
     if not gold.multi_label:
         rarity -= rarity.min()
-    views = [
-        (torch.tensor(v.positive), torch.tensor(v.weight[:, None])) for v in (gold.by_label, gold.by_vote)
-    ]
+    labels = len(taught)
+    to_offsets = np.vstack([np.full(labels, gold.multi_label), rarity, np.eye(labels)]) * taught
     # Where the validation rows say little, a class is favoured by a part of its rarity.
-    start = np.concatenate([[0.0, 0.25 if gold.multi_label else 0.5], np.zeros(len(taught))])
+    start = np.concatenate([[0.0, 0.25 if gold.multi_label else 0.5], np.zeros(labels)])
+    own_costs = _OWN_OFFSET_COST / (_shares(gold).sum(axis=0) + 1) / labels
+    costs = np.append([_SHARED_OFFSET_COST / len(logits)] * 2, own_costs)
 
-    def offsets(point: Tensor) -> Tensor:
-        return (point[0] * gold.multi_label + point[1] * rarity + point[2:]) * taught
+    def cost(point: Floats) -> tuple[float, Floats]:
+        chosen = squash((logits + point @ to_offsets) / _TEMPERATURE)
+        (one, slope), (other, other_slope) = (_soft_f1(chosen, v) for v in (gold.by_label, gold.by_vote))
+        pull = chosen * (slope + other_slope) / 2
+        pull -= chosen * (pull if gold.multi_label else pull.sum(axis=1, keepdims=True))
+        gradient = 2 * costs * (point - start) - to_offsets @ pull.sum(axis=0) / _TEMPERATURE
+        return costs @ (point - start) ** 2 - (one + other) / 2, gradient
 
-    def cost(point: Tensor) -> Tensor:
-        chosen = squash((logits + offsets(point)) / _TEMPERATURE)
-        gain = torch.stack([_soft_f1(chosen, *view) for view in views]).mean(dim=0)
-        moved = (point - torch.tensor(start)).square()
-        own = _OWN_OFFSET_COST * moved[2:] / (sizes + 1)
-        return (own - gain).mean() + _SHARED_OFFSET_COST * moved[:2].sum() / len(logits)
-
-    return offsets(_minimum(cost, start))
-
-
-def _soft_f1(chosen: Tensor, truth: Tensor, counted: Tensor) -> Tensor:
-    return 2 * (chosen * truth).sum(dim=0) / ((chosen * counted).sum(dim=0) + truth.sum(dim=0)).clamp(min=1)
+    return _minimum(cost, start) @ to_offsets
 
 
-def _minimum(cost: Callable[[Tensor], Tensor], start: Floats) -> Tensor:
-    def with_gradient(values: Floats) -> tuple[float, Floats]:
-        point = torch.tensor(values, requires_grad=True)
-        value = cost(point)
-        return value.item(), torch.autograd.grad(value, point)[0].numpy()
+def _soft_f1(chosen: Floats, gold: GoldMatrix) -> tuple[float, Floats]:
+    """The macro-F1 of soft decisions, and its gradient."""
+    cases = np.maximum(gold.weight @ chosen + gold.positive.sum(axis=0), 1)
+    f1 = 2 * (chosen * gold.positive).sum(axis=0) / cases
+    return float(f1.mean()), (2 * gold.positive - np.outer(gold.weight, f1 * (cases > 1))) / cases / len(f1)
 
-    found = minimize(with_gradient, start, jac=True, method="L-BFGS-B", options={"maxiter": 100})
-    return torch.tensor(found.x)
+
+def _minimum(cost: Callable[[Floats], tuple[float, Floats]], start: Floats) -> Floats:
+    return np.asarray(minimize(cost, start, jac=True, method="L-BFGS-B", options={"maxiter": 100}).x)
