@@ -40,7 +40,23 @@ class Generation:
     made_by: dict[str, int]
     """The file's rows, by method and model."""
     rejected: dict[str, int]
-    """This run's rejects, by reason."""
+    """How many sentences this run rejected, by reason. They are listed in `NAME.rejects.jsonl`.
+
+    The reasons:
+        screened, barred: The sentence, or the row that it rewrites, is held back.
+        copy, near copy: It repeats a corpus row or an accepted row, or quotes a held-out row. A rewrite may
+            resemble its own source.
+        made from a held-out row: Its source or an example has become a held-out row since it was ordered.
+        wrong language: Another language is far likelier than that of the corpus.
+        refusal, preamble: The model declines, or talks about its answer. This is recognised best in German
+            and English.
+        cut off: The reply ran out of tokens, or it lacks the capital or the ending that human rows have.
+        escaped letters: It has codes in place of letters, or "fuer" where the corpus writes "für".
+        too short, too long: Its length is far outside that of the corpus's rows.
+        empty, broken reply: It has no letters, or it has broken JSON or markup.
+
+    A class is given up when over 95% of its recent sentences are rejected.
+    """
     short: dict[str, int]
     """Rows that could not be made."""
     reasons: dict[str, str]
