@@ -143,7 +143,7 @@ def _prose(thing, indent=""):
     text = thing.docstring.value if thing.docstring else ""
     text = re.sub(r"^(Args|Attributes):\n", "", text, flags=re.MULTILINE)
     text = re.sub(r"^(\w.*:)\n(?= {4})", r"\1\n\n", text, flags=re.MULTILINE)
-    text = re.sub(r"^ {4}(\w[\w., ]*): ", r"- `\1`: ", text, flags=re.MULTILINE)
+    text = re.sub(r"^ {4}(\w[-\w., ]*): ", r"- `\1`: ", text, flags=re.MULTILINE)
     text = re.sub(r"\n {4,}", " ", text)
     return re.sub(r"\n(?=.)", f"\n{indent}", text)
 
