@@ -158,7 +158,9 @@ def test_other_encoders_export_in_every_form(model, family):
     errors = {}
     exact = bert_graph(encoder) if family == "bert" else traced_graph(encoder, observed[0])
     exact.add_probabilities(manifest)
-    for form, candidate in quantising.forms(exact, observed, path):
+    quantiser = quantising.Quantiser(lambda: exact, observed)
+    for form in quantising.FORMS:
+        candidate = quantiser.form(form)
         candidate.save(path)
         products = sum(node.op_type == "MatMulIntegerToFloat" for node in candidate.nodes)
         assert (products >= 3) == form.endswith("int8")

@@ -2,6 +2,8 @@
 
 import json
 import shutil
+from collections.abc import Sequence
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -31,10 +33,11 @@ from truegain.trainer.folder.files import (
 )
 from truegain.trainer.folder.seen import Seen
 from truegain.trainer.model.linear import LinearHead
-from truegain.trainer.model.pretrained import is_bert, load_trained
+from truegain.trainer.model.pretrained import is_bert, load_config, load_model, load_trained
 from truegain.trainer.onnx.bert import bert_graph
 from truegain.trainer.onnx.fidelity import Export, Fidelity
-from truegain.trainer.onnx.quantising import forms
+from truegain.trainer.onnx.graph import Graph
+from truegain.trainer.onnx.quantising import FORMS, Quantiser
 from truegain.trainer.onnx.tracing import traced_graph
 
 RUNTIME_FILES = (MANIFEST, TOKENIZER, TOKENIZER_CONFIG, CONFIG)
@@ -56,24 +59,17 @@ def export(model: Path | str, *, out: Path | str | None = None) -> Export:
     out = Path(out or model)
     manifest = Manifest.read(model)
     _check_folders(model, out)
-    if is_linear(model):
-        head = LinearHead.load(model)
-        tokenizer = head.vocabulary.windows
-        observed, windows = _validation_windows(model, tokenizer)
-        reference, graph = head.logits(windows), head.graph(windows[0])
-    else:
-        network, tokenizer = load_trained(model)
-        observed, windows = _validation_windows(model, tokenizer)
-        reference = _reference_logits(network, windows)
-        graph = bert_graph(network) if is_bert(network.config) else traced_graph(network, windows[0])
-    graph.add_probabilities(manifest)
+    tokenizer, observed, windows, reference = _expected(model)
+    build = partial(_float_graph, model, manifest, windows[0])
+    # Tracing takes too long to be repeated for each form.
+    quantiser = Quantiser(build if is_bert(load_config(str(model))) else cache(build), observed)
 
     out.mkdir(parents=True, exist_ok=True)
     with exclusive(out), TemporaryDirectory(prefix=".export-", dir=out) as scratch:
         draft = Path(scratch, GRAPH.name)
         rejected: dict[str, Fidelity] = {}
-        for form, candidate in forms(graph, observed, draft):
-            candidate.save(draft, metadata=graph_metadata(manifest, tokenizer))
+        for form in FORMS:
+            quantiser.form(form).save(draft, metadata=graph_metadata(manifest, tokenizer))
             fidelity = Fidelity.of(manifest, OnnxSession(draft).logits(windows), reference)
             if fidelity.acceptable:
                 return Export(out, form, fidelity, len(windows), _publish(draft, model, out), rejected)
@@ -83,6 +79,28 @@ def export(model: Path | str, *, out: Path | str | None = None) -> Export:
         f"{model}: no ONNX form gives this model's answers, so none was written. "
         "Train with another encoder, or use this model through transformers."
     )
+
+
+def _expected(model: Path) -> tuple[Windows, list[list[int]], list[list[int]], NDArray[np.float32]]:
+    """The tokenizer, windows to observe, others to check on, and the model's own logits for the latter."""
+    if is_linear(model):
+        head = LinearHead.load(model)
+        tokenizer, logits = head.vocabulary.windows, head.logits
+    else:
+        network, tokenizer = load_trained(model)
+        logits = partial(_reference_logits, network)
+    observed, windows = _validation_windows(model, tokenizer)
+    return tokenizer, observed, windows, logits(windows)
+
+
+def _float_graph(model: Path, manifest: Manifest, window: list[int]) -> Graph:
+    if is_linear(model):
+        graph = LinearHead.load(model).graph(window)
+    else:
+        network = load_model(str(model))
+        graph = bert_graph(network) if is_bert(network.config) else traced_graph(network, window)
+    graph.add_probabilities(manifest)
+    return graph
 
 
 def _check_folders(model: Path, out: Path) -> None:
@@ -118,7 +136,7 @@ def _first(windows: list[list[int]], tokens: int) -> list[list[int]]:
 
 
 @torch.inference_mode()
-def _reference_logits(classifier: Any, windows: list[list[int]]) -> NDArray[np.float32]:
+def _reference_logits(classifier: Any, windows: Sequence[list[int]]) -> NDArray[np.float32]:
     logits = np.empty((len(windows), classifier.config.num_labels), dtype=np.float32)
     with progress("Checking the export", len(windows)) as advance:
         for group in batches(windows):

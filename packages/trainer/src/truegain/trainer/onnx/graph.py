@@ -1,6 +1,6 @@
 """An ONNX graph under construction. Weights stay arrays until it is saved, so it may be of any size."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -58,28 +58,60 @@ class Graph:
         self.weights[name] = array.astype(np.float32) if array.dtype == np.float64 else array
         return name
 
-    def save(self, path: Path, *, probes: Sequence[str] = (), metadata: dict[str, str] | None = None) -> None:
-        """Write the graph, without unused weights. With `probes`, it gives those inner values instead."""
+    def save(self, path: Path, *, metadata: dict[str, str] | None = None) -> None:
+        """Write the graph, without unused weights."""
         inputs = [helper.make_tensor_value_info(n, TensorProto.INT64, ["batch", "tokens"]) for n in INPUTS]
-        outputs = dict.fromkeys(probes) or dict.fromkeys(
-            (OUTPUT, PROBABILITIES), ("batch", len(self.weights[OFFSETS]))
-        )
-        results = [helper.make_tensor_value_info(n, TensorProto.FLOAT, shape) for n, shape in outputs.items()]
+        shape = ("batch", len(self.weights[OFFSETS]))
+        results = [
+            helper.make_tensor_value_info(n, TensorProto.FLOAT, shape) for n in (OUTPUT, PROBABILITIES)
+        ]
         model = model_of(self.nodes, inputs, results)
         helper.set_model_props(model, metadata or {})
-        used = {name for node in self.nodes for name in node.input}
+        used = {name for node in self.nodes for name in inputs_of(node)}
         weights = {name: array for name, array in self.weights.items() if name in used}
-        apart = bool(probes) or sum(array.nbytes for array in weights.values()) > INLINE_LIMIT
+        apart = sum(array.nbytes for array in weights.values()) > INLINE_LIMIT
         data = weights_file(path)
         data.unlink(missing_ok=True)
-        for name, array in weights.items():
-            tensor = numpy_helper.from_array(array, name)
-            if apart and array.nbytes > _SMALL:
-                set_external_data(tensor, data.name)
-                save_external_data(tensor, str(data.parent))
-                tensor.ClearField("raw_data")
-            model.graph.initializer.append(tensor)
-        path.write_bytes(model.SerializeToString())
+
+        def tensors() -> Iterator[TensorProto]:
+            for name, array in weights.items():
+                tensor = numpy_helper.from_array(array, name)
+                if apart and array.nbytes > _SMALL:
+                    set_external_data(tensor, data.name)
+                    save_external_data(tensor, str(data.parent))
+                    tensor.ClearField("raw_data")
+                yield tensor
+
+        _write(path, model, tensors())
+
+
+def inputs_of(node: onnx.NodeProto) -> Iterator[str]:
+    """The values that a node reads, with those that its branches read."""
+    yield from node.input
+    for attribute in node.attribute:
+        for inner in attribute.g.node:
+            yield from inputs_of(inner)
+
+
+def _write(path: Path, model: onnx.ModelProto, weights: Iterable[TensorProto]) -> None:
+    """Write the weights one by one. Serialising the whole model would hold them in memory three times."""
+    graph = model.graph.SerializeToString()
+    model.ClearField("graph")
+    with path.open("wb") as file:
+        file.write(model.SerializeToString() + _graph_header(0))
+        start = file.tell()
+        file.write(graph)
+        # In protobuf, a message's repeated field goes on in each message that is appended to it.
+        file.writelines(onnx.GraphProto(initializer=[tensor]).SerializeToString() for tensor in weights)
+        header = _graph_header(file.tell() - start)
+        file.seek(start - len(header))
+        file.write(header)
+
+
+def _graph_header(size: int) -> bytes:
+    """The tag of a model's graph, and its size as a varint that always takes five bytes."""
+    tag = onnx.ModelProto.GRAPH_FIELD_NUMBER << 3 | 2
+    return bytes([tag, *(size >> shift & 0x7F | 0x80 for shift in range(0, 28, 7)), size >> 28])
 
 
 def model_of(

@@ -4,17 +4,18 @@ The usual dynamic quantisation takes one scale from the whole batch. Here each t
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from onnx import NodeProto, TensorProto
 
-from truegain.classifier.session import OnnxSession, batches
 from truegain.trainer.onnx.graph import FUSED, INPUTS, Graph
+from truegain.trainer.onnx.observing import observe
 from truegain.trainer.onnx.rounding import TINY, Floats, round_weights
 
+# From the fastest to the most exact.
+FORMS = ("int8", "mostly int8", "float16 weights", "float32")
 _TABLE_BLOCK = 8192
 # The head reads the first token alone, whose errors do not average out as the others' do.
 _FIRST_TOKEN_WEIGHT = 10.0
@@ -40,16 +41,35 @@ class Activations:
         return deviations
 
 
-def forms(graph: Graph, observed: list[list[int]], scratch: Path) -> Iterator[tuple[str, Graph]]:
-    """The graph in each form, the fastest first. A form is built only if it is asked for."""
-    small = quantise_tables(graph)
-    activations = observe(small, observed, scratch)
-    yield "int8", quantise_products(small, activations)
-    for name in sensitive(small):
-        activations.pop(name, None)
-    yield "mostly int8", shrink_weights(quantise_products(small, activations))
-    yield "float16 weights", shrink_weights(small)
-    yield "float32", graph
+@dataclass(frozen=True)
+class Product:
+    """The nodes that multiply a value by a matrix in int8. The last of them gives the result."""
+
+    graph: Graph
+    correction: Floats
+    """What must be added to the result for it to be right on average."""
+
+
+class Quantiser:
+    """Gives a model's graph in each of the `FORMS`.
+
+    `build` gives the float graph. It is called for each form, so that the float weights need not be in
+    memory while a form is checked. The `observed` windows show what values to expect.
+    """
+
+    def __init__(self, build: Callable[[], Graph], observed: Sequence[list[int]]) -> None:
+        self._build, self._observed = build, observed
+        self._products: dict[str, Product] = {}
+
+    def form(self, name: str) -> Graph:
+        if not name.endswith("int8"):
+            self._products = {}
+            return self._build() if name == "float32" else shrink_weights(quantise_tables(self._build()))
+        small = quantise_tables(self._build())
+        self._products = self._products or round_products(small, self._observed)
+        if name == "int8":
+            return with_products(small, self._products)
+        return shrink_weights(with_products(small, self._products, spared=sensitive(small)))
 
 
 def quantise_tables(graph: Graph) -> Graph:
@@ -71,13 +91,15 @@ def quantise_tables(graph: Graph) -> Graph:
     return result
 
 
-def observe(graph: Graph, windows: Sequence[list[int]], scratch: Path) -> dict[str, Activations]:
-    """Run the graph, and keep each value that is multiplied by a matrix of weights."""
-    names = tuple(dict.fromkeys(node.input[0] for node in graph.nodes if _is_product(node, graph)))
-    graph.save(scratch, probes=names)
-    session = OnnxSession(scratch)
-    runs = [session.run([windows[index] for index in group]) for group in batches(windows)]
-    return {name: _stacked([outputs.pop(0) for outputs in runs]) for name in names}
+def round_products(graph: Graph, windows: Sequence[list[int]]) -> dict[str, Product]:
+    """Each product of a value and a matrix of weights in int8, by the name of its result."""
+    producers = {name: node.op_type for node in graph.nodes for name in node.output}
+    products: dict[str, Product] = {}
+    for node, values in observe(graph, windows, lambda node: _is_product(node, graph)):
+        (value, matrix), own = node.input, Graph(f"int8_{len(products)}_")
+        after_gelu = producers[value] == "Gelu"
+        products[node.output[0]] = _product(own, value, graph.weights[matrix], _stacked(values), after_gelu)
+    return products
 
 
 def _stacked(values: list[Floats]) -> Activations:
@@ -88,24 +110,22 @@ def _stacked(values: list[Floats]) -> Activations:
     return Activations(np.concatenate([v.reshape(-1, v.shape[-1]) for v in values]), shares / shares.sum())
 
 
-def quantise_products(graph: Graph, activations: dict[str, Activations]) -> Graph:
-    """The graph with each product of a value in `activations` and a matrix computed in int8."""
+def with_products(graph: Graph, products: dict[str, Product], spared: Container[str] = ()) -> Graph:
+    """The graph with these products in place of its own, but for those that read a `spared` value."""
     result = Graph("int8_", weights=dict(graph.weights))
-    producers = {name: node.op_type for node in graph.nodes for name in node.output}
     readers: dict[str, list[NodeProto]] = defaultdict(list)
     for node in graph.nodes:
         for name in node.input:
             readers[name].append(node)
     absorbed: set[str] = set()
     for node in graph.nodes:
-        if _is_product(node, graph) and node.input[0] in activations:
-            value, weight = node.input[0], graph.weights[node.input[1]]
+        if _is_product(node, graph) and node.input[0] not in spared:
+            product = products[node.output[0]]
             bias, output = _bias(node, readers[node.output[0]], graph)
             absorbed.add(output)
-            product, correction = _product(
-                result, value, weight, activations[value], producers[value] == "Gelu"
-            )
-            result.add("Add", product, bias + correction, output=output)
+            result.nodes += product.graph.nodes
+            result.weights |= product.graph.weights
+            result.add("Add", result.nodes[-1].output[0], bias + product.correction, output=output)
         elif absorbed.isdisjoint(node.output):
             result.nodes.append(node)
     return result
@@ -145,10 +165,8 @@ def _bias(product: NodeProto, readers: list[NodeProto], graph: Graph) -> tuple[F
     return 0.0, product.output[0]
 
 
-def _product(
-    graph: Graph, value: str, weight: Floats, activations: Activations, after_gelu: bool
-) -> tuple[str, Floats]:
-    """Append `value @ weight` in int8. Returns it, and what must be added to it to be right on average."""
+def _product(graph: Graph, value: str, weight: Floats, activations: Activations, after_gelu: bool) -> Product:
+    """`value @ weight` in int8, in the empty `graph`."""
     mean, deviations = activations.mean, activations.deviations()
     # A few channels are far larger than the rest. Moving part of their spread into the weights
     # (SmoothQuant, Xiao et al. 2023) leaves the others more steps.
@@ -170,7 +188,8 @@ def _product(
     zeros = graph.add("Expand", np.uint8(zero), graph.add("Shape", step))
     steps = graph.add("QuantizeLinear", value, step, zeros, axis=-1, block_size=len(weight))
     product = graph.add("MatMulIntegerToFloat", steps, codes, 1.0, scales, np.uint8(zero), domain=FUSED)
-    return graph.add("Mul", product, step), mean @ weight - ((mean - centre) / smoothing @ codes) * scales
+    graph.add("Mul", product, step)
+    return Product(graph, mean @ weight - ((mean - centre) / smoothing @ codes) * scales)
 
 
 def _zero_point(peaks: Floats) -> int:
