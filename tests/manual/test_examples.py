@@ -3,6 +3,9 @@
 A block is skipped if `<!-- not run: REASON -->` stands above it, or if it runs a benchmark. One under
 `<!-- file: NAME -->` is saved under that name. An example that reads a user's file needs it in `FILES`.
 
+A study takes many seconds even here, and tests/study runs its options in full. So its command is only
+checked, by `--dry-run`, unless a later example of the page reads from its folder.
+
 The released manual's examples, which `released/` holds, must keep working too. Those that today's manual has
 word for word are run only there.
 """
@@ -33,13 +36,20 @@ from truegain.synthgen.replacement import rewriting
 STEPS = 20
 RELEASED = Path(__file__).with_name("released")
 _BLOCK = re.compile(r"(?:<!-- (not run|file): (.+) -->\n)?^```(\w*)\n((?s:.*?))^```", re.MULTILINE)
-# They are how this test came to be running.
-_DONE = (["pip", "install", "uv"], ["pytest"])
+_STUDY = re.compile(r"truegain study\b(.*--out (?P<out>\S+))?")
 
 
 def examples(page):
     """The language, or for a file its path, and the text of each block or command that is to be run."""
-    content = page.read_text(encoding="utf-8") if page.exists() else ""
+    shown = list(_shown(page.read_text(encoding="utf-8") if page.exists() else ""))
+    for place, (kind, text) in enumerate(shown, start=1):
+        if kind == "sh" and (study := _STUDY.match(text)):
+            is_read = any(f"{study['out'] or 'study'}/" in later for _, later in shown[place:])
+            text = text if is_read else text.replace("truegain study", "truegain study --dry-run")
+        yield kind, text
+
+
+def _shown(content):
     for mark, name, language, text in _BLOCK.findall(content):
         if mark == "file":
             yield Path(name), text
@@ -49,6 +59,7 @@ def examples(page):
             yield language, text
         elif language == "sh":
             for line in text.replace("\\\n", " ").splitlines():
+                line = re.sub(r"(pip install uv && )?uv run (--no-dev )?", "", line)
                 # A comment that asks for a key stays, so that the stand-in's is supplied.
                 yield language, re.sub(r"\s+# (?!.*OPENAI_API_KEY).*", "", line)
 
@@ -71,7 +82,7 @@ class Reader:
             exec(self._on_loopback(text), self._names)
         elif kind == "sh":
             for part in self._on_loopback(text).split("&&"):
-                self._run(shlex.split(re.sub(r"^uv run (--no-dev )?", "", part.strip()), comments=True))
+                self._run(shlex.split(part, comments=True))
         else:
             kind.write_text(text, encoding="utf-8")
 
@@ -96,7 +107,7 @@ class Reader:
 
     def _run(self, words):
         match words:
-            case _ if not words or words in _DONE:
+            case [] | ["pytest"]:
                 pass
             case ["export", setting]:
                 self._fixture("monkeypatch").setenv(*setting.split("=", 1))
@@ -192,6 +203,12 @@ def test_a_released_example_that_the_manual_has_dropped_still_runs_and_leaves_no
     reader.follow_both([first, new], outdated([first, old, new], {first, new}))
     assert {path.name for path in Path().glob("*.jsonl")} == {"first.jsonl", "new.jsonl"}
     assert Path(f"{Path.cwd()}-released", "old.jsonl").exists()
+
+
+def test_a_study_is_run_in_full_only_if_its_folder_is_read():
+    lines = ["truegain study --out a", "truegain study --out b", "truegain study", "trainer export b/model"]
+    Path("page.md").write_text("\n".join(["```sh", *lines, "```"]), encoding="utf-8")
+    assert ["--dry-run" in text for _, text in examples(Path("page.md"))] == [True, False, True, False]
 
 
 @pytest.mark.parametrize(
