@@ -3,7 +3,7 @@
 import csv
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -34,7 +34,7 @@ def populations(data: Path) -> dict[str, Population]:
         text = " ".join(row["Text"].split())
         cast = [float(row[f"h_{name}"]) for name in [*EMOTIONS[:-1], "none"]]
         votes[text] = votes.get(text, 0) + np.array(cast)
-        fields[text] = {"type": row["type"]}
+        fields[text] = {"type": row["type"], "length": _length(text)}
     texts = [text for text, cast in votes.items() if _decided(cast)]
     truth, kinds = _plurality([votes[text] for text in texts]), [fields[text] for text in texts]
     recorded = _recorded(data / "widmann")
@@ -48,7 +48,13 @@ def populations(data: Path) -> dict[str, Population]:
 
     names = (data / "goemotions/labels.txt").read_text().split()
     (taught, labels), (comments, present) = (_goemotions(data, part, len(names)) for part in ("train", "dev"))
-    return {
+    tweets = {row["text"]: row["target"] for part in ("train", "test") for row in _tweets(data, part)}
+    posts, moods = list(tweets), sorted(set(tweets.values()))
+    felt = np.eye(len(moods))[[moods.index(mood) for mood in tweets.values()]]
+    brighter = _table(data / "brighter/deu_train.csv") + _table(data / "brighter/deu_dev.csv")
+    entries, six = [row["text"] for row in brighter], list(brighter[0])[2:]
+    marked = np.array([[float(row[name]) for name in six] for row in brighter])
+    found = {
         "Widmann, TF-IDF": Population(
             texts[1::2], kinds[1::2], EMOTIONS, truth[1::2], _predict(texts[::2], truth[::2], texts[1::2])
         ),
@@ -74,7 +80,25 @@ def populations(data: Path) -> dict[str, Population]:
             _plurality([spoken[text] for text in sentences]),
             _predict(texts, truth, sentences),
         ),
+        "Tweets, TF-IDF": Population(
+            posts[1::2],
+            [{"length": _length(text)} for text in posts[1::2]],
+            moods,
+            felt[1::2],
+            _predict(posts[::2], felt[::2], posts[1::2]),
+        ),
+        "BRIGHTER, TF-IDF": Population(
+            entries[1::2],
+            [{"length": _length(text)} for text in entries[1::2]],
+            six,
+            marked[1::2],
+            _predict(entries[::2], marked[::2], entries[1::2]),
+            True,
+        ),
     }
+    weak = found["Widmann, TF-IDF"]
+    hard = _plurality(list(weak.probabilities))
+    return found | {"Widmann, TF-IDF's labels": replace(weak, probabilities=hard)}
 
 
 def _table(path: Path) -> list[dict[str, str]]:
@@ -92,6 +116,15 @@ def _goemotions(data: Path, part: str, classes: int) -> tuple[list[str], Floats]
     rows = {text: labels for text, labels, _ in (line.split("\t") for line in lines)}
     present = [[str(k) in labels.split(",") for k in range(classes)] for labels in rows.values()]
     return list(rows), np.array(present, dtype=float)
+
+
+def _tweets(data: Path, part: str) -> list[dict[str, str]]:
+    return list(json.loads((data / f"parrot/{part}.json").read_text(encoding="utf-8")))
+
+
+def _length(text: str) -> str:
+    """In steps of three words, so that the groups range from large to tiny."""
+    return str(len(text.split()) // 3)
 
 
 def _period(row: dict[str, str]) -> str:

@@ -2,9 +2,12 @@
 
     uv run --with ppi-python python -m benchmarks.evalkit_shares DATA [--trials 200] [--only REGEX]
 
-DATA has the folders widmann, goemotions and bundestag. The truth is a class's share in a whole corpus. Gold
-rows are drawn from it with replacement, so that a small corpus does not flatter the intervals. The method is
-always the default one. The peers are ppi-python's PPI++ and Wilson's interval from the gold rows alone.
+DATA has the folders widmann, goemotions, bundestag, parrot and brighter. The truth is a class's share in a
+whole corpus. Gold rows are drawn from it with replacement, so that a small corpus does not flatter the
+intervals. The method is always the default one. The peers are ppi-python's PPI++ and Wilson's interval from
+the gold rows alone.
+
+No setting of `shares` was chosen on these draws, on BRIGHTER, on groups by length, or on the doubled class.
 """
 
 import argparse
@@ -24,8 +27,7 @@ from truegain.core.labels import LabelDefinition, LabelSet
 from truegain.core.scores import Floats, Ints
 from truegain.core.storage.jsonl import write_rows
 from truegain.evalkit.class_shares import estimate_shares
-from truegain.evalkit.inputs.gold import Gold
-from truegain.evalkit.inputs.predicted import PredictedRows
+from truegain.evalkit.inputs.answers import Answers
 from truegain.evalkit.prevalence.files import Files
 
 Drawn = tuple[Ints, list[dict[str, Any]]]
@@ -58,21 +60,41 @@ def whole_sittings(people: Population, rows: int, random: np.random.Generator) -
     return np.concatenate(members), [{"group": str(n)} for n, own in enumerate(members) for _ in own]
 
 
-def shifted(factors: Callable[[Floats], Floats]) -> Design:
+@dataclass(frozen=True)
+class Shifted:
     """Rows drawn with a chance that depends on their class. `factors` gives it from the classes' shares."""
 
-    def draw(people: Population, rows: int, random: np.random.Generator) -> Drawn:
-        chance = people.truth @ factors(people.truth.mean(axis=0)) / people.truth.sum(axis=1)
-        return random.choice(len(chance), rows, p=chance / chance.sum()), [{}] * rows
+    factors: Callable[[Floats], Floats]
 
-    return draw
+    def __call__(self, people: Population, rows: int, random: np.random.Generator) -> Drawn:
+        return random.choice(len(people.texts), rows, p=self._chances(people)), [{}] * rows
+
+    def learned(self, people: Population) -> Population:
+        """With the answers of a model that learned from rows drawn in this way, by Bayes' rule."""
+        said, true, drawn = (
+            people.probabilities,
+            people.truth.mean(axis=0),
+            self._chances(people) @ people.truth,
+        )
+        odds = said * drawn / true
+        total = (
+            odds + (1 - said) * (1 - drawn) / (1 - true) if people.multi_label else odds.sum(axis=1)[:, None]
+        )
+        return replace(people, probabilities=odds / total)
+
+    def _chances(self, people: Population) -> Floats:
+        labels, factors = people.truth.sum(axis=1), self.factors(people.truth.mean(axis=0))
+        chances: Floats = np.where(labels > 0, people.truth @ factors / labels.clip(1), factors.min())
+        return chances / chances.sum()
 
 
 SHIFTS = {
-    "classes about equal": shifted(lambda shares: 1 / shares),
-    "rare classes tripled": shifted(lambda shares: np.where(shares < 0.05, 3, 1)),
-    "largest class halved": shifted(lambda shares: np.where(shares == shares.max(), 0.5, 1)),
-    "halfway to equal": shifted(lambda shares: shares**-0.5),
+    "classes about equal": Shifted(lambda shares: 1 / shares),
+    "rare classes tripled": Shifted(lambda shares: np.where(shares < 0.05, 3, 1)),
+    "largest class halved": Shifted(lambda shares: np.where(shares == shares.max(), 0.5, 1)),
+    "halfway to equal": Shifted(lambda shares: shares**-0.5),
+    "second class doubled": Shifted(lambda shares: np.where(shares == np.sort(shares)[-2], 2, 1)),
+    "any factors": Shifted(lambda shares: np.random.default_rng(1).lognormal(0, 0.5, len(shares))),
 }
 
 
@@ -85,6 +107,7 @@ class Trials:
     ppi_python: Floats
     wilson: Floats
     methods: list[str | None]
+    widened: int
 
     def coverage(self, intervals: Floats) -> Floats:
         """For each group and class, among the intervals that were given."""
@@ -107,13 +130,19 @@ def corpus_of(people: Population, places: Sequence[int], further: Sequence[dict[
 
 def run(people: Population, by: Sequence[str], design: Design, rows: int, trials: int, peer: bool) -> Trials:
     whole = corpus_of(people, range(len(people.texts)), [{}] * len(people.texts))
-    corpus = PredictedRows.read(whole, Gold.read(replace(whole, rows=whole.rows[:100])), by)
-    members, found, methods = corpus.groups.members(), [], []
+    read = Files.read(whole, whole, by, None)
+    corpus = read.corpus
+    members, found, methods, widened = corpus.groups.members(), [], [], 0
     for trial in range(trials):
         places, fields = design(people, rows, np.random.default_rng([7, trial]))
-        files = Files.read(corpus, corpus_of(people, places, fields), by, None)
+        files = (
+            Files.read(corpus, corpus_of(people, places, fields), by, None)
+            if any(fields)
+            else _part(read, places)
+        )
         shares = estimate_shares(files, None, False, 500, trial)
         methods.append(shares.method)
+        widened += any("are widened" in note for note in shares.notes)
         ours = [[s.corrected for s in group.shares.values()] for group in shares.groups]
         intervals = np.full((3, len(members), len(people.classes), 2), np.nan)
         intervals[0] = [[(np.nan, np.nan) if s is None else s.interval for s in own] for own in ours]
@@ -124,7 +153,18 @@ def run(people: Population, by: Sequence[str], design: Design, rows: int, trials
             )
         found.append(intervals)
     truth = np.array([people.truth[own].mean(axis=0) for own in members])
-    return Trials(truth, *np.swapaxes(found, 0, 1), methods)
+    return Trials(truth, *np.swapaxes(found, 0, 1), methods, widened)
+
+
+def _part(files: Files, places: Ints) -> Files:
+    """What `Files.read` gives for these gold rows, in a tenth of the time."""
+    gold, said, units = files.gold, files.tested, list(map(str, range(len(places))))
+    arrays = {name: getattr(gold, name)[places] for name in ("positive", "weight", "sampling")}
+    rows = [Row(text=unit) for unit in units]
+    tested = Answers(said.chosen[places], files.outputs[0][places])
+    return replace(
+        files, gold=replace(gold, rows=rows, units=units, **arrays), tested=tested, group=files.group[places]
+    )
 
 
 def _peers(truth: Floats, on_gold: Floats, on_corpus: Floats) -> Floats:
@@ -143,17 +183,20 @@ def _peers(truth: Floats, on_gold: Floats, on_corpus: Floats) -> Floats:
 def random_line(found: Trials) -> str:
     ours, rare = found.coverage(found.ours), found.truth < RARE
     cells = [f"{np.nanmean(ours):.1%}", f"{np.nanmean(ours[rare]):.1%}", f"{np.nanmin(ours):.1%}"]
-    cells.append(f"{found.methods.count('ppi') / len(found.methods):.1%}")
+    cells += [f"{count / len(found.methods):.1%}" for count in (found.methods.count("ppi"), found.widened)]
     if np.isfinite(found.wilson).any():
         theirs = found.coverage(found.ppi_python)
+        # A group without gold rows gets no share, so its peers do not count either.
+        given = np.where(np.isfinite(found.ours[..., 0]), 1, np.nan)
         width, peer, alone = (
-            np.nanmean(np.ptp(x, axis=3), axis=0) for x in (found.ours, found.ppi_python, found.wilson)
+            np.nanmean(np.ptp(x, axis=3) * given, axis=0)
+            for x in (found.ours, found.ppi_python, found.wilson)
         )
         # Where the truth is 0, its interval of no width holds it by default.
         valid = (theirs >= 0.93) & (found.truth > 0)
-        wider = f"{width[valid].sum() / peer[valid].sum():.2f}" if valid.any() else "–"
+        wider = f"{width[valid].sum() / peer[valid].sum():.3f}" if valid.any() else "–"
         cells += [
-            f"{width.sum() / alone.sum():.2f}",
+            f"{np.nansum(width) / np.nansum(alone):.2f}",
             f"{np.nanmean(theirs):.1%}",
             f"{wider} ({valid.sum()} of {valid.size})",
         ]
@@ -171,25 +214,34 @@ def shifted_line(found: Trials) -> str:
 
 
 def lines(data: dict[str, Population], trials: int, only: str) -> Iterator[str]:
-    fields = {"Widmann": ["type"], "GoEmotions": [], "Bundestag": ["party"]}
+    fields = {"Widmann": ["type"], "GoEmotions": [], "Bundestag": ["party"], "Tweets": [], "BRIGHTER": []}
     settings = [(name, fields[name.split(",")[0]]) for name in data]
     bundestag = "Bundestag, TF-IDF"
     cases = [(name, by, "random", at_random, rows) for name, by in settings for rows in (300, 1_000)]
     cases += [(bundestag, ["party", "period"], "random", at_random, 1_000)]
-    cases += [(name, by, "audit", audit, 500) for name, by in settings[1::2]]
+    cases += [(name, ["length"], "random", at_random, 500) for name in ("Widmann, LLM", "BRIGHTER, TF-IDF")]
+    cases += [(name, by, "audit", audit, 500) for name, by in settings[1:4:2]]
     cases += [(bundestag, ["party"], "whole sittings", whole_sittings, 1_000)]
     cases += [
         (name, by, f"shifted, {shift}", design, 500)
         for name, by in settings
         for shift, design in SHIFTS.items()
     ]
-    yield "random: coverage | of rare classes | worst cell | PPI chosen | width / Wilson's"
+    cases += [
+        (name, by, f"learned, {shift}", SHIFTS[shift], 500)
+        for name, by in settings[::2]
+        for shift in ("rare classes tripled", "largest class halved")
+    ]
+    yield "random: coverage | of rare classes | worst cell | PPI chosen | widened | width / Wilson's"
     yield "        | ppi-python's coverage | width / ppi-python's in the cells where it covers 93%"
     yield "shifted: covered or declined | coverage of the shares given | PPI | correction | declined"
+    yield "learned: the same, where the model too has the shifted shares"
     for name, by, kind, design, rows in cases:
         if re.search(only, title := f"{name} | {', '.join(by) or '–'} | {kind} | {rows:,}"):
-            found = run(data[name], by, design, rows, trials, peer=design is at_random)
-            yield f"| {title} | {(shifted_line if design in SHIFTS.values() else random_line)(found)} |"
+            shift = design if isinstance(design, Shifted) else None
+            people = shift.learned(data[name]) if shift and kind.startswith("learned") else data[name]
+            found = run(people, by, design, rows, trials, peer=design is at_random)
+            yield f"| {title} | {(shifted_line if shift else random_line)(found)} |"
 
 
 def write_example(people: Population, folder: Path) -> None:

@@ -124,7 +124,7 @@ def test_every_estimate_lies_inside_an_interval_that_has_a_width(rows, method):
     found = shares(UNLIKE, UNLIKE.gold(RANDOM[:rows]), method=method, compare=True)
     estimates = [share.corrected for group in found.groups for share in group.shares.values()]
     given = [each for each in estimates + [d.difference for d in found.differences] if each is not None]
-    assert len(given) == 24 or method == "correction"
+    assert len(given) == 24 or method == "correction" or rows < 7
     assert all(each.interval[0] <= each <= each.interval[1] and np.ptp(each.interval) > 0 for each in given)
     json.dumps(found.to_dict(), allow_nan=False)
 
@@ -154,11 +154,41 @@ def test_answers_read_by_columns_are_those_read_by_rows():
     assert shares(ALIKE, ALIKE.gold(RANDOM), loud).to_dict() == shares(ALIKE, ALIKE.gold(RANDOM)).to_dict()
 
 
-def test_a_tiny_group_may_lack_a_class_that_the_others_have():
-    tiny = ALIKE.records(np.flatnonzero(ALIKE.truth[:, 2] == 0)[:12], party="Z")
-    found = shares(ALIKE, ALIKE.gold(RANDOM), ALIKE.records() + tiny).groups[-1]
-    assert (found.gold_rows, found.borrowed) == (0, True)
-    assert found.shares["afraid"].corrected.interval[0] == 0
+def test_a_group_without_gold_rows_gets_no_share():
+    tiny = ALIKE.records(range(12), party="Z")
+    found = shares(ALIKE, ALIKE.gold(RANDOM), ALIKE.records() + tiny, compare=True)
+    assert np.isnan(values(found)).all(axis=1).tolist() == [False, False, False, True]
+    assert "No gold row belongs to Z" in found.notes[0] and found.differences[-1].difference is None
+
+
+def test_a_small_group_in_which_the_model_errs_as_nowhere_else_is_covered():
+    # The model's answers on these rows are usual, and yet half of them are proud.
+    labels = ["calm", "proud"] * 100
+    odd = [row | {"label": labels[i]} for i, row in enumerate(ALIKE.records(range(2_800, 3_000), party="Z"))]
+    gold = corpus(ALIKE.records(RANDOM, coded=True) + odd[:6], CLASSES)
+    found = shares(ALIKE, gold, ALIKE.records() + odd, compare=True)
+    low, high = found.groups[-1].shares["proud"].corrected.interval
+    assert found.groups[-1].borrowed and low < 0.5 < high
+    low, high = found.differences[-1].difference.interval
+    assert low < 0.5 - ALIKE.shares[2, 3] < high
+
+
+def test_a_choice_by_class_that_a_weak_model_cannot_prove_widens_the_intervals():
+    weak = replace(ALIKE, outputs=0.02 * ALIKE.outputs[::-1] + 0.98 * ALIKE.truth.mean(axis=0))
+    chance = weak.truth @ [1, 1.6, 1.6, 1.6]
+    gold = weak.gold(np.random.default_rng(0).choice(3_000, 500, replace=False, p=chance / chance.sum()))
+
+    def covers(found):
+        low, high = found.groups[0].shares["calm"].corrected.interval
+        return low < weak.truth[:, 0].mean() < high
+
+    found, vouched = shares(weak, gold, by=[]), shares(weak, gold, by=[], method="ppi")
+    assert found.method == "ppi" and covers(found) and "are widened" in found.notes[-1]
+    assert not covers(vouched) and not vouched.notes
+    marked = shares(
+        weak, corpus([row.model_dump() | {"picked": "random"} for row in gold.rows], CLASSES), by=[]
+    )
+    assert marked.groups[0].to_dict() == vouched.groups[0].to_dict()
 
 
 def test_tied_votes_leave_the_share_of_the_plurality_label():

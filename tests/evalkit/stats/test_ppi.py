@@ -18,7 +18,7 @@ def trials(people, draw, number=120):
     for trial in range(number):
         gold = draw(np.random.default_rng([3, trial]))
         rows = np.bincount(gold.group, minlength=len(shares))[:, None]
-        low, high = borrow(prediction_powered(gold, summary), summary, rows)[1].interval()
+        _, low, high = borrow(prediction_powered(gold, summary), summary, rows)
         hits.append((low <= shares) & (shares <= high))
         widths.append(high.clip(0, 1) - low.clip(0, 1))
     return np.mean(hits, axis=0), np.mean(widths)
@@ -58,7 +58,7 @@ def test_small_groups_gain_from_the_others():
     people = People.draw(groups=40)
     gold = people.sample(np.random.default_rng(0).integers(20_000, size=300))
     direct, rows = prediction_powered(gold, people.summary), np.bincount(gold.group)[:, None]
-    value, _ = borrow(direct, people.summary, rows)
+    value, *_ = borrow(direct, people.summary, rows)
     assert np.abs(value - people.shares).mean() < 0.6 * np.abs(direct.estimate - people.shares).mean()
 
 

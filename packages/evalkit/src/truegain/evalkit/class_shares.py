@@ -10,7 +10,6 @@ from truegain.core.contract import Split
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.evalkit.inputs.grouping import Values
-from truegain.evalkit.inputs.sampling import drawn_at_random
 from truegain.evalkit.prevalence.choice import Method, choose
 from truegain.evalkit.prevalence.estimates import Estimates, by_correction, by_ppi
 from truegain.evalkit.prevalence.files import Files
@@ -108,7 +107,7 @@ def estimate_shares(files: Files, method: Method | None, compare: bool, resample
     if choice.method == "correction":
         found = by_correction(files, resamples, seed, keep_draws=bool(pairs), insist=bool(method))
     else:
-        found = by_ppi(files) if choice.method else Estimates.none(files)
+        found = by_ppi(files, insist=bool(method)) if choice.method else Estimates.none(files)
     names = [dict(zip(files.by, values, strict=True)) for values in groups.values]
     counted, results = sum_by(groups.of_row, files.corpus.answers.chosen), []
     for g, members in enumerate(groups.members()):
@@ -158,11 +157,8 @@ def _assumption(files: Files, method: Method | None, borrowed: bool) -> str:
         untested = " The files cannot show whether it does." * (not files.gold_rows.any())
         return f"It assumes that the model errs on each class in {where} as on the gold rows.{untested}"
     weighted = ", given their weights" * files.gold.weighted
-    leaning = (
-        f" A group with fewer than {ENOUGH} gold rows also leans on the others, so its interval can miss "
-        "if the model errs very unusually there."
-    )
+    leaning = f" A group with fewer than {ENOUGH} gold rows also leans on the others."
     # A weak model's answers hardly change with the classes' shares, so the test may have missed that.
     unknown = " If they were chosen by class, use --method correction."
-    caveats = unknown * (not all(map(drawn_at_random, files.gold.rows))) + leaning * borrowed
+    caveats = unknown * (not files.known_random) + leaning * borrowed
     return f"It assumes that the gold rows are a random sample of {where}{weighted}.{caveats}"

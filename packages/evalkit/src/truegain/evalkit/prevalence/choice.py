@@ -12,8 +12,8 @@ from truegain.evalkit.stats.assumptions import against_equal_errors, against_ran
 
 Method = Literal["ppi", "correction"]
 
-# Below the first p-value the correction is preferred, and below the second PPI is ruled out.
-_DOUBTED, _REFUTED = 0.02, 0.002
+# Below this p-value PPI is ruled out. Weaker signs only widen its intervals.
+_REFUTED = 0.002
 # Sampling weights say how the rows were drawn, so it takes more to doubt them.
 _DESIGN_REFUTED = 1e-5
 _UNEQUAL_ERRORS = 0.05
@@ -46,20 +46,16 @@ def choose(files: Files, wanted: Method | None) -> MethodChoice:
 
     p_value, unlike = _against_ppi(files)
     weighted = all(row.sampling_weight for row in files.gold.rows)
-    doubted, refuted = (_DESIGN_REFUTED, _DESIGN_REFUTED) if weighted else (_DOUBTED, _REFUTED)
+    refuted = p_value < (_DESIGN_REFUTED if weighted else _REFUTED)
     if wanted == "ppi":
-        return MethodChoice("ppi", f"It was asked for{f', although {unlike}' * (p_value < doubted)}.")
-    if wanted is None and p_value >= doubted:
+        return MethodChoice("ppi", f"It was asked for{f', although {unlike}' * refuted}.")
+    if wanted is None and not refuted:
         return MethodChoice("ppi", "The model's answers on the gold rows are like those on the corpus.")
     unequal = _against_correction(files)
     if wanted:
         return MethodChoice(wanted, f"It was asked for{f', although {unequal}' * bool(unequal)}.")
     if not unequal:
         return MethodChoice("correction", f"Prediction-powered inference is not used, since {unlike}.")
-    if p_value >= refuted:
-        return MethodChoice(
-            "ppi", f"The correction is not used, since {unequal}. Yet there is a weak sign that {unlike}."
-        )
     return MethodChoice(None, f"Neither method holds: {unlike}, and {unequal}. {AUDIT}")
 
 
@@ -80,7 +76,7 @@ def _against_ppi(files: Files) -> tuple[float, str]:
     marked = all(row.picked for row in files.gold.rows)
     # A weak model does not notice that classes were drawn in equal numbers, but chance seldom gives those.
     if unweighted and not marked and len(sizes) > 1 and min(sizes) == max(sizes) >= 10:
-        return _REFUTED, f"the gold rows look drawn by class, with {sizes[0]:,} of each"
+        return 0, f"the gold rows look drawn by class, with {sizes[0]:,} of each"
     found = against_random_sample(files.sample, files.summary)
     where = f" of {files.corpus.groups.name(found.group)}" if found.group is not None else ""
     finding = found.finding(files.gold.classes)

@@ -14,6 +14,7 @@ from truegain.evalkit.prevalence.files import Files
 from truegain.evalkit.results import Estimate
 from truegain.evalkit.stats.bootstrap import ALPHA, Bootstrap
 from truegain.evalkit.stats.correction import Correction
+from truegain.evalkit.stats.hidden_shift import HiddenShift
 from truegain.evalkit.stats.moments import sum_by
 from truegain.evalkit.stats.ppi import prediction_powered
 from truegain.evalkit.stats.small_groups import ENOUGH, borrow
@@ -22,8 +23,8 @@ MAX_CLASSES = 100
 # Fewer gold sentences than this say next to nothing about the errors on a class.
 _FEWEST = 5
 _LISTED = 5
-# Where three cases are expected, there is none one time in twenty.
-_SURE_CASES = 3
+# An interval that grows by less than this part of its width is not worth a word.
+_NOTICEABLE = 0.02
 _TYPICAL_ROWS = 50_000
 _ENDS = ALPHA / 2, 1 - ALPHA / 2
 
@@ -42,6 +43,8 @@ class Estimates:
     notes: list[str]
     draws: Floats | None = None
     """Groups by resamples by classes, where the groups' errors are not independent."""
+    alone: Floats | None = None
+    """The value and both ends from each group's own gold rows, where some groups lean on others."""
 
     @classmethod
     def none(cls, files: Files) -> "Estimates":
@@ -59,33 +62,46 @@ class Estimates:
             low, high = np.quantile(self.draws[one] - self.draws[other], _ENDS, axis=0).clip(-1, 1)
             return _estimates(value, low, high)
         # Newcombe's (1998) method, which keeps the lopsidedness of both intervals.
-        below, above = (np.abs(end[[one, other]] - self.value[[one, other]]) for end in (self.low, self.high))
-        return _estimates(value, value - np.hypot(below[0], above[1]), value + np.hypot(above[0], below[1]))
+        centre, *ends = (self.value, self.low, self.high) if self.alone is None else self.alone
+        below, above = (np.abs(end[[one, other]] - centre[[one, other]]) for end in ends)
+        gap = centre[one] - centre[other]
+        return _estimates(value, gap - np.hypot(below[0], above[1]), gap + np.hypot(above[0], below[1]))
 
 
-def by_ppi(files: Files) -> Estimates:
-    """Prediction-powered inference within each group."""
-    gold, groups = files.sample, len(files.gold_rows)
+def by_ppi(files: Files, *, insist: bool) -> Estimates:
+    """Prediction-powered inference within each group.
+
+    Unless told to `insist` on a random sample, or the rows say that they are one, the intervals allow for a
+    choice by class as far as the files point to it.
+    """
+    gold, groups, notes = files.sample, len(files.gold_rows), _ppi_notes(files)
     direct = prediction_powered(gold, files.summary)
-    value, spread = borrow(direct, files.summary, files.gold_rows[:, None].astype(float))
-    value, (low, high) = value.clip(0, 1), np.clip(spread.interval(), 0, 1)
-    cases = sum_by(gold.group, gold.truth, groups)
+    shown = np.clip(borrow(direct, files.summary, files.gold_rows[:, None].astype(float)), 0, 1)
+    alone = np.clip([direct.estimate, *direct.spread.interval()], 0, 1)
+    alone[1], alone[2] = np.minimum(alone[1], shown[1]), np.maximum(alone[2], shown[2])
+    # One case does not rule out a share near 0 (Brown, Cai and DasGupta 2001).
+    weight = gold.scaled_weight(groups) * gold.decided[:, None]
+    cases, size = (sum_by(gold.group, weight * rows, groups) for rows in (gold.truth, 1.0))
+    for _, low, high in (shown, alone):
+        low[cases.round(6) <= 1], high[(size - cases).round(6) <= 1] = 0, 1
+    if not insist and not files.known_random:
+        shift, width = HiddenShift.weigh(gold, files.summary, direct), shown[2] - shown[1]
+        shown[1:], alone[1:] = shift.widened(*shown), shift.widened(*alone)
+        if (shown[2] - shown[1] > (1 + _NOTICEABLE) * width).any():
+            notes.append(
+                "Some intervals are widened, because the model's answers suggest that the gold rows may have "
+                "been chosen by class. If you know that they were drawn at random, use --method ppi."
+            )
+    value, low, high = shown
     if not files.gold.multi_label:
         # Each class has its own λ, so the shares need not sum to 1. The least certain give way most.
         surplus = value.sum(axis=1, keepdims=True) - 1
-        give = spread.variance * (value > 0)
+        give = direct.spread.variance * (value > 0)
         value = (value - surplus * ratio(give, give.sum(axis=1, keepdims=True))).clip(0, 1)
         value = ratio(value, value.sum(axis=1, keepdims=True))
-    # Without a single case among a group's gold rows, nothing rules out that it has none.
-    size = sum_by(gold.group, gold.decided[:, None], groups)
-    alone = (size >= ENOUGH) | (groups == 1)
-    low[alone & (cases == 0)], high[alone & (cases == size)] = 0, 1
-    # Nor do the other groups, unless they lead one to expect several cases.
-    low[(cases == 0) & (low * files.summary.rows < _SURE_CASES)] = 0
-    high[(cases == size) & ((1 - high) * files.summary.rows < _SURE_CASES)] = 1
-    low[:, ~gold.truth.any(axis=0)] = 0
-    small = (files.gold_rows < ENOUGH) & (groups > 1)
-    return Estimates(value, low, high, small, _ppi_notes(files))
+    value[size[:, 0] == 0] = np.nan
+    small = (size[:, 0] > 0) & (files.gold_rows < ENOUGH) & (groups > 1)
+    return Estimates(value, low, high, small, notes, alone=alone)
 
 
 def by_correction(files: Files, resamples: int, seed: int, *, keep_draws: bool, insist: bool) -> Estimates:
@@ -204,7 +220,8 @@ def _ppi_notes(files: Files) -> list[str]:
         notes.append(f"{files.gold_name}: rows of groups that the corpus lacks are left out ({outside:,}).")
     if len(empty := np.flatnonzero(files.gold_rows == 0)):
         notes.append(
-            f"No gold row belongs to {_listed(files, empty)}. Those shares rest on the other groups alone."
+            f"No gold row belongs to {_listed(files, empty)}, so no share is given there. Have some of those "
+            "rows coded, or choose coarser fields for --by."
         )
     if unseen := [
         label for label, rows in zip(files.gold.classes, files.gold.support, strict=True) if not rows

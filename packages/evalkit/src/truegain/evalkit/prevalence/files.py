@@ -80,6 +80,11 @@ class Files:
         """On the gold rows and on the corpus: the probabilities, or else 1 for each class given."""
         return self.probabilities or [self.tested.chosen, self.corpus.answers.chosen]
 
+    @property
+    def known_random(self) -> bool:
+        """Whether every gold row says that it was drawn at random."""
+        return all(map(drawn_at_random, self.gold.rows))
+
     @cached_property
     def summary(self) -> Outputs:
         return Outputs.of(self.outputs[1], self.corpus.groups.of_row, self.corpus.unit)

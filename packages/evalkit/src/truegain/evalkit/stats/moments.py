@@ -24,13 +24,13 @@ class Moments:
     variance: Floats
     third: Floats
 
-    def interval(self) -> tuple[Floats, Floats]:
-        """The ends of the central 95%."""
+    def interval(self, alpha: float = ALPHA) -> tuple[Floats, Floats]:
+        """The ends that leave out `alpha`, half on each side."""
         shape = 4 / np.abs(self._skewness).clip(*_SKEWNESS) ** 2
         scale = np.copysign(np.sqrt(self.variance / shape), self.third)
         one, other = (
             self.mean + scale * (special.gammaincinv(shape, level) - shape)
-            for level in (ALPHA / 2, 1 - ALPHA / 2)
+            for level in (alpha / 2, 1 - alpha / 2)
         )
         return np.minimum(one, other), np.maximum(one, other)
 

@@ -39,6 +39,10 @@ class Direct:
     """The effective number of gold rows, given their weights and units."""
     unexplained: Floats
     """For each class, the part of its variance within groups that the model leaves."""
+    slope: Floats
+    """λ."""
+    residuals: Floats
+    """Gold rows by classes: what the outputs and the group leave unexplained."""
 
 
 def prediction_powered(gold: Sample, corpus: Outputs) -> Direct:
@@ -68,7 +72,8 @@ def prediction_powered(gold: Sample, corpus: Outputs) -> Direct:
     student = special.stdtrit(degrees_of_freedom, ALPHA / 2) / special.stdtrit(as_rows, ALPHA / 2)
     variance = spread.variance * student**2 + slope**2 * corpus.noise
     unexplained = ((gaps**2).sum(axis=0) + 1) / ((centred(truth)[1] ** 2).sum(axis=0) + 1)
-    return Direct(estimate, Moments(spread.mean, variance, spread.third * student**3), rows, unexplained)
+    spread = Moments(spread.mean, variance, spread.third * student**3)
+    return Direct(estimate, spread, rows, unexplained, slope, gaps / weight)
 
 
 def _without_ties(gold: Sample, weight: Floats, groups: int) -> Floats:

@@ -1,15 +1,19 @@
-"""Shares of groups with few gold rows, with strength borrowed from the other groups (Fay and Herriot 1979).
+"""Shares of groups with few gold rows, with strength borrowed from the other groups.
 
 A line through the other groups gives a group's share from the model's mean output there. The group's own
-estimate and the line's are averaged, each by its precision. The line's precision depends on how far groups
-stray from it, which is estimated too, and is taken to be large until enough groups show otherwise.
+estimate and the line's are averaged, each by its precision (Fay and Herriot 1979). The line's precision
+depends on how far groups stray from it, and is taken to be low until enough groups show otherwise.
+
+Fay and Herriot's interval holds only on average over groups, and nearly always misses an unusual one. Pratt's
+(1961) holds for each: it is the group's own 90% interval, stretched to take in the line. A true share that
+lies above the line can be missed only by the upper end, and one below it only by the lower.
 """
 
 import numpy as np
 from scipy import special
 
 from truegain.core.scores import Floats, ratio
-from truegain.evalkit.stats.moments import Moments
+from truegain.evalkit.stats.bootstrap import ALPHA
 from truegain.evalkit.stats.ppi import Direct
 from truegain.evalkit.stats.samples import Outputs
 
@@ -23,22 +27,21 @@ _ROOTS = np.geomspace(0.02, 1, 16)
 _HEAVY_TAILS = 2
 
 
-def borrow(direct: Direct, corpus: Outputs, gold_rows: Floats) -> tuple[Floats, Moments]:
-    """Each group's shares and their spread, given a column with the number of its `gold_rows`."""
+def borrow(direct: Direct, corpus: Outputs, gold_rows: Floats) -> tuple[Floats, Floats, Floats]:
+    """Each group's shares and the ends of their intervals, given a column of its `gold_rows`."""
+    low, high = direct.spread.interval()
     if len(corpus.rows) == 1 or gold_rows.min() >= ENOUGH:
-        return direct.estimate, direct.spread
+        return direct.estimate, low, high
     expected, variance = _line(direct, corpus.each.mean)
     noise = expected * (1 - expected) * direct.unexplained
     # However alike the other groups are, this one may differ, and by chance too if it is small itself.
     variance = np.maximum(variance, noise / ENOUGH) + noise / corpus.rows
     lent = np.minimum(noise / variance, np.maximum(ENOUGH - gold_rows, 0))
-    own, spread = ratio(direct.rows, direct.rows + lent), direct.spread
-    # The third moment of a beta distribution with this mean and variance.
-    third = 2 * (1 - 2 * expected) * variance**2 / (expected * (1 - expected) + variance)
-    return own * direct.estimate + (1 - own) * expected, Moments(
-        own * spread.mean + (1 - own) * expected,
-        own**2 * spread.variance + (1 - own) ** 2 * variance,
-        own**3 * spread.third + (1 - own) ** 3 * third,
+    own, (lower, upper) = ratio(direct.rows, direct.rows + lent), direct.spread.interval(2 * ALPHA)
+    return (
+        own * direct.estimate + (1 - own) * expected,
+        np.where(gold_rows < ENOUGH, np.minimum(lower, expected), low),
+        np.where(gold_rows < ENOUGH, np.maximum(upper, expected), high),
     )
 
 
