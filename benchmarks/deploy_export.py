@@ -35,7 +35,7 @@ def write_model(encoder, sentences, folder):
     (folder / SEEN).parent.mkdir()
     rows = [Row(text=row.text, label="yes") for row in islice(iter_rows(sentences), 2000)]
     write_rows(folder / VALIDATION, rows)
-    Seen.of(None, validation=rows).write(folder)
+    Seen.of(None, train=[], validation=rows, test=[]).write(folder)
 
 
 def export(folder):

@@ -1,9 +1,10 @@
-"""Sentences a second, from text to label: our exports beside other ways to run the same weights.
+"""Sentences a second, from text to label: our exports beside other ways to run XLM-R.
 
-    uv run --with ctranslate2 python benchmarks/deploy_speed.py MODEL SENTENCES --student STUDENT --peers DIR
+    uv run --with ctranslate2 python benchmarks/deploy_speed.py SENTENCES EXPORT... --peers DIR
 
-MODEL is an XLM-R folder from `trainer train`. The peers' files are made in DIR on the first run. Every
-contestant has all cores and MODEL's tokenizer, the peers get sorted batches, and the best round counts.
+The peers run XLM-R base, whose speed does not depend on its head, or else the folder `--model` of `trainer
+train`. Their files are made in DIR on the first run. Every contestant has all cores and its own tokenizer,
+all get the texts as the first EXPORT spells them, the peers get sorted batches, and the best round counts.
 """
 
 import argparse
@@ -19,12 +20,21 @@ import numpy as np
 import onnxruntime
 import torch
 from onnxruntime.quantization import quantize_dynamic
+from tokenizers import Tokenizer
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, pipeline
 
 from truegain.classifier import Classifier
 from truegain.core.reading import iter_rows
 
-CORES = os.cpu_count()
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+XLM_R = "FacebookAI/xlm-roberta-base"
+
+
+def with_random_head(folder):
+    if not folder.exists():
+        AutoModelForSequenceClassification.from_pretrained(XLM_R, num_labels=9).save_pretrained(folder)
+        AutoTokenizer.from_pretrained(XLM_R).save_pretrained(folder)
+    return folder
 
 
 def convert(model, peers):
@@ -104,33 +114,40 @@ def ours(folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", type=Path)
     parser.add_argument("sentences", type=Path)
-    parser.add_argument("--student", type=Path, required=True)
+    parser.add_argument("exports", type=Path, nargs="+")
+    parser.add_argument("--model", type=Path, help="Also gives the share of labels that equal this model's.")
+    parser.add_argument("--cpu-time", action="store_true", help="Count CPU seconds, for one busy core.")
     parser.add_argument("--peers", type=Path, required=True)
     parser.add_argument("--n", type=int, default=1000)
     parser.add_argument("--rounds", type=int, default=2)
     given = parser.parse_args()
-    convert(given.model, given.peers)
+    model = given.model or with_random_head(given.peers / "model")
+    clock = time.process_time if given.cpu_time else time.perf_counter
+    convert(model, given.peers)
     texts = random.Random(0).sample(sorted({row.text for row in iter_rows(given.sentences)}), given.n)
-    peers = contestants(given.model, given.peers)
-    everyone = peers | {"truegain": ours(given.model), "truegain, distilled": ours(given.student)}
+    # A model of unpunctuated text drops punctuation, so the peers are spared it too.
+    spelling = Tokenizer.from_file(str(given.exports[0] / "tokenizer.json")).normalizer
+    texts = list(map(spelling.normalize_str, texts)) if spelling else texts
+    peers = contestants(model, given.peers)
+    everyone = peers | {f"truegain, {folder.name}": ours(folder) for folder in given.exports}
     speeds, labels = dict.fromkeys(everyone, 0.0), {}
     for number in range(given.rounds):
         for name, label in everyone.items():
             # A further round cannot save one that is so far behind.
-            if number and speeds[name] < max(map(speeds.get, peers)) * 0.75:
+            if number and name in peers and speeds[name] < max(map(speeds.get, peers)) * 0.75:
                 continue
             label(texts[:16])
-            started = time.perf_counter()
+            started = clock()
             labels[name] = label(texts)
-            speeds[name] = max(speeds[name], len(texts) / (time.perf_counter() - started))
+            speeds[name] = max(speeds[name], len(texts) / (clock() - started))
     for name, speed in speeds.items():
         result = {
             "sentences_a_second": round(speed),
             "times_fastest_peer": round(speed / max(map(speeds.get, peers)), 2),
-            "labels_as_float32": float((labels[name] == labels["transformers pipeline"]).mean()),
         }
+        if given.model:
+            result["labels_as_float32"] = float((labels[name] == labels["transformers pipeline"]).mean())
         print(f"{name}: {json.dumps(result)}")
 
 

@@ -1,6 +1,6 @@
 """An ONNX graph under construction. Weights stay arrays until it is saved, so it may be of any size."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 import onnx
 from numpy.typing import ArrayLike, NDArray
-from onnx import TensorProto, helper, numpy_helper
-from onnx.external_data_helper import save_external_data, set_external_data
+from onnx import TensorProto, helper
 
 from truegain.classifier import Manifest
 from truegain.classifier.session import weights_file
@@ -69,20 +68,20 @@ class Graph:
         helper.set_model_props(model, metadata or {})
         used = {name for node in self.nodes for name in inputs_of(node)}
         weights = {name: array for name, array in self.weights.items() if name in used}
-        apart = sum(array.nbytes for array in weights.values()) > INLINE_LIMIT
-        data = weights_file(path)
+        data, outside = weights_file(path), {}
         data.unlink(missing_ok=True)
-
-        def tensors() -> Iterator[TensorProto]:
-            for name, array in weights.items():
-                tensor = numpy_helper.from_array(array, name)
-                if apart and array.nbytes > _SMALL:
-                    set_external_data(tensor, data.name)
-                    save_external_data(tensor, str(data.parent))
-                    tensor.ClearField("raw_data")
-                yield tensor
-
-        _write(path, model, tensors())
+        if sum(array.nbytes for array in weights.values()) > INLINE_LIMIT:
+            outside = {name: weights.pop(name) for name in list(weights) if weights[name].nbytes > _SMALL}
+        for name, array in outside.items():
+            with data.open("ab") as file:
+                place = {"location": data.name, "offset": file.tell(), "length": array.nbytes}
+                file.write(_raw(array))
+            tensor = _described(name, array)
+            tensor.data_location = TensorProto.EXTERNAL
+            for key, value in place.items():
+                tensor.external_data.add(key=key, value=str(value))
+            model.graph.initializer.append(tensor)
+        _write(path, model, weights)
 
 
 def inputs_of(node: onnx.NodeProto) -> Iterator[str]:
@@ -93,25 +92,33 @@ def inputs_of(node: onnx.NodeProto) -> Iterator[str]:
             yield from inputs_of(inner)
 
 
-def _write(path: Path, model: onnx.ModelProto, weights: Iterable[TensorProto]) -> None:
-    """Write the weights one by one. Serialising the whole model would hold them in memory three times."""
-    graph = model.graph.SerializeToString()
+def _write(path: Path, model: onnx.ModelProto, weights: dict[str, NDArray[Any]]) -> None:
+    """Write the model, and the weights straight from their arrays. Protobuf would copy them four times."""
+    graph, openings = model.graph.SerializeToString(), []
+    for name, array in weights.items():
+        tensor = _described(name, array).SerializeToString()
+        tensor += _field(TensorProto.RAW_DATA_FIELD_NUMBER, array.nbytes)
+        openings.append(_field(onnx.GraphProto.INITIALIZER_FIELD_NUMBER, len(tensor) + array.nbytes) + tensor)
+    size = len(graph) + sum(map(len, openings)) + sum(array.nbytes for array in weights.values())
     model.ClearField("graph")
     with path.open("wb") as file:
-        file.write(model.SerializeToString() + _graph_header(0))
-        start = file.tell()
-        file.write(graph)
-        # In protobuf, a message's repeated field goes on in each message that is appended to it.
-        file.writelines(onnx.GraphProto(initializer=[tensor]).SerializeToString() for tensor in weights)
-        header = _graph_header(file.tell() - start)
-        file.seek(start - len(header))
-        file.write(header)
+        file.write(model.SerializeToString() + _field(onnx.ModelProto.GRAPH_FIELD_NUMBER, size) + graph)
+        for opening, array in zip(openings, weights.values(), strict=True):
+            file.writelines([opening, _raw(array)])
 
 
-def _graph_header(size: int) -> bytes:
-    """The tag of a model's graph, and its size as a varint that always takes five bytes."""
-    tag = onnx.ModelProto.GRAPH_FIELD_NUMBER << 3 | 2
-    return bytes([tag, *(size >> shift & 0x7F | 0x80 for shift in range(0, 28, 7)), size >> 28])
+def _described(name: str, array: NDArray[Any]) -> TensorProto:
+    return TensorProto(name=name, dims=array.shape, data_type=helper.np_dtype_to_tensor_dtype(array.dtype))
+
+
+def _raw(array: NDArray[Any]) -> memoryview:
+    return np.ascontiguousarray(array, array.dtype.newbyteorder("<")).data
+
+
+def _field(number: int, size: int) -> bytes:
+    """What opens a protobuf field of `size` bytes: its tag, and the size in groups of seven bits."""
+    *low, high = (size >> shift & 0x7F for shift in range(0, max(1, size.bit_length()), 7))
+    return bytes([number << 3 | 2, *(group | 0x80 for group in low), high])
 
 
 def model_of(
