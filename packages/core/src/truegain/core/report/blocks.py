@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 if TYPE_CHECKING:
@@ -42,12 +43,18 @@ def format_cell(cell: Cell) -> str:
     return f"{cell:z,.3f}" if isinstance(cell, float) else f"{cell:,}"
 
 
+def one_line(cell: Cell) -> str:
+    return " ".join(format_cell(cell).split())
+
+
 @dataclass(frozen=True)
 class Table:
     title: str
     columns: Sequence[str]
     rows: Rows
     note: str = ""
+    name: str = ""
+    """What a study calls its files. It stays the same when the title changes with the results."""
 
     @property
     def numeric(self) -> list[bool]:
@@ -63,6 +70,16 @@ class Figure:
     title: str
     drawing: "matplotlib.figure.Figure"
     note: str = ""
+    name: str = ""
+    """As a table's."""
+
+    @cached_property
+    def svg(self) -> bytes:
+        """Rendered once, for a page and for a file."""
+        # Tables alone need no matplotlib.
+        from truegain.core.report import drawing
+
+        return drawing.render(self.drawing, "svg")
 
 
 Block = str | Table | Figure

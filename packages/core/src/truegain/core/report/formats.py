@@ -1,4 +1,4 @@
-"""Tables as LaTeX, CSV and Markdown, and a folder of table and figure files for a paper."""
+"""Tables as CSV and Markdown, and a folder of table and figure files for a paper."""
 
 import csv
 import io
@@ -6,59 +6,16 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
-from truegain.core.report.blocks import Cell, Figure, IntervalCell, Table, format_cell
+from truegain.core.report.blocks import Cell, Figure, IntervalCell, Table, one_line
+from truegain.core.report.latex import to_latex
 from truegain.core.report.replacing import BLOCK, protect_blocks, stem
 from truegain.core.storage.files import write_text
 from truegain.core.storage.outputs import record_output
 
-_LATEX = str.maketrans(
-    {
-        **{sign: "\\" + sign for sign in "&%$#_{}"},
-        # After a row's closing \\, a bare [ or * would be read as its argument.
-        **{sign: "{" + sign + "}" for sign in "[]*"},
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        '"': r"\textquotedbl{}",
-        "`": r"\textasciigrave{}",
-        "−": "$-$",
-    }
-)
-_MINUS = re.compile(r"(?<![\w-])-(?=\d)")
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$#]")
 # A sign that stands alone is text to every spreadsheet.
 _FORMULA = re.compile(r"\s*(?![+-]\Z)[=+\-@]")
 _NUMBER = re.compile(r"\s*[+-][.,]?\d[\d.,]*([eE][+-]?\d+)? ?%?")
-# Past these a table breaks over pages, and a column's text over lines.
-_PAGE_ROWS = 40
-_LINE_LENGTH = 45
-
-
-def to_latex(table: Table) -> str:
-    """A table that fits the page. It needs booktabs, graphicx, longtable and the T1 font encoding."""
-    header, *rows = (" & ".join(map(_latex, row)) + r" \\" for row in (table.columns, *table.rows))
-    head = [r"\toprule", header, r"\midrule"]
-    caption = rf"\caption{{{_latex(table.title)}}}"
-    note = [rf"\par\smallskip{{\footnotesize {_latex(table.note)}\par}}"] if table.note else []
-    prose = [
-        any(len(_one_line(row[column])) > _LINE_LENGTH for row in table.rows)
-        for column in range(len(table.columns))
-    ]
-    columns = "".join(
-        rf"p{{{0.6 / sum(prose):.2f}\linewidth}}" if wraps else "r" if numeric else "l"
-        for wraps, numeric in zip(prose, table.numeric, strict=True)
-    )
-    if len(rows) > _PAGE_ROWS or any(prose):
-        # Such a table cannot be scaled, so it is set small and may reach into the margins.
-        style = r"{\scriptsize\tabcolsep=3pt \LTleft=0pt plus 1fill minus 1.2in \LTright=\LTleft"
-        body = [caption + r" \\", *head, r"\endfirsthead", *head, r"\endhead", *rows, r"\bottomrule"]
-        return _lines([style, rf"\begin{{longtable}}{{{columns}}}", *body, r"\end{longtable}}", *note])
-    shrink = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
-    body = [shrink, rf"\begin{{tabular}}{{{columns}}}", *head, *rows, r"\bottomrule", r"\end{tabular}}"]
-    return _lines([r"\begin{table}", r"\centering", caption, *body, *note, r"\end{table}"])
 
 
 def to_markdown(table: Table) -> str:
@@ -66,7 +23,7 @@ def to_markdown(table: Table) -> str:
     header, *rows = (_pipes(map(_markdown, row)) for row in (table.columns, *table.rows))
     rule = _pipes("---:" if numeric else "---" for numeric in table.numeric)
     note = ["", _markdown(table.note)] if table.note else []
-    return _lines([f"**{_markdown(table.title)}**", "", header, rule, *rows, *note])
+    return "\n".join([f"**{_markdown(table.title)}**", "", header, rule, *rows, *note, ""])
 
 
 def to_csv(table: Table) -> str:
@@ -118,16 +75,8 @@ def write_blocks(
     return list(files)
 
 
-def _one_line(cell: Cell) -> str:
-    return " ".join(format_cell(cell).split())
-
-
-def _latex(cell: Cell) -> str:
-    return re.sub("-(?=-)", "-{}", _MINUS.sub("−", _one_line(cell)).translate(_LATEX))
-
-
 def _markdown(cell: Cell) -> str:
-    return _MARKDOWN.sub(r"\\\g<0>", _one_line(cell))
+    return _MARKDOWN.sub(r"\\\g<0>", one_line(cell))
 
 
 def _inert(cell: Cell) -> Cell:
@@ -137,7 +86,3 @@ def _inert(cell: Cell) -> Cell:
 
 def _pipes(cells: Iterable[str]) -> str:
     return "| " + " | ".join(cells) + " |"
-
-
-def _lines(lines: Iterable[str]) -> str:
-    return "\n".join(lines) + "\n"
