@@ -46,8 +46,8 @@ def test_an_interval_is_one_cell_to_read_and_three_numbers_to_compute_with():
     ]
 
 
-@pytest.mark.parametrize("rows", [[["Angst", 1]] * 41, [["Ich habe Angst vor dem Winter. " * 2, 1]]])
-def test_a_long_table_or_a_long_sentence_can_break_in_latex(rows):
+@pytest.mark.parametrize("rows", [[["Angst", 1]] * 41, [["Ich habe Angst vor dem Winter. " * 2, 1]] * 21])
+def test_a_long_table_or_one_of_long_sentences_can_break_in_latex(rows):
     assert r"\begin{longtable}" in to_latex(Table("T", ["Text", "Rows"], rows))
 
 

@@ -21,12 +21,15 @@ def test_signs_that_tex_would_join_or_stop_at_stay_apart():
 
 
 @pytest.mark.skipif(not (shutil.which("pdflatex") and shutil.which("pdftotext")), reason="needs TeX")
-@pytest.mark.parametrize("more", [[], ["A long text. " * 5]], ids=["float", "longtable"])
+@pytest.mark.parametrize("more", [[], ["A long text. " * 5] * 20], ids=["float", "longtable"])
 def test_any_text_compiles_and_reads_as_it_was_written(tmp_path, more):
     # Every letter of the blocks in which LaTeX knows some and lacks others.
     every = [chr(code) for code in (*range(1, 0x250), *range(0x2000, 0x2130))]
     others = ["愤怒", "гнев", "🤬❤️", *("".join(every[n : n + 40]) for n in range(0, len(every), 40))]
-    tables = [Table(PLAIN[0], ["Class"], [[x] for x in rows + more], PLAIN[0]) for rows in (PLAIN, others)]
+    tables = [
+        Table(PLAIN[0], ["A heading over [two] lines"], [[x] for x in rows + more], PLAIN[0])
+        for rows in (PLAIN, others)
+    ]
     body = "".join(latex.to_latex(table) for table in tables)
     (tmp_path / "main.tex").write_text(latex.document(PLAIN[0] + "愤", body, []), encoding="utf-8")
 

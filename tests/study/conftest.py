@@ -187,7 +187,7 @@ def started(human):
 @pytest.fixture(autouse=True)
 def undrawn_figures(monkeypatch):
     """Rendering takes a third of a rerun. The shared studies are set up before this, and render all."""
-    monkeypatch.setattr("truegain.core.report.page.render", lambda *_: b"<svg/>")
+    monkeypatch.setattr("truegain.core.report.drawing.render", lambda *_: b"<svg/>")
 
 
 @pytest.fixture(scope="session")

@@ -165,4 +165,4 @@ def test_a_language_without_a_parser_gets_its_verdict_without_the_measures(finis
     results = results_of("study")
     assert results["lingmetrics"] is None
     assert results["effects"]["vs_control"] == results_of(finished)["effects"]["vs_control"]
-    assert "add --spacy-model" in Path("study/report.html").read_text(encoding="utf-8")
+    assert "--spacy-model" in Path("study/report.html").read_text(encoding="utf-8")

@@ -10,6 +10,7 @@ from typer.main import get_command
 
 from truegain.study import run_study
 from truegain.study.report.answer import recommendation
+from truegain.study.report.words import quoted
 from truegain.trainer.cli import app as trainer_app
 
 
@@ -19,7 +20,7 @@ def test_rows_with_shuffled_labels_are_not_said_to_help_and_not_shipped(human, s
     assert results.verdict != "helps"
     assert "mixed" in results.collapsed or results.each_vs_control["mixed"].verdict != "helps"
     assert results.winner.arm.name not in ("mixed", "model 2a", "model 2b")
-    assert "Adding synthetic rows helps" not in Path("study/report.html").read_text(encoding="utf-8")
+    assert "a true gain of" not in Path("study/report.html").read_text(encoding="utf-8")
 
 
 def test_only_the_shortlist_gets_further_seeds_and_only_it_competes(screened):
@@ -48,7 +49,7 @@ def test_each_generator_has_its_own_measures_and_effect(screened):
     assert [point["rows"] for point in saved["dose"]["points"]] == [0, 16, 48, 160]
     page = (out / "report.html").read_text(encoding="utf-8")
     assert "The dose curve" in page
-    assert "beside its true effect" in page
+    assert "beside its true gain" in page
 
 
 def test_the_filter_keeps_most_good_rows_and_few_shuffled_ones(screened):
@@ -60,8 +61,8 @@ def test_the_filter_keeps_most_good_rows_and_few_shuffled_ones(screened):
 
 def test_the_recommendation_names_the_winner_and_says_when_tf_idf_beat_it(screened):
     results, _ = screened
-    assert results.recommendation.startswith(f"Use “{results.winner.arm.name}”")
-    assert results.answer[-1].startswith(f"Use “{results.winner.arm.name}”")
+    assert results.recommendation.startswith(f"Use {quoted(results.winner.arm.name)}")
+    assert results.answer[-1].startswith(f"Use {quoted(results.winner.arm.name)}")
     words = shlex.split(results.recommendation.split("“trainer train ")[1].split("”")[0])
     asked = get_command(trainer_app).commands["train"].make_context("train", words).params
     assert (asked["encoder"], asked["steps"]) == (results.settings.encoder, 40)

@@ -98,7 +98,9 @@ def test_each_source_stands_beside_its_share_of_the_bill(pooled):
     assert costs["model-labelled"] + costs["synthetic"] == pytest.approx(pooled.server.billed)
     assert costs["model-labelled and synthetic"] == pytest.approx(pooled.server.billed)
     assert min(costs["model-labelled"], costs["synthetic"]) > costs["self-training"] == 0
-    assert re.search(r"<p>(.*?)</p>", page)[1].startswith("Adding model-labelled rows helps")
+    new = pooled.results["pool"]["model_labelled_rows"]
+    assert sources["model-labelled"]["rows"] == sources["self-training"]["rows"] == new <= 400
+    assert re.search(r"<p>(.*?)</p>", page)[1].startswith(f"Adding {new} model-labelled rows helps")
     assert synthgen.usd(costs["model-labelled"]) in page
 
 

@@ -64,5 +64,5 @@ def test_a_study_of_independent_untraced_rows_says_so_in_its_first_sentence(agai
 
     results = results_of("study")
     assert (results["synthetic_check"], results["synthetic"]["check"]) == ("untraced", "untraced")
-    assert results["answer"].startswith("For rows that cannot be traced")
-    assert "<p>For rows that cannot be traced" in Path("study/report.html").read_text(encoding="utf-8")
+    assert "untraced synthetic rows" in results["answer"].split(":")[0]
+    assert "<p>Untraced rows do not say" in Path("study/report.html").read_text(encoding="utf-8")

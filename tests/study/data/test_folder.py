@@ -62,11 +62,38 @@ def test_a_model_trained_into_the_folder_is_kept_and_the_winner_is_exported_anew
 def test_a_users_own_report_and_notes_outlast_a_rerun(finished, again):
     Path("study/report.html").write_text("Mine")
     Path("study/model/notes.txt").write_text("Mine too")
+    Path("study/paper/methods.tex").write_text("My wording")
+    Path("study/paper/draft.tex").write_text("My draft")
 
     assert again().returncode == 0
     assert Path("study/earlier/1/report.html").read_text() == "Mine"
     assert Path("study/model/notes.txt").read_text() == "Mine too"
     assert Path("study/report.html").stat().st_size > 10_000
+    assert contents("study/earlier/1/paper") == {Path("methods.tex"): b"My wording"}
+    assert Path("study/paper/draft.tex").read_text() == "My draft"
+    assert contents("study/paper")[Path("methods.tex")] == (finished / "paper/methods.tex").read_bytes()
+
+
+def test_the_files_for_a_paper_are_kept_with_their_results_and_none_stays_behind():
+    def conclude(results, **files):
+        folder = StudyFolder(Path("study"))
+        folder.check()
+        folder.conclude(results, lambda: {"report.html": b""} | {f"paper/{n}": files[n] for n in files})
+        return {str(path): data for path, data in contents("study/paper").items()}
+
+    conclude({"run": 1}, both=b"1", first=b"1")
+    Path("study/paper/mine").write_bytes(b"0")
+
+    assert conclude({"run": 2}, both=b"2", second=b"2") == {"both": b"2", "second": b"2", "mine": b"0"}
+    assert contents("study/earlier/1/paper") == {Path("both"): b"1", Path("first"): b"1"}
+    assert conclude({"run": 2}, both=b"3") == {"both": b"3", "mine": b"0"}
+    assert not Path("study/earlier/2").exists()
+
+
+def test_a_manuscript_is_not_taken_for_the_folder_of_a_new_study():
+    Path("paper").mkdir()
+    with pytest.raises(TruegainError, match="paper would be overwritten"):
+        StudyFolder(Path()).check()
 
 
 @pytest.mark.parametrize("how", DAMAGE)

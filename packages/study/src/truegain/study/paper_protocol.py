@@ -8,8 +8,6 @@ from statistics import fmean
 from truegain import evalkit
 from truegain.core.contract import SPLITS, Row
 from truegain.core.corpus import Corpus
-from truegain.core.report.blocks import Section
-from truegain.core.report.page import write_page
 from truegain.core.text.keys import match_key
 from truegain.core.variants import Variant
 from truegain.study.arms.comparison import ArmContrast
@@ -42,11 +40,7 @@ def run_paper_protocol(
     plan = StudyPlan(corpus, out, synthetic, settings, "paper", scheduler, pool, model_labelled)
     with plan.started() as [source]:
         results = _run(plan, source)
-        title = f"The paper's protocol, with its leaks: {Path(corpus.name).name}"
-        sections = [Section("Step by step", [results.table])]
-        plan.folder.conclude(
-            results.to_dict(), lambda at: write_page(at, title, sections, lead=results.answer)
-        )
+        plan.folder.conclude(results.to_dict(), results.report.files)
     return results
 
 

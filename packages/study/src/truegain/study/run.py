@@ -17,7 +17,7 @@ from truegain.study.data.pool_source import PoolSource
 from truegain.study.data.sources import RowSource
 from truegain.study.data.split import has_own_split
 from truegain.study.plan import StudyPlan
-from truegain.study.report.page import write_report
+from truegain.study.report.page import report_of
 from truegain.study.report.results import Results
 from truegain.study.settings import Settings
 from truegain.trainer import DEFAULT_METHOD
@@ -74,7 +74,7 @@ def run_study(
         )
         notice(f"Exporting “{results.winner.arm.name}”.")
         results.export.update(results.winner.best_run.export(folder))
-        folder.conclude(results.to_dict(), lambda path: write_report(path, results))
+        folder.conclude(results.to_dict(), lambda: report_of(results).files())
     return results
 
 

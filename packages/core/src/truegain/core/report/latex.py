@@ -1,6 +1,7 @@
 """Text, tables and figures as LaTeX."""
 
 import re
+import textwrap
 import unicodedata
 from collections.abc import Iterable
 
@@ -28,13 +29,15 @@ _MINUS = re.compile(r"(?<![\w-])-(?=\d)")
 # Two of these would be set as a dash or a quotation mark.
 _LIGATURE = re.compile(r"([-',])(?=\1)")
 # Past these a table breaks over pages, and a column's text over lines.
-_PAGE_ROWS = 40
+_PAGE_LINES = 40
 _LINE_LENGTH = 45
+_HEADING_LENGTH = 12
 # The size, in inches, of the text on an A4 page with margins of 2.5 cm, less room for a caption.
 _TEXT_WIDTH, _TEXT_HEIGHT = 6.3, 8.2
 _PREAMBLE = r"""\documentclass[a4paper]{article}
 \usepackage[margin=2.5cm]{geometry}
-\usepackage{booktabs,graphicx,longtable,iftex,url}
+\usepackage{booktabs,graphicx,longtable,float,iftex,url}
+\floatplacement{table}{H}\floatplacement{figure}{H}
 \usepackage[round]{natbib}
 \iftutex
   \usepackage{fontspec}
@@ -55,19 +58,19 @@ def escape(cell: Cell) -> str:
 
 def to_latex(table: Table, label: str = "") -> str:
     """A table that fits the page. It needs booktabs, graphicx, longtable and the T1 font encoding."""
-    header, *rows = (" & ".join(map(escape, row)) + r" \\" for row in (table.columns, *table.rows))
+    rows = [" & ".join(map(escape, row)) + r" \\" for row in table.rows]
+    lengths = [[len(one_line(cell)) for cell in row] for row in table.rows]
+    widths = [max((row[column] for row in lengths), default=0) for column in range(len(table.columns))]
+    header = " & ".join(map(_heading, table.columns, widths, table.numeric)) + r" \\"
     head = [r"\toprule", header, r"\midrule"]
     caption = _caption(table.title, label and f"tab:{label}")
     note = [rf"\par\smallskip{{\footnotesize {escape(table.note)}\par}}"] if table.note else []
-    prose = [
-        any(len(one_line(row[column])) > _LINE_LENGTH for row in table.rows)
-        for column in range(len(table.columns))
-    ]
+    prose = [width > _LINE_LENGTH for width in widths]
     columns = "".join(
-        rf"p{{{0.6 / sum(prose):.2f}\linewidth}}" if wraps else "r" if numeric else "l"
+        rf"p{{{0.5 / sum(prose):.2f}\linewidth}}" if wraps else "r" if numeric else "l"
         for wraps, numeric in zip(prose, table.numeric, strict=True)
     )
-    if len(rows) > _PAGE_ROWS or any(prose):
+    if sum(1 + max(row) * sum(prose) // _LINE_LENGTH for row in lengths) > _PAGE_LINES:
         # Such a table cannot be scaled, so it is set small and may reach into the margins.
         style = r"{\scriptsize\tabcolsep=3pt \LTleft=0pt plus 1fill minus 1.2in \LTright=\LTleft"
         body = [caption + r" \\", *head, r"\endfirsthead", *head, r"\endhead", *rows, r"\bottomrule"]
@@ -93,6 +96,18 @@ def document(title: str, body: str, included: Iterable[str]) -> str:
     fallbacks = [rf"  \fallback{{{ord(letter):04X}}}{{{letter}}}" for letter in foreign]
     opening = [r"\fi", rf"\title{{{title}}}\author{{}}\date{{}}", r"\begin{document}", r"\maketitle"]
     return _lines([_PREAMBLE, *fallbacks, *opening, body, r"\end{document}"])
+
+
+def _heading(text: str, width: int, numeric: bool) -> str:
+    """In lines of about the column's width, so that a long heading does not shrink the whole table."""
+    lines = textwrap.wrap(text, max(width, _HEADING_LENGTH), break_long_words=False, break_on_hyphens=False)
+    if len(lines) < 2:
+        return escape(text)
+    return (
+        rf"\begin{{tabular}}[b]{{@{{}}{'r' if numeric else 'l'}@{{}}}}"
+        + r"\\".join(map(escape, lines))
+        + r"\end{tabular}"
+    )
 
 
 def _caption(title: str, label: str) -> str:

@@ -17,6 +17,7 @@ class Finding:
 
     name: str
     rows: int
+    """Those that it adds. A coded row that is only combined with a model's answer is none."""
     cost: float | None
     """In USD, or None if it is not known."""
     effect: ArmEffect | None
@@ -42,7 +43,7 @@ def findings_of(results: Evaluation) -> list[Finding]:
     """The LLM's labels, each source of synthetic rows, both together, and self-training."""
     pool, arms, found = results.pool, results.arms, []
     if pool and pool.source.answers:
-        found.append(Finding(MODEL_LABELLED, len(pool.taught), pool.cost, results.model_labelled))
+        found.append(Finding(MODEL_LABELLED, len(pool.picked), pool.cost, results.model_labelled))
     for source in results.sources:
         own = (each for each in arms.values() if each.arm.is_control or each.arm.source is source)
         best = Choice.among(own).challenger
@@ -52,9 +53,9 @@ def findings_of(results: Evaluation) -> list[Finding]:
         found.append(Finding(f"{SYNTHETIC} ({llm.name})", 0, llm.cost, None))
     if pool and BOTH in arms and (used := arms[BOTH].arm.source):
         cost = None if pool.cost is None or used.cost is None else pool.cost + used.cost
-        found.append(Finding(BOTH, len(pool.taught) + len(used.rows.usable), cost, results.effect_of(BOTH)))
-    if SELF_TRAINING in arms:
-        rows = len(arms[SELF_TRAINING].arm.pool_rows)
+        found.append(Finding(BOTH, len(pool.picked) + len(used.rows.usable), cost, results.effect_of(BOTH)))
+    if pool and SELF_TRAINING in arms:
+        rows = len(arms[SELF_TRAINING].arm.pool_rows) - len(pool.coded)
         found.append(Finding(SELF_TRAINING, rows, 0.0, results.effect_of(SELF_TRAINING)))
     return found
 

@@ -92,6 +92,10 @@ class TrainedArm:
         return self.arm.kind == "linear" or self.linear_head
 
     @property
+    def fit(self) -> str | None:
+        return None if self.arm.kind == "llm" else "linear" if self.is_seedless else "fine-tuned"
+
+    @property
     def best_run(self) -> SeedRun:
         return min(self.runs, key=lambda run: run.log_loss)
 
@@ -105,7 +109,7 @@ class TrainedArm:
             "synthetic_rows": self.arm.synthetic_rows,
             "synthetic_check": self.arm.synthetic_check,
             "model_labelled_rows": len(self.arm.pool_rows),
-            "fit": None if self.arm.kind == "llm" else "linear" if self.is_seedless else "fine-tuned",
+            "fit": self.fit,
             "is_control": self.arm.is_control,
             "validation_log_loss": self.log_loss,
             "validation_merit": self.merit,

@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable
+import shutil
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from itertools import count
 from pathlib import Path
@@ -14,7 +15,7 @@ from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.runtime.console import notice
-from truegain.core.storage.files import json_text, protect_inputs, write_json
+from truegain.core.storage.files import atomic_path, json_text, protect_inputs, write_json
 from truegain.core.storage.fingerprints import files_fingerprint, fingerprint
 from truegain.core.storage.jsonl import write_rows
 
@@ -72,13 +73,18 @@ class StudyFolder:
         self.model = path / "model"
         self.results = path / "results.json"
         self.report = path / "report.html"
+        self.paper = path / "paper"
         self.earlier = path / "earlier"
         self.protocol, self._keyless = protocol, keyless
         self._state = _StudyRecord(format=FORMAT, protocol=protocol, steps={})
 
     def check(self) -> None:
         """Read the record, and refuse a folder that cannot take this study. Nothing is written."""
-        for folder in (self.path, self.synthetic, self.model_labelled, self.arms, self.earlier):
+        paid, for_paper = (
+            (self.synthetic, self.model_labelled),
+            (self.paper / "tables", self.paper / "figures"),
+        )
+        for folder in (self.path, *paid, self.arms, *for_paper, self.earlier):
             nearest = next(each for each in (folder, *folder.parents) if os.path.lexists(each))
             if not nearest.is_dir():
                 raise TruegainError(f"{nearest} is no folder. Move it away, or choose another --out.")
@@ -87,8 +93,7 @@ class StudyFolder:
         if self.record.exists():
             self._state = self._read()
             return
-        paid = (self.synthetic, self.model_labelled)
-        for path in (self.split, *paid, self.arms, self.model, self.results, self.report):
+        for path in (self.split, *paid, self.arms, self.model, self.results, self.report, self.paper):
             if path.exists():
                 raise TruegainError(
                     f"{path} would be overwritten by the study, since there is no {self.record.name} "
@@ -120,15 +125,28 @@ class StudyFolder:
             write_rows(self.split, corpus.rows)
             self.remember(self.split, inputs, {}, [self.split])
 
-    def conclude(self, results: dict[str, Any], write_report: Callable[[Path], object]) -> None:
-        """Write the results and the report. Earlier ones may have been published, so they are kept."""
+    def conclude(self, results: dict[str, Any], publish: Callable[[], Mapping[str, bytes]]) -> None:
+        """Write the results, and the files that `publish` gives by name: the report and those of `paper/`.
+
+        Earlier ones may have been published, so they are kept. Other files in `paper/` stay where they are.
+        """
+        written = {self.path / name for name in self.recorded(self.report).files}
+        written.difference_update(self.altered(self.report))
         if not self.results.is_file() or self.results.read_bytes() != json_text(results).encode():
             self.set_aside([self.results, self.report], "of another run")
-        self.vacate(self.report)
+            if kept := [self._keep(path) for path in written - {self.report}]:
+                notice(f"The earlier run's {len(kept)} files of {self.paper} are kept in {self._archive}.")
+            written.clear()
         write_json(self.results, results)
-        write_report(self.report)
+        files = {self.path / name: content for name, content in publish().items()}
+        self.set_aside(path for path in files if path not in written)
+        for path in written.difference(files):
+            path.unlink()
+        for path, content in files.items():
+            with atomic_path(path) as partial:
+                partial.write_bytes(content)
         self._state.keyless = self._keyless
-        self.remember(self.report, "", {}, [self.report])
+        self.remember(self.report, "", {}, files)
 
     def name_of(self, path: Path) -> str:
         """A file's name within the folder, which stays right when the folder is moved."""
@@ -177,12 +195,15 @@ class StudyFolder:
 
     def set_aside(self, paths: Iterable[Path], why: str = "not as this study left it") -> None:
         for path in filter(os.path.lexists, paths):
-            if os.path.lexists(self._archive / self.name_of(path)):
-                del self._archive
-            kept = self._archive / self.name_of(path)
-            kept.parent.mkdir(parents=True, exist_ok=True)
-            path.rename(kept)
-            notice(f"{path} is {why}, and is kept as {kept}.")
+            notice(f"{path} is {why}, and is kept as {self._keep(path)}.")
+
+    def _keep(self, path: Path) -> Path:
+        if os.path.lexists(self._archive / self.name_of(path)):
+            del self._archive
+        kept = self._archive / self.name_of(path)
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        # The user may have linked `paper/` to a folder on another disk.
+        return Path(shutil.move(path, kept))
 
     @cached_property
     def _archive(self) -> Path:

@@ -4,6 +4,7 @@ import shlex
 
 from truegain.study.arms.comparison import ArmContrast, Evaluation
 from truegain.study.arms.design import CONTROL, MODEL_1, MODEL_2A, MODEL_2B, Arm
+from truegain.study.report.words import listed, quoted
 from truegain.study.settings import Settings
 
 _FEW = 10
@@ -14,8 +15,13 @@ def recommendation(results: Evaluation) -> str:
     """The arm to use, how to train it again, and how far the test rows bear that out."""
     winner, control = results.winner, results.choice.control
     sentences = [
-        f"Use “{winner.arm.name}”: {winner.arm.description}. It is the exported model. "
-        f"To train such a model again, run {_command(winner.arm, results.settings)}."
+        f"Use {quoted(winner.arm.name)}: {winner.arm.description}. It is the exported model. "
+        + (
+            "The validation rows chose it."
+            if winner is results.choice.winner
+            else f"The validation rows preferred {quoted(results.choice.winner.arm.name)}, but this is the "
+            "model of the recommended source. So the test rows had a part in its choice."
+        )
     ]
     if winner.arm.is_control:
         if any(source.failed for source in results.sources):
@@ -23,14 +29,14 @@ def recommendation(results: Evaluation) -> str:
         elif not all(each.arm.is_control for each in results.arms.values()):
             sentences.append("No model with synthetic or model-labelled rows beat it on the validation rows.")
         gains = (each for each in results.each_vs_control.items() if results.arms[each[0]].arm.is_encoder)
-        better = [f"“{name}”" for name, gain in gains if gain.better == "augmented"]
+        better = [quoted(name) for name, gain in gains if gain.better == "augmented"]
         if better and winner is control:
             sentences.append(
-                f"The test rows favour {', '.join(better)}, but a model that is picked by its test score "
+                f"The test rows favour {listed(better)}, but a model that is picked by its test score "
                 "needs new test rows."
             )
-    elif (effect := results.effect_of(winner.arm.name)).decisive.effect.macro.better == "baseline":
-        sentences.append(f"It won on the validation rows, but test rows favour “{effect.decisive.baseline}”.")
+    elif (effect := results.effect_of(winner.arm.name)).vs_control.effect.macro.better == "baseline":
+        sentences.append(f"The test rows favour {quoted(effect.vs_control.baseline)}.")
     elif effect.verdict != "helps":
         sentences.append("Its lead could be chance, so this study is no reason to pay for more such rows.")
     if control.arm.kind == "linear" and control.log_loss < winner.log_loss:
@@ -42,7 +48,9 @@ def recommendation(results: Evaluation) -> str:
                 else "The encoders may need more --steps, or more data."
             )
         )
-    return " ".join(sentences)
+    return " ".join(
+        [*sentences, f"To train such a model again, run {_command(winner.arm, results.settings)}."]
+    )
 
 
 def weak_classes(results: Evaluation) -> str:

@@ -1,6 +1,7 @@
 """What the report and the terminal open with: a verdict on each source of rows, and what to do next."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from textwrap import fill
 
 from truegain import synthgen
 from truegain.core.project import SAMPLE_NOTE
@@ -9,134 +10,164 @@ from truegain.core.report.drawing import COLOURS, drawing
 from truegain.study.arms.comparison import ArmEffect, Evaluation, unbeaten
 from truegain.study.arms.design import BOTH, LLM_ALONE, MODEL_LABELLED, SELF_TRAINING
 from truegain.study.arms.findings import SYNTHETIC, Finding, recommended
+from truegain.study.data.generators import WordReplacement
+from truegain.study.report.words import capital, quoted, shown
 
-_CHECKS = {
-    "untraced": "for rows that cannot be traced to what they were made from, ",
-    "failed": "the synthetic rows fail the test of independence, and ",
-    None: "",
-}
+_UNTRACED = "Untraced rows do not say which rows they were made from, so a leak cannot be ruled out."
 _VERDICTS = {
     "helps": "{} helps",
     "hurts": "{} hurts",
     "cannot tell": "this study cannot tell whether {} helps",
 }
-_STYLES = {"helps": (COLOURS[0], "o"), "hurts": (COLOURS[1], "X"), "cannot tell": (COLOURS[-1], "s")}
+_STYLES = {"helps": (COLOURS[0], "o"), "hurts": ("#B34700", "X"), "cannot tell": (COLOURS[-1], "s")}
 
 
-def paragraphs(results: Evaluation, findings: Sequence[Finding]) -> list[str]:
-    """A sentence for each source, the recommended one first, then what qualifies them, and the advice."""
-    failures = [source.failure for source in results.sources if source.failed]
-    sample = [SAMPLE_NOTE] if results.is_sample else []
-    best = recommended(results, findings)
-    verdicts = [verdict(results, each) for each in sorted(findings, key=lambda each: each is not best)]
-    return [*verdicts, *failures, *sample, advice(results, findings)]
+def verdicts(results: Evaluation, findings: Sequence[Finding]) -> list[str]:
+    """A sentence for each source, the recommended one first."""
+    return [verdict(results, each) for each in _in_order(results, findings)]
 
 
 def verdict(results: Evaluation, finding: Finding) -> str:
-    """The verdict, the gain over the comparator, and any other figure that the verdict rests on."""
+    """The verdict with the gain over the best control, and another control only if it withholds "helps"."""
     if (effect := finding.effect) is None:
         return _without_a_model(results, finding)
     ours, check = effect.vs_control, effect.vs_control.effect.synthetic_check
-    others = [effect.decisive] if ours.effect.macro.better == "baseline" or effect.verdict == "hurts" else []
-    others += [unbeaten(effect.vs_each_control) or ours] if effect.verdict == "cannot tell" else []
-    further = {each.baseline: each for each in others if each.baseline != ours.baseline}
-    once = effect.decisive.effect.provisional and check != "failed"
-    subject = SELF_TRAINING if finding.name == SELF_TRAINING else f"adding {_rows(finding)}"
+    once, gain = ours.effect.provisional and check != "failed", ours.gain.in_words
     opening = (
-        _CHECKS[check] + "with one run of each model, " * once + _VERDICTS[effect.verdict].format(subject)
+        "the synthetic rows fail the test of independence, and " * (check == "failed")
+        + "with one run of each model, " * once
+        + _VERDICTS[effect.verdict].format(_action(finding, untraced=check == "untraced"))
     )
-    return (
-        f"{_capital(opening)}: macro-F1 changes by {ours.gain.in_words} against “{ours.baseline}”"
-        + "".join(f", and by {each.gain.in_words} against “{name}”" for name, each in further.items())
-        + f".{_better_model(effect) if once else ''}"
-    )
+    control = f"the {'next ' * _is_next_best(results, effect)}best control"
+    figures = f"against {control}, macro-F1 changes by {gain}"
+    if effect.verdict == "helps":
+        before, after = ours.effect.macro.baseline, ours.effect.macro.augmented
+        figures = f"macro-F1 rises from {control}'s {before:.3f} to {after:.3f}, a true gain of {gain}"
+    elif ours.effect.is_clear_gain and (other := unbeaten(effect.vs_each_control)):
+        figures += f", but against {quoted(other.baseline)} by {other.gain.in_words}"
+    return f"{capital(opening)}: {figures}.{_better_model(effect) if once else ''}"
 
 
-def advice(results: Evaluation, findings: Sequence[Finding]) -> str:
-    """Which model to use, and which source of rows is worth its cost."""
-    winner, best = results.winner, recommended(results, findings)
-    effects = [each.effect for each in findings if each.effect]
-    if best and best.name == SELF_TRAINING:
-        source = "Self-training is the source to use, and costs nothing."
-    elif best:
-        source = f"{_capital(_rows(best))} are the source to use."
-    elif any(each.decisive.effect.provisional for each in effects) and not results.all_failed:
-        source = "For a verdict on the rows, run the study again with --seeds 3; what is finished is kept."
-    elif results.pool and results.pool.trial and results.pool.trial.beats_the_control:
-        source = "No source of rows has shown a gain. The LLM beats the control, so more of its labels may."
-    else:
-        source = "No source of rows has shown a gain, so this study is no reason to pay for more."
-    if results.settings.quick:
-        source += (
-            " These models are linear heads; to fine-tune, run again with --seeds 3 in place of --quick."
-        )
-    if not results.pool:
-        source += " If you have uncoded text, have an LLM label it: add --pool FILE and --model."
-    elif not results.pool.source.answers:
-        source += " To have an LLM label the pool, add --model."
-    chose = "The validation rows chose it" if winner is results.choice.winner else "The verdicts chose it"
-    return (
-        f"Use “{winner.arm.name}”, the model in the folder “model”. {chose}, and its "
-        f"macro-F1 on the test rows is {winner.best_run.test.macro_f1:.3f}. {source}"
+def caveats(results: Evaluation) -> list[str]:
+    """What qualifies the verdicts."""
+    untraced = any(source.rows.check == "untraced" for source in results.sources)
+    failures = [source.failure for source in results.sources if source.failed]
+    return [*failures, *[_UNTRACED] * untraced, *[SAMPLE_NOTE] * results.is_sample]
+
+
+def next_steps(results: Evaluation, findings: Sequence[Finding]) -> list[str]:
+    """Which model to use, which source of rows is worth its cost, and what else to try."""
+    winner = results.winner
+    use = (
+        f"Use {quoted(winner.arm.name)}, the {winner.fit} model in the folder “model”. Its macro-F1 on the "
+        f"test rows is {winner.best_run.test.macro_f1:.3f}."
     )
+    return [use, _which_source(results, findings), *_worth_trying(results)]
 
 
 def sources_table(results: Evaluation, findings: Sequence[Finding]) -> Table:
-    comparator, best = results.choice.control, recommended(results, findings)
+    control, best = results.choice.control, recommended(results, findings)
     rows: list[list[Cell]] = [
-        [
-            "None (the comparator)",
-            None,
-            None,
-            comparator.arm.name,
-            float(comparator.test_macro_f1),
-            None,
-            None,
-        ]
+        ["None (best control)", None, None, shown(control.arm.name), float(control.test_macro_f1), None, None]
     ]
-    for finding in findings:
-        row: list[Cell] = [_capital(finding.name), finding.rows, _price(finding.cost)]
+    for finding in _in_order(results, findings):
+        row: list[Cell] = [capital(finding.name), finding.rows, _price(finding.cost)]
         if effect := finding.effect:
-            ours, mark = effect.vs_control, " (recommended)" * (finding is best)
+            ours = effect.vs_control
+            mark = " (recommended)" * (finding is best) + " †" * _is_next_best(results, effect)
             row += [ours.augmented, ours.effect.macro.augmented, ours.gain.cell(signed=True)]
-            row += [effect.verdict + mark + _other_comparator(results, effect)]
+            row += [effect.verdict + mark]
         rows.append(row + [None, None, None, "no model"] * (effect is None))
     if LLM_ALONE in results.arms:
-        alone = results.contrast(comparator.arm.name, LLM_ALONE)
+        alone = results.contrast(control.arm.name, LLM_ALONE)
         scores: list[Cell] = [alone.effect.macro.augmented, alone.gain.cell(signed=True)]
-        rows.append(["(The LLM itself)", None, None, LLM_ALONE, *scores, "compared, not exported"])
-    seeds = results.settings.seeds
+        rows.append([None, None, None, LLM_ALONE, *scores, None])
     return Table(
         "Each source of rows, with its cost and its true gain",
-        ["Source of rows", "Rows", "Cost", "Model", "Macro-F1", "True gain", "Verdict"],
+        ["Source of rows", "New rows", "Cost", "Model", "Macro-F1", "True gain", "Verdict"],
         rows,
-        note="Macro-F1 is the mean of the classes' F1 scores on human test rows, from 0 to 1. The comparator "
-        "is the best of the controls, the models that owe nothing to a generator or an LLM. “Helps” needs a "
-        "clear gain over every control. 95% intervals are in brackets."
-        + f" Scores are means of {seeds} seeds, and the intervals include their spread."
-        * (seeds > 1),
+        note=f"{_terms(results, findings)} 95% intervals are in brackets.",
+        name="sources",
     )
 
 
 def effects_figure(results: Evaluation, findings: Sequence[Finding]) -> Figure | None:
     """None if no source gave a model."""
-    if not (effects := [(each, each.effect) for each in findings if each.effect]):
+    if not (effects := [(each, each.effect) for each in _in_order(results, findings) if each.effect]):
         return None
-    with drawing(width=8.5, height=0.75 + 0.36 * len(effects)) as figure:
+    with drawing(width=6, height=0.65 + 0.42 * len(effects)) as figure:
         axes = figure.subplots()
         axes.axvline(0, color="black", linewidth=0.8)
         for place, (_, effect) in enumerate(effects):
             gain, (colour, marker) = effect.vs_control.gain, _STYLES[effect.verdict]
             axes.hlines(place, *gain.interval, color=colour, linewidth=2)
             axes.plot(gain, place, marker, color=colour)
-            words = f"{gain:+z.3f}, {effect.verdict}{_other_comparator(results, effect)}"
+            words = f"{gain:+z.3f}, {effect.verdict}".replace("-", "−") + " †" * _is_next_best(
+                results, effect
+            )
             axes.text(1.02, place, words, transform=axes.get_yaxis_transform(), va="center", color=colour)
-        axes.set_yticks(range(len(effects)), [_capital(finding.name) for finding, _ in effects])
+        axes.set_yticks(range(len(effects)), [fill(capital(finding.name), 18) for finding, _ in effects])
         axes.set_ylim(len(effects) - 0.5, -0.5)
-        axes.set_xlabel(f"Change in macro-F1 against “{results.choice.control.arm.name}”, the best control")
+        axes.set_xlabel("Change in macro-F1 against the best control")
+        axes.locator_params(axis="x", nbins=5)
         axes.spines["left"].set_visible(False)
         axes.tick_params(left=False)
-    return Figure("The true gain of each source of rows, with its 95% interval", figure)
+    title = "The true gain of each source of rows, with its 95% interval"
+    return Figure(title, figure, _terms(results, findings), "true gain")
+
+
+def _terms(results: Evaluation, findings: Sequence[Finding]) -> str:
+    """What a reader needs to know of macro-F1 and the controls."""
+    control, seeds = results.choice.control, results.settings.seeds
+    names = [each.name for each in findings]
+    next_best = any(each.effect and _is_next_best(results, each.effect) for each in findings)
+    return (
+        "Model-labelled rows are your own texts with an LLM's labels. "
+        * (MODEL_LABELLED in names)
+        + "A control is a model that learns no synthetic rows and no LLM's labels; “helps” needs a clear "
+        "gain over every control. Macro-F1 is the mean of the classes' F1 scores, from 0 to 1, on "
+        f"{control.best_run.test.rows:,} coded test rows."
+        + f" Scores are means of {seeds} seeds." * (seeds > 1)
+        + " † Itself the best control, and so set against the next best." * next_best
+    )
+
+
+def _in_order(results: Evaluation, findings: Sequence[Finding]) -> list[Finding]:
+    best = recommended(results, findings)
+    return sorted(findings, key=lambda each: each is not best)
+
+
+def _which_source(results: Evaluation, findings: Sequence[Finding]) -> str:
+    best, pool = recommended(results, findings), results.pool
+    if best and best.name == SELF_TRAINING:
+        return "Self-training is the source to use, and costs nothing."
+    if best:
+        cost = f" These cost {synthgen.usd(best.cost)}." if best.cost else ""
+        needless = best.name != BOTH and any(each.name == BOTH and each.helps for each in findings)
+        both = " Both sources together are not clearly better." * needless
+        return f"{capital(_rows(best))} are the source to use.{cost}{both}"
+    once = any(each.effect and each.effect.vs_control.effect.provisional for each in findings)
+    if once and not results.all_failed:
+        return "For a verdict on the rows, run the study again with --seeds 3; what is finished is kept."
+    if pool and pool.trial and pool.trial.beats_the_control:
+        return "No source of rows has shown a gain. The LLM did well in its trial, so more of its labels may."
+    return "No source of rows has shown a gain, so this study is no reason to pay for more."
+
+
+def _worth_trying(results: Evaluation) -> Iterator[str]:
+    if LLM_ALONE in results.arms:
+        alone = results.contrast(results.winner.arm.name, LLM_ALONE)
+        if alone.better == LLM_ALONE:
+            score = alone.effect.macro.augmented
+            yield f"The LLM alone scores {score:.3f}. If you can pay for every text, have it label them all."
+    if results.settings.quick:
+        yield "The verdicts hold for linear heads. To fine-tune, run again without --quick."
+    if results.sources and all(isinstance(each.generator, WordReplacement) for each in results.sources):
+        yield "These synthetic rows only replace words. To have an LLM generate new ones, add --model."
+    if not results.pool:
+        yield "If you have uncoded text, have an LLM label it: add --pool FILE and --model."
+    elif not results.pool.source.answers:
+        yield "To have an LLM label the pool, add --model."
 
 
 def _without_a_model(results: Evaluation, finding: Finding) -> str:
@@ -155,14 +186,20 @@ def _better_model(effect: ArmEffect) -> str:
     """What holds of the trained models, whatever the cause."""
     ours = effect.vs_control
     if not unbeaten(effect.vs_each_control):
-        return f" As trained, the model “{ours.augmented}” is better than every control."
-    return f" As trained, the model “{ours.better}” is better." if ours.better else ""
+        return f" As trained, the model {quoted(ours.augmented)} is better than every control."
+    return f" As trained, the model {quoted(ours.better)} is better." if ours.better else ""
 
 
-def _other_comparator(results: Evaluation, effect: ArmEffect) -> str:
-    """Self-training may be the comparator itself, and is then set against the next best control."""
-    baseline = effect.vs_control.baseline
-    return "" if baseline == results.choice.control.arm.name else f", against “{baseline}”"
+def _is_next_best(results: Evaluation, effect: ArmEffect) -> bool:
+    """Self-training may be the best control itself, and is then set against the next best."""
+    return effect.vs_control.baseline != results.choice.control.arm.name
+
+
+def _action(finding: Finding, *, untraced: bool) -> str:
+    if finding.name == SELF_TRAINING:
+        return "self-training (a model's own labels for the pool)"
+    rows = _rows(finding).replace(SYNTHETIC, "untraced " * untraced + SYNTHETIC, 1)
+    return f"adding {finding.rows:,} {rows}" if finding.rows and finding.name != BOTH else f"adding {rows}"
 
 
 def _rows(finding: Finding) -> str:
@@ -173,7 +210,3 @@ def _rows(finding: Finding) -> str:
 
 def _price(cost: float | None) -> str:
     return "not known" if cost is None else synthgen.usd(cost) if cost else "none"
-
-
-def _capital(text: str) -> str:
-    return text[0].upper() + text[1:]

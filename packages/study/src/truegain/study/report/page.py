@@ -1,4 +1,4 @@
-"""`report.html`: the answer, the recommended model, the evidence, and last the paper's replication."""
+"""The report: the answer, the recommended model, the evidence, and last the paper's replication."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -6,41 +6,51 @@ from dataclasses import replace
 from pathlib import Path
 
 from truegain import evalkit, lingmetrics
-from truegain.core.project import SAMPLE_NOTE
 from truegain.core.report.blocks import Block, Cell, Figure, Section, Table
 from truegain.core.report.drawing import COLOURS, LINES, drawing
-from truegain.core.report.page import write_page
-from truegain.study.arms.comparison import ArmContrast
+from truegain.study.arms.findings import SYNTHETIC
 from truegain.study.data.sources import RowSource
-from truegain.study.report import answer, first_screen, tables
+from truegain.study.report import answer, first_screen, methods, tables
+from truegain.study.report.coders import agreement_blocks
+from truegain.study.report.evidence import evidence, notes
+from truegain.study.report.files import Report
 from truegain.study.report.pool import pool_blocks
 from truegain.study.report.results import Results
+from truegain.study.report.words import left_out, shown
+
+_FILES = (
+    "The folder “paper” holds these paragraphs with their references, and every table and figure as a file. "
+    "Those with a number are the counterparts of that number in the paper by Üveges and Ring."
+)
 
 
-def write_report(path: Path, results: Results) -> None:
+def report_of(results: Results) -> Report:
     findings, pool = results.findings, results.pool
-    numbered = _Numbered(results)
-    *verdicts, advice = results.answer
+    numbered, described = _Numbered(results), methods.paragraphs(results)
     figure = first_screen.effects_figure(results, findings)
-    lead: list[str | Figure] = [*verdicts, *([figure] if figure else []), advice]
+    steps = Section("What to do next", first_screen.next_steps(results, findings))
+    encoders = tables.encoders(results) if results.encoders else None
     parts: dict[str, Sequence[Block | None]] = {
-        "What each source of rows gives": [first_screen.sources_table(results, findings)],
         "The recommended model": _recommended_model(results),
-        "All models": [tables.overview(results), answer.luck(results), _method(results)],
+        "What each source gives": [first_screen.sources_table(results, findings)],
         "The pool": pool_blocks(results, pool) if pool else [],
         "Synthetic rows": _synthetic_effect(results),
-        "How much synthetic data is enough": _dose_curve(results) if results.doses else [],
-        "The data": [
-            *results.warnings,
-            *(_synthetic_rows(results, each) for each in results.sources),
-            *numbered("Table", 1, 2, 3),
-        ],
+        "How many are enough": _dose_curve(results) if results.doses else [],
+        "All models": [tables.overview(results), answer.luck(results), encoders],
+        "The data": [*results.warnings, *numbered("Table", 1, 2, 3)],
         "How the synthetic text differs": _text_measures(results, numbered),
+        "Methods": [*described, _FILES],
         "The paper's replication": _replication(results, numbered),
     }
     sections = [Section(title, [*filter(None, blocks)]) for title, blocks in parts.items() if blocks]
     title = "the bundled sample" if results.is_sample else Path(results.corpus.name).name
-    write_page(path, f"How much of the gain is true? A study of {title}", sections, lead=lead)
+    lead = [*results.answer[:-1], *filter(None, [figure]), steps]
+    return Report(
+        f"How much of the gain is true? A study of {title}",
+        lead,
+        sections,
+        [*described, methods.outcome(results)],
+    )
 
 
 class _Numbered:
@@ -64,23 +74,34 @@ class _Numbered:
     def __call__(self, kind: str, *numbers: int) -> list[Block]:
         # A small study has no use for some figures: two classes need no third page of curves.
         names = [name for number in numbers if (name := f"{kind} {number}") in self.blocks]
-        return [replace(self.blocks[name], title=f"{name}. {self.blocks[name].title}") for name in names]
+        return [_named(self.blocks[name], name, f"{name}. {self.blocks[name].title}") for name in names]
+
+
+def _named(block: Table | Figure, name: str, title: str = "") -> Table | Figure:
+    return replace(block, name=name, title=title or block.title)
 
 
 def _recommended_model(results: Results) -> list[Block]:
     scores = results.winner.best_run.test
-    by_class = replace(evalkit.model_tables(scores)["Classes"], title="Its scores on the test rows, by class")
-    confusion = evalkit.model_figures(scores)["Confusion"]
-    return [results.recommendation, answer.weak_classes(results), by_class, confusion]
+    by_class, confusion = evalkit.model_tables(scores)["Classes"], evalkit.model_figures(scores)["Confusion"]
+    return [
+        results.recommendation,
+        answer.weak_classes(results),
+        _named(by_class, "scores by class", "The recommended model's scores on the test rows"),
+        _named(confusion, "confusion", "The recommended model's confusion matrix"),
+        *agreement_blocks(results.agreement),
+    ]
 
 
 def _synthetic_effect(results: Results) -> list[Block]:
     if (effect := results.synthetic) is None:
         return []
-    ours = effect.vs_control
-    by_class = evalkit.effect_tables(ours.effect, baseline_name=ours.baseline, augmented_name=ours.augmented)
     generators = [tables.generators(results, results.linguistics)] if len(results.sources) > 1 else []
-    return [tables.controls(effect), *_verdict(ours), by_class["Effects"], *generators]
+    return [
+        *(_synthetic_rows(results, each) for each in results.sources),
+        *evidence(effect, SYNTHETIC),
+        *generators,
+    ]
 
 
 def _text_measures(results: Results, numbered: _Numbered) -> list[Block]:
@@ -94,8 +115,8 @@ def _text_measures(results: Results, numbered: _Numbered) -> list[Block]:
         f"These measures are those of “{name}”." * (len(results.sources) > 1),
         linguistics.verdict,
         *linguistics.findings,
-        numbered.blocks["Measures"],
-        *_further(linguistics.notes),
+        _named(numbered.blocks["Measures"], "text measures"),
+        *notes(linguistics.notes),
         *numbered("Figure", 1),
         *numbered("Table", 6),
         *numbered("Figure", 2, 3),
@@ -112,50 +133,16 @@ def _replication(results: Results, numbered: _Numbered) -> list[Block]:
         *_which_runs(results),
         *numbered("Table", 4, 5),
         *numbered("Figure", *range(5, 14)),
-        *_verdict(results.vs_model_1),
+        " ".join([*results.vs_model_1.effect.findings, *notes(results.vs_model_1.effect.notes)]),
         *numbered("Figure", 14),
-        numbered.blocks["Effects"],
+        _named(numbered.blocks["Effects"], "replication by class"),
     ]
-
-
-def _verdict(contrast: ArmContrast) -> list[str]:
-    first, *rest = contrast.effect.findings
-    return [
-        f"“{contrast.augmented}” against “{contrast.baseline}”. {first}",
-        *rest,
-        *_further(contrast.effect.notes),
-    ]
-
-
-def _further(notes: list[str]) -> list[str]:
-    """The notes that the report does not open with."""
-    return [note for note in notes if note != SAMPLE_NOTE]
 
 
 def _which_runs(results: Results) -> list[str]:
     if results.settings.seeds == 1:
         return []
     return ["These two tables show each model's best seed on the validation rows, not the mean of its seeds."]
-
-
-def _method(results: Results) -> str:
-    settings = results.settings
-    seeds = ("seeds " if settings.seeds > 1 else "seed ") + ", ".join(map(str, settings.all_seeds))
-    unit = "group" if any(row.group for row in results.corpus.rows) else "sentence"
-    split = f"The corpus was split once, by {unit}, before anything was sampled or generated"
-    split = "The corpus's own split was kept" if results.own_split else split
-    fitted = (
-        f"Every model but TF-IDF is a linear head on character n-grams and on the frozen {settings.encoder}. "
-        "Its fit draws no random numbers, so one run gives a verdict, which holds for such heads"
-        if settings.quick
-        else f"Every encoder is {settings.encoder}, fine-tuned ({seeds}) for at most {settings.steps:,} "
-        f"steps of {settings.batch_size} sentences, and kept at its lowest validation log loss"
-    )
-    return (
-        f"{fitted}. {split}, and all models are scored on the same human test rows, before "
-        "quantisation. Numbered tables and figures are the counterparts of those in the paper “Evaluating "
-        "the Impact of Synthetic Data on Emotion Classification: A Linguistic and Structural Analysis”."
-    )
 
 
 def _synthetic_rows(results: Results, source: RowSource) -> str:
@@ -168,7 +155,7 @@ def _synthetic_rows(results: Results, source: RowSource) -> str:
     usable = (
         f"The generator “{source.name}” gave {len(rows.usable):,} usable synthetic rows (method: {methods})."
     )
-    dropped = [f"{count:,} more were left out, each {reason}." for reason, count in rows.dropped.items()]
+    dropped = left_out(rows.dropped)
     if source.secondary or not results.has_paper_models:
         return " ".join([usable, *dropped])
     used = (
@@ -180,7 +167,7 @@ def _synthetic_rows(results: Results, source: RowSource) -> str:
         for label, count in rows.short_in_test.items()
     ]
     short = [f"“{label}” is {count:,} rows short of the paper's size." for label, count in rows.short.items()]
-    return " ".join([usable, used, *untested, *dropped, *short])
+    return " ".join([usable, *dropped, used, *untested, *short])
 
 
 def _dose_curve(results: Results) -> list[Block]:
@@ -188,7 +175,14 @@ def _dose_curve(results: Results) -> list[Block]:
     gains = [results.contrast(none.arm.name, dose.arm.name).gain for dose in doses]
     cells: list[Cell] = [None, *(gain.cell(signed=True) for gain in gains)]
     rows: list[list[Cell]] = [
-        [f.arm.name, f.arm.synthetic_rows, len(f.runs), f.validation_macro_f1, float(f.test_macro_f1), gain]
+        [
+            shown(f.arm.name),
+            f.arm.synthetic_rows,
+            len(f.runs),
+            f.validation_macro_f1,
+            float(f.test_macro_f1),
+            gain,
+        ]
         for f, gain in zip(results.doses, cells, strict=True)
     ]
     columns = ["Model", "Synthetic rows", "Seeds", "Validation", "Test", "Against none"]
@@ -207,6 +201,6 @@ def _dose_curve(results: Results) -> list[Block]:
     )
     return [
         answer.dose(results),
-        Figure("The dose curve", figure, note),
-        Table("Macro-F1 by dose", columns, rows),
+        Figure("The dose curve", figure, note, "dose curve"),
+        Table("Macro-F1 by dose", columns, rows, name="doses"),
     ]

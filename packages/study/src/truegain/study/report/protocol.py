@@ -1,16 +1,20 @@
 """What the paper's protocol found: the steps by which its score falls to the true one."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from truegain import evalkit
 from truegain.core.corpus import Corpus
 from truegain.core.project import SAMPLE_NOTE, from_sample
-from truegain.core.report.blocks import Change, Table
+from truegain.core.report.blocks import Change, Section, Table
 from truegain.study.arms.comparison import ArmContrast
 from truegain.study.arms.scores import with_bounds
 from truegain.study.data.sources import RowSource
+from truegain.study.report import methods, references
+from truegain.study.report.files import Report
 from truegain.study.report.results import results_header
+from truegain.study.report.words import counted
 from truegain.study.settings import Settings
 
 
@@ -73,7 +77,31 @@ class PaperProtocol:
             rows,
             note="Macro-F1 with every vote as a test row, and 95% intervals. Each step keeps the changes "
             "before it. The first three score the same two models; the last trains them anew.",
+            name="steps",
         )
+
+    @property
+    def report(self) -> Report:
+        title = f"The paper's protocol, with its leaks: {Path(self.corpus.name).name}"
+        sections = [Section("Step by step", [self.table]), Section("Methods", self._methods)]
+        return Report(title, self.answer, sections, [*self._methods, " ".join(self.answer[:-1])])
+
+    @property
+    def _methods(self) -> list[str]:
+        seeds = self.settings.seeds
+        return [
+            f"{methods.corpus(self.corpus, by_vote=True)} {methods.synthetic(self.source)}",
+            f"We followed our reading of a published procedure {references.PAPER}, in {references.software()}"
+            ". Every code was a row of its own, and rows were split at random within their class into 70% "
+            "training, 15% validation and 15% test rows, so that one text could be in several parts. For "
+            "model 1, the largest classes were cut down. For model 2b, the smaller ones were also filled "
+            "with synthetic texts, in its test set too, and any neutral class was doubled. We fine-tuned "
+            f"{methods.fine_tuning(self.settings)}, with {counted(seeds, 'seed')} for each model. We then "
+            "mended three things in turn: both models were scored on the same human rows, the test classes "
+            "got their real sizes, and both models were trained anew on a split by text. Scores are macro-F1"
+            f"{', averaged over the seeds' * (seeds > 1)}, with 95% intervals from a Bayesian bootstrap "
+            f"{references.BOOTSTRAP}.",
+        ]
 
     def to_dict(self) -> dict[str, Any]:
         """The content of `results.json`."""

@@ -5,15 +5,15 @@ from functools import cached_property
 from importlib.metadata import version
 from typing import Any
 
-from truegain import lingmetrics
+from truegain import evalkit, lingmetrics
 from truegain.core.report.blocks import Table
 from truegain.study.arms.comparison import ArmEffect, Evaluation
-from truegain.study.arms.design import BOTH, MODEL_1, MODEL_LABELLED
+from truegain.study.arms.design import BOTH, LLM_ALONE, MODEL_1, MODEL_LABELLED
 from truegain.study.arms.findings import Finding, findings_of, recommended, to_export
 from truegain.study.arms.scores import TrainedArm
 from truegain.study.data.folder import FORMAT
 from truegain.study.data.sources import RowSource
-from truegain.study.report import answer, first_screen, tables
+from truegain.study.report import answer, coders, first_screen, tables
 from truegain.study.settings import Protocol, Settings
 
 
@@ -52,14 +52,23 @@ class Results(Evaluation):
         """The arm that is exported."""
         return to_export(self, self.findings)
 
+    @cached_property
+    def agreement(self) -> evalkit.Agreement | None:
+        """How near the exported model and the LLM come to another coder. None without coders' votes."""
+        return coders.agreement(self.winner, self.arms.get(LLM_ALONE), self.settings.seed)
+
     @property
     def answer(self) -> list[str]:
-        return first_screen.paragraphs(self, self.findings)
+        """The first screen in paragraphs: the verdicts, what qualifies them, and what to do next."""
+        steps = first_screen.next_steps(self, self.findings)
+        return [*first_screen.verdicts(self, self.findings), *first_screen.caveats(self), " ".join(steps)]
 
     @property
     def screen(self) -> list[Table | str]:
-        """What the command prints."""
-        return [first_screen.sources_table(self, self.findings), "\n\n".join(self.answer)]
+        """What the command prints: the first screen, with a table in place of its picture."""
+        steps = "".join(f"\n- {step}" for step in first_screen.next_steps(self, self.findings))
+        table = first_screen.sources_table(self, self.findings)
+        return ["\n\n".join(self.answer[:-1]) + "\n", table, f"What to do next:{steps}"]
 
     @property
     def table(self) -> Table:
@@ -90,7 +99,7 @@ class Results(Evaluation):
             "encoders": {name: control.to_dict() for name, control in self.encoders.items()},
             "collapsed": self.collapsed,
             "verdict": self.verdict,
-            "answer": " ".join(first_screen.verdict(self, each) for each in self.findings),
+            "answer": " ".join(first_screen.verdicts(self, self.findings)),
             "synthetic_check": challenger and challenger.arm.synthetic_check,
             "recommendation": self.recommendation,
             "sources": {each.name: each.to_dict() for each in self.findings},
@@ -98,6 +107,7 @@ class Results(Evaluation):
             "effects": self._synthetic_effects() | self._model_labelled_effects(),
             "dose": {"points": doses, "enough": self.enough} if doses else None,
             "winner": {"arm": self.winner.arm.name, "seed": self.winner.best_run.seed},
+            "agreement": self.agreement and self.agreement.to_dict(),
             "export": self.export,
         }
 

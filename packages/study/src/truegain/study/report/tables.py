@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from truegain import lingmetrics
 from truegain.core.contract import SPLITS
 from truegain.core.report.blocks import Cell, Table
-from truegain.study.arms.comparison import ArmEffect, Evaluation
+from truegain.study.arms.comparison import Evaluation
 from truegain.study.arms.scores import TrainedArm
+from truegain.study.report.words import encoder_name, shown
 from truegain.trainer import DEFAULT_METHOD
 
 _TIED = "(tied votes)"
@@ -17,12 +18,12 @@ _MEASURES = {"detector_auc": "Detector AUC", "mattr": "MATTR", "pos_jsd_bigram":
 
 def overview(results: Evaluation) -> Table:
     """Every arm's scores. The report adds what each was trained on."""
-    control, gains = results.choice.control.arm.name, results.each_vs_control
+    gains = results.each_vs_control
     rows: list[list[Cell]] = [
         [
-            f"{name} (leaks)" if trained.arm.synthetic_check == "failed" else name,
-            trained.arm.synthetic_rows,
-            *([len(trained.arm.pool_rows)] if results.pool else []),
+            shown(name) + " (leaks)" * (trained.arm.synthetic_check == "failed"),
+            _role(results, trained),
+            trained.fit,
             len(trained.runs),
             trained.log_loss,
             trained.validation_macro_f1,
@@ -31,8 +32,8 @@ def overview(results: Evaluation) -> Table:
         ]
         for name, trained in results.arms.items()
     ]
-    columns = ["Model", "Synthetic rows", *(["Model-labelled rows"] if results.pool else []), "Seeds"]
-    columns += ["Validation log loss", "Validation", "Test", f"Against “{control}”"]
+    columns = ["Model", "Role", "Fit", "Seeds", "Validation log loss", "Validation macro-F1", "Test macro-F1"]
+    columns += ["Against the best control"]
     rows += [[f"{name} (collapsed)", *[None] * (len(columns) - 1)] for name in results.collapsed]
     note = "Models are chosen by their validation log loss, for which lower is better."
     if results.corpus.kind == "votes":
@@ -42,11 +43,27 @@ def overview(results: Evaluation) -> Table:
     if results.settings.seeds > 1:
         note += " Each figure is the mean of a model's seeds."
     return Table(
-        "Macro-F1 of each model on human text",
+        "Macro-F1 of each model",
         columns,
         rows,
         note=f"{note} The 95% intervals in brackets are not widened for the number of models.",
+        name="models",
     )
+
+
+def encoders(results: Evaluation) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            encoder_name(name),
+            each.log_loss,
+            each.validation_macro_f1,
+            "yes" * (name == results.settings.encoder),
+        ]
+        for name, each in results.encoders.items()
+    ]
+    columns = ["Encoder", "Validation log loss", "Validation macro-F1", "Chosen"]
+    note = "Every other model uses the encoder with the lowest log loss."
+    return Table("The plain control with each encoder", columns, rows, note, "encoders")
 
 
 def generators(results: Evaluation, linguistics: "Mapping[str, lingmetrics.Comparison]") -> Table:
@@ -67,28 +84,13 @@ def generators(results: Evaluation, linguistics: "Mapping[str, lingmetrics.Compa
         ["Human text", None, *(measures[k].human if k in measures else None for k in _MEASURES), None, None]
     )
     return Table(
-        "Each generator's text beside its true effect",
-        ["Generator", "Usable rows", *_MEASURES.values(), "Against the comparator", "Model 2b against 1"],
+        "Each generator's text beside its true gain",
+        ["Generator", "Usable rows", *_MEASURES.values(), "Against the best control", "Model 2b against 1"],
         rows,
-        note=f"The first effect is that of “{DEFAULT_METHOD}”. The detector tells synthetic from human text, "
+        note=f"The first gain is that of “{DEFAULT_METHOD}”. The detector tells synthetic from human text, "
         "and is at 0.5 when it cannot. The measures depend on a sample's size, which is smaller for a "
         "generator with few rows; the human figures are at the first generator's.",
-    )
-
-
-def controls(effect: ArmEffect) -> Table:
-    rows: list[list[Cell]] = []
-    for contrast in effect.vs_each_control:
-        macro = contrast.effect.macro
-        difference = macro.true.cell(signed=True)
-        rows.append([contrast.baseline, macro.baseline, difference, contrast.better, macro.verdict])
-    return Table(
-        f"“{effect.vs_control.augmented}” against each control",
-        ["Against", "Its macro-F1", "Difference", "Better model", "Verdict on the rows"],
-        rows,
-        note="The study says that the rows help only if this model beats every one, and that they hurt "
-        f"only if it loses to “{effect.vs_encoder_control.baseline}”, the encoder that the validation "
-        "rows chose. For fine-tuned models, either needs several seeds. 95% intervals in brackets.",
+        name="generators",
     )
 
 
@@ -96,7 +98,7 @@ def main_arms(results: Evaluation) -> dict[str, TrainedArm]:
     """The paper's four with the first generator's rows, the verdict's two sides and the winner."""
     choice, first = results.choice, next(iter(results.sources), None)
     return {
-        name: trained
+        shown(name): trained
         for name, trained in results.arms.items()
         if any(trained is each for each in (choice.control, choice.challenger, results.winner))
         or (trained.arm.kind == "paper" and (trained.arm.source or first) is first)
@@ -125,7 +127,7 @@ def label_distribution(results: Evaluation) -> Table:
 
 
 def arm_design(results: Evaluation) -> Table:
-    available = results.sentences["train"]
+    available, joined = results.sentences["train"], len(results.pool.coded) if results.pool else 0
     rows: list[list[Cell]] = []
     for name, trained in results.arms.items():
         arm, names = trained.arm, results.corpus.label_set.names
@@ -134,11 +136,17 @@ def arm_design(results: Evaluation) -> Table:
         human = arm.sizes("original") if arm.kind == "paper" else available
         cut = [f"{label} to {human[label]:,}" for label in names if human[label] < available[label]]
         decision = "highest probability" if arm.kind == "paper" else "fitted"
-        rows.append([name, arm.description, ", ".join(cut) or "no", arm.synthetic_rows, decision])
-    rows += [[name, f"no usable model: {why}", None, None, None] for name, why in results.collapsed.items()]
+        added = [
+            arm.synthetic_rows,
+            *[len(arm.pool_rows) - joined * bool(arm.pool_rows)] * bool(results.pool),
+        ]
+        rows.append([shown(name), arm.description, ", ".join(cut) or "no", *added, decision])
+    columns = ["Model", "Trained on", "Coded rows cut", "Synthetic rows", *["Pool rows"] * bool(results.pool)]
+    for name, why in results.collapsed.items():
+        rows.append([name, f"no usable model: {why}", *[None] * (len(columns) - 1)])
     return Table(
         "How the models differ",
-        ["Model", "Trained on", "Human rows cut", "Synthetic rows", "Decision rule"],
+        [*columns, "Decision rule"],
         rows,
         note="The baseline and models 1, 2a and 2b are the paper's. Any further neutral rows of model 2b "
         "are new ones, not repeats. "
@@ -160,8 +168,13 @@ def training_rows(results: Evaluation) -> Table:
         "Training sentences of the main models",
         ["Class", *arms],
         rows,
-        note="Where two numbers stand, they are human + synthetic. Repeats and the pool are not counted.",
+        note="Where two numbers stand, they are coded + synthetic. Repeats and the pool are not counted.",
     )
+
+
+def _role(results: Evaluation, trained: TrainedArm) -> str:
+    control = "best control" if trained is results.choice.control else "control" * trained.arm.is_control
+    return ", ".join(filter(None, [control, "exported" * (trained is results.winner)]))
 
 
 def _classes(results: Evaluation, counts: Counter[str | None]) -> list[str | None]:
