@@ -58,7 +58,7 @@ class Embedder:
         if not len(missing := _read(cache, tokens, np.arange(len(tokens)), rows)):
             return rows
         model = for_inference(self.load())
-        with progress("Embedding", len(missing)) as advance:
+        with progress(f"Embedding on {Hardware(model.device)}", len(missing)) as advance:
             for chunk in _chunks(missing[np.argsort(-tokens.lengths[missing], kind="stable")]):
                 # Another process, or an earlier chunk, may have embedded some of them by now.
                 keys = {window: _key(tokens, window) for window in _read(cache, tokens, chunk, rows).tolist()}

@@ -75,7 +75,9 @@ class Hardware:
 def has_bf16(device: torch.device) -> bool:
     """Whether the device computes in bfloat16 itself. Emulating it is slower than float32."""
     if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+        # It asks the current card, which need not be this one.
+        with torch.cuda.device(device):
+            return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
