@@ -57,6 +57,7 @@ def widmann_arms(answers: str) -> dict[str, str]:
 
 
 SMALL, ALL, SMALL_POOL = (f"{{data}}/widmann/{name}.csv" for name in ("small", "votes", "small_pool"))
+POOL_ARMS = {arm: options for arm, options in widmann_arms(POOL).items() if "--synthetic" not in options}
 PROJECTS = {
     "linear-300": Project("{work}/fewest.jsonl", SMALL_POOL, LINEAR, widmann_arms(POOL)),
     "linear-1000": Project(SMALL, SMALL_POOL, LINEAR, widmann_arms(POOL)),
@@ -71,20 +72,14 @@ PROJECTS = {
             "model-labelled": "--model-labelled {answers}/goemotions_pool.jsonl",
         },
     ),
-    "linear-gbert": Project(
-        SMALL, SMALL_POOL, f"--linear {GBERT}", {"control": "", "self-training": SELF, "model-labelled": POOL}
-    ),
+    "linear-gbert-300": Project("{work}/fewest.jsonl", SMALL_POOL, f"--linear {GBERT}", POOL_ARMS),
+    "linear-gbert": Project(SMALL, SMALL_POOL, f"--linear {GBERT}", POOL_ARMS),
     "linear-gbert-all": Project(ALL, "", f"--linear {GBERT}", {"control": ""}),
     "gbert": Project(
         SMALL,
         SMALL_POOL,
         GBERT,
-        {
-            "control-189": "--steps 189 --epochs 3",
-            "control": "",
-            "self-training": f"{SHORT} {SELF}",
-            "model-labelled": f"{SHORT} {POOL}",
-        },
+        {"control": "", "self-training": f"{SHORT} {SELF}", "model-labelled": f"{SHORT} {POOL}"},
         seeds=3,
     ),
     "gbert-all": Project(ALL, "", GBERT, {"control": SHORT}, seeds=3),
