@@ -10,7 +10,6 @@ The released manual's examples, which `released/` holds, must keep working too. 
 word for word are run only there.
 """
 
-import gc
 import os
 import re
 import shlex
@@ -181,11 +180,8 @@ def reader(request, encoder, cache, monkeypatch):
     # The encoder has not learned to fill gaps, so any word must do.
     monkeypatch.setattr(rewriting, "_THRESHOLDS", (-50.0,))
     monkeypatch.setattr(rewriting, "_LOWEST_WITHOUT_CUE", -50.0)
-    # Training collects garbage, which is slow among all that pytest has imported.
-    gc.freeze()
     with Loopback(answer_in_english) as server:
         yield Reader(request, server)
-    gc.unfreeze()
 
 
 TODAY = {example for page in PAGES for example in examples(page)}
