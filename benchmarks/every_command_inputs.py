@@ -13,7 +13,9 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from benchmarks.reading_speed import TABLE_1
+from truegain.core.corpus import Corpus
 from truegain.core.labels import emotions
+from truegain.core.pick import pick
 from truegain.core.project import SAMPLE
 from truegain.core.splits import HELD_OUT_SHARE
 from truegain.core.storage.files import atomic_path
@@ -25,6 +27,7 @@ FILLS = fills(dict(zip(NAMES, TABLE_1, strict=True)))
 VOTES, SENTENCES, SYNTHETIC = sum(TABLE_1), 19_620, sum(FILLS.values())
 SHARES = np.array(TABLE_1) / VOTES
 AGREEMENT = 0.6
+PICKED = 200
 ROWS_A_REQUEST = EXAMPLES = 10
 
 
@@ -78,7 +81,6 @@ class Inputs:
         self.sentences = round(SENTENCES * scale)
         self.held_out = round(self.sentences * HELD_OUT_SHARE)
         self.rows_a_class = round(SYNTHETIC * scale / len(FILLS))
-        self.steps, self.rewrites = self.sentences // 16, self.sentences // 20
         self.folder.mkdir(parents=True, exist_ok=True)
 
     @file("csv")
@@ -122,20 +124,31 @@ class Inputs:
     def predicted(self) -> pl.DataFrame:
         """The baseline's predictions for unlabelled sentences of 70 groups."""
         number = pl.int_range(pl.len())
-        rows = self._sentences.select("text", party=number % 7, year=2010 + number % 10)
+        rows = self._pool.with_columns(party=number % 7, year=2010 + number % 10)
         return rows.hstack(_answers(self._sentences["truth"].to_numpy(), skill=2.0))
+
+    @file("csv")
+    def pool(self) -> pl.DataFrame:
+        return self._pool
 
     @file("csv")
     def speeches(self) -> pl.DataFrame:
         """Real, unlabelled sentences."""
-        real = pl.read_csv(self.data / "bundestag" / "sentences.csv.gz")
-        return real.sample(self.sentences, with_replacement=self.sentences > len(real), seed=0)
+        return pl.read_csv(self.data / "bundestag" / "sentences.csv.gz").sample(self.sentences, seed=0)
 
-    @file("csv")
-    def widmann(self) -> pl.DataFrame:
-        """Real rows with real votes, as many as there are."""
-        real = pl.read_csv(self.data / "widmann" / "votes.csv")
-        return real.sample(min(self.sentences, len(real)), seed=0)
+    @property
+    def sheet(self) -> Path:
+        """A sheet of `corpus pick`, filled in."""
+        target = self.folder / "sheet.csv"
+        if not target.exists():
+            blank = self.folder / "blank.csv"
+            pick(Corpus.load(self.predicted), PICKED, purpose="doubt").save(blank)
+            pl.read_csv(blank).with_columns(label=pl.lit(NAMES[0])).write_csv(target)
+        return target
+
+    @cached_property
+    def _pool(self) -> pl.DataFrame:
+        return pl.DataFrame({"text": texts_of(self.data).of(_named(self._sentences["truth"]), "pool")})
 
     @cached_property
     def _sentences(self) -> pl.DataFrame:

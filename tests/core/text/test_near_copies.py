@@ -60,6 +60,16 @@ def test_nearly_all_that_a_full_comparison_finds_is_found(sample, monkeypatch):
     assert len(found) >= 0.99 * len(expected) > 500
 
 
+def test_an_index_that_grew_finds_the_pairs_of_one_made_at_once(sample, monkeypatch):
+    monkeypatch.setattr(near_copies, "_MAX_UNSORTED", 30)
+    texts = [f"{opening} {row.text}" for opening in ("", "Ja,", "Nun,") for row in sample.rows[:200]]
+    grown = CopyIndex(texts[:50])
+    for text in texts[50:]:
+        grown.add(text)
+    assert len(grown.pairs()) >= 400
+    assert grown.pairs().tolist() == CopyIndex(texts).pairs().tolist()
+
+
 def test_a_template_does_not_hide_a_copy():
     rng = random.Random(0)
     endings = ["".join(rng.choices("abcdefghijklmnop", k=40)) for _ in range(5000)]

@@ -70,7 +70,8 @@ class CopyIndex:
         for text, key in zip(texts, map(cache(match_key), texts) if keys is None else keys, strict=True):
             self._register(text, key)
         self._signatures = _signatures(self._keys)
-        self._plant()
+        self._planted = len(self._keys)
+        self._forest, self._owners = _sorted_trees(self._signatures)
 
     def __len__(self) -> int:
         return self._size
@@ -82,7 +83,7 @@ class CopyIndex:
         if len(self._keys) > len(self._signatures):
             self._signatures = np.resize(self._signatures, (2 * len(self._keys), _HASHES))
         self._signatures[len(self._keys) - 1] = _signatures(self._keys[-1:])
-        if len(self._keys) - self._planted > max(_MAX_UNSORTED, self._planted // 16):
+        if len(self._keys) - self._planted > _MAX_UNSORTED:
             self._plant()
 
     def closest(self, text: str, *, besides: str | None = None) -> Match | None:
@@ -140,11 +141,12 @@ class CopyIndex:
         return new
 
     def _plant(self) -> None:
-        """Sort all signatures into the forest."""
+        """Merge the added texts into the forest."""
+        paths, owners = _sorted_trees(self._signatures[self._planted : len(self._keys)])
+        places = self._forest.searchsorted(paths, side="right")
+        self._forest = np.insert(self._forest, places, paths)
+        self._owners = np.insert(self._owners, places, owners + self._planted)
         self._planted = len(self._keys)
-        paths = _paths(self._signatures[: self._planted])
-        owners = paths.argsort(axis=1, kind="stable")
-        self._forest, self._owners = np.take_along_axis(paths, owners, 1).ravel(), owners.astype("i4").ravel()
 
     def _near(self, keys: Sequence[str]) -> Pairs:
         """Candidates are a key's neighbours in each tree, and the texts that are not in the forest yet."""
@@ -198,6 +200,13 @@ def _paths(signatures: Signatures) -> NDArray[np.uint64]:
         paths <<= _BITS
         paths |= by_hash[level]
     return paths
+
+
+def _sorted_trees(signatures: Signatures) -> tuple[NDArray[np.uint64], NDArray[np.int32]]:
+    """The texts' paths in ascending order, tree after tree, and the text that owns each."""
+    paths = _paths(signatures)
+    owners = paths.argsort(axis=1, kind="stable")
+    return np.take_along_axis(paths, owners, 1).ravel(), owners.astype(np.int32).ravel()
 
 
 def _signatures(keys: Sequence[str]) -> Signatures:
