@@ -159,6 +159,18 @@ def test_help_imports_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
 
 
+def test_a_command_leaves_numpy_one_thread_so_that_a_busy_machine_cannot_stall_it():
+    code = """
+import contextlib, threadpoolctl, truegain.core.cli
+with contextlib.suppress(SystemExit):
+    truegain.core.cli.app(["stats"])
+print({pool["num_threads"] for pool in threadpoolctl.threadpool_info() if pool["internal_api"] == "openblas"})
+"""
+    environment = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
+    output = subprocess.check_output([sys.executable, "-c", code], env=environment, text=True)
+    assert output.splitlines()[-1] in ("{1}", "set()")
+
+
 def test_a_label_that_the_output_cannot_encode_is_escaped(scripts):
     write_rows(Path("a.jsonl"), [Row(text="Wald", label="Ökologie")])
     arguments = [scripts / "corpus", "import", "a.jsonl", "--out", "b.jsonl"]

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -44,6 +45,9 @@ class App(typer.Typer):
         # A label need not exist in the output's encoding, which on Windows is a pipe's code page.
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
+        # NumPy's threads spin while they wait, which stalls them when another program takes a core.
+        # It reads this when it is loaded. Where threads pay, the tools start their own.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         try:
             return super().__call__(*args, **kwargs)
         except SystemExit as ending:

@@ -5,10 +5,12 @@ The usual dynamic quantisation takes one scale from the whole batch. Here each t
 
 from collections import defaultdict
 from collections.abc import Callable, Container, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
 import numpy as np
 from onnx import NodeProto, TensorProto
+from threadpoolctl import threadpool_limits
 
 from truegain.trainer.onnx.graph import FUSED, INPUTS, Graph
 from truegain.trainer.onnx.observing import observe
@@ -22,6 +24,8 @@ _FIRST_TOKEN_WEIGHT = 10.0
 _GELU_FLOOR = -0.17
 # Less than half, since a weight's error is the same for every token, and does not average out.
 _MIGRATION = 0.42
+# Each holds its activations in memory.
+_PRODUCTS_AT_ONCE = 2
 
 
 @dataclass(frozen=True)
@@ -94,12 +98,17 @@ def quantise_tables(graph: Graph) -> Graph:
 def round_products(graph: Graph, windows: Sequence[list[int]]) -> dict[str, Product]:
     """Each product of a value and a matrix of weights in int8, by the name of its result."""
     producers = {name: node.op_type for node in graph.nodes for name in node.output}
-    products: dict[str, Product] = {}
-    for node, values in observe(graph, windows, lambda node: _is_product(node, graph)):
-        (value, matrix), own = node.input, Graph(f"int8_{len(products)}_")
-        after_gelu = producers[value] == "Gelu"
-        products[node.output[0]] = _product(own, value, graph.weights[matrix], _stacked(values), after_gelu)
-    return products
+    products: dict[str, Future[Product]] = {}
+    # BLAS's own threads would meet after each of many small steps, and stall when a core is taken.
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(_PRODUCTS_AT_ONCE) as threads:
+        for node, values in observe(graph, windows, lambda node: _is_product(node, graph)):
+            wait(list(products.values())[: len(products) + 1 - _PRODUCTS_AT_ONCE])
+            (value, matrix), own = node.input, Graph(f"int8_{len(products)}_")
+            weight, after_gelu = graph.weights[matrix], producers[value] == "Gelu"
+            products[node.output[0]] = threads.submit(
+                _product, own, value, weight, _stacked(values), after_gelu
+            )
+    return {name: product.result() for name, product in products.items()}
 
 
 def _stacked(values: list[Floats]) -> Activations:
