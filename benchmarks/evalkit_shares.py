@@ -7,7 +7,8 @@ whole corpus. Gold rows are drawn from it with replacement, so that a small corp
 intervals. The method is always the default one. The peers are ppi-python's PPI++ and Wilson's interval from
 the gold rows alone.
 
-No setting of `shares` was chosen on these draws, on BRIGHTER, on groups by length, or on the doubled class.
+No setting of `shares` was chosen on these draws, on BRIGHTER, on groups by length, or on the shifts that
+double or halve the second class, or the smaller half of the classes.
 """
 
 import argparse
@@ -94,8 +95,14 @@ SHIFTS = {
     "largest class halved": Shifted(lambda shares: np.where(shares == shares.max(), 0.5, 1)),
     "halfway to equal": Shifted(lambda shares: shares**-0.5),
     "second class doubled": Shifted(lambda shares: np.where(shares == np.sort(shares)[-2], 2, 1)),
-    "any factors": Shifted(lambda shares: np.random.default_rng(1).lognormal(0, 0.5, len(shares))),
+    "second class halved": Shifted(lambda shares: np.where(shares == np.sort(shares)[-2], 0.5, 1)),
+    "smaller classes doubled": Shifted(lambda shares: np.where(shares < np.median(shares), 2, 1)),
 }
+
+
+def any_factors(people: Population, rows: int, random: np.random.Generator) -> Drawn:
+    """Each class has a factor of its own, typically between 0.6 and 1.6, and another one in each draw."""
+    return Shifted(lambda shares: random.lognormal(0, 0.5, len(shares)))(people, rows, random)
 
 
 @dataclass(frozen=True)
@@ -134,7 +141,7 @@ def run(people: Population, by: Sequence[str], design: Design, rows: int, trials
     corpus = read.corpus
     members, found, methods, widened = corpus.groups.members(), [], [], 0
     for trial in range(trials):
-        places, fields = design(people, rows, np.random.default_rng([7, trial]))
+        places, fields = design(people, rows, np.random.default_rng([2027, trial]))
         files = (
             Files.read(corpus, corpus_of(people, places, fields), by, None)
             if any(fields)
@@ -225,7 +232,7 @@ def lines(data: dict[str, Population], trials: int, only: str) -> Iterator[str]:
     cases += [
         (name, by, f"shifted, {shift}", design, 500)
         for name, by in settings
-        for shift, design in SHIFTS.items()
+        for shift, design in (SHIFTS | {"any factors": any_factors}).items()
     ]
     cases += [
         (name, by, f"learned, {shift}", SHIFTS[shift], 500)
@@ -238,10 +245,10 @@ def lines(data: dict[str, Population], trials: int, only: str) -> Iterator[str]:
     yield "learned: the same, where the model too has the shifted shares"
     for name, by, kind, design, rows in cases:
         if re.search(only, title := f"{name} | {', '.join(by) or '–'} | {kind} | {rows:,}"):
-            shift = design if isinstance(design, Shifted) else None
-            people = shift.learned(data[name]) if shift and kind.startswith("learned") else data[name]
+            learned = isinstance(design, Shifted) and kind.startswith("learned")
+            people = design.learned(data[name]) if learned else data[name]
             found = run(people, by, design, rows, trials, peer=design is at_random)
-            yield f"| {title} | {(shifted_line if shift else random_line)(found)} |"
+            yield f"| {title} | {(shifted_line if ',' in kind else random_line)(found)} |"
 
 
 def write_example(people: Population, folder: Path) -> None:

@@ -23,8 +23,8 @@ MAX_CLASSES = 100
 # Fewer gold sentences than this say next to nothing about the errors on a class.
 _FEWEST = 5
 _LISTED = 5
-# An interval that grows by less than this part of its width is not worth a word.
-_NOTICEABLE = 0.02
+# An interval that grows by less than this part of its width, or than the last printed digit, needs no note.
+_NOTICEABLE, _LAST_DIGIT = 0.02, 0.001
 _TYPICAL_ROWS = 50_000
 _ENDS = ALPHA / 2, 1 - ALPHA / 2
 
@@ -87,7 +87,7 @@ def by_ppi(files: Files, *, insist: bool) -> Estimates:
     if not insist and not files.known_random:
         shift, width = HiddenShift.weigh(gold, files.summary, direct), shown[2] - shown[1]
         shown[1:], alone[1:] = shift.widened(*shown), shift.widened(*alone)
-        if (shown[2] - shown[1] > (1 + _NOTICEABLE) * width).any():
+        if (shown[2] - shown[1] > (1 + _NOTICEABLE) * width + _LAST_DIGIT).any():
             notes.append(
                 "Some intervals are widened, because the model's answers suggest that the gold rows may have "
                 "been chosen by class. If you know that they were drawn at random, use --method ppi."

@@ -53,9 +53,12 @@ class HiddenShift:
         rarity = -np.log(output + _SMALLEST_SHARE)
         rarity -= np.average(rarity, weights=output + _SMALLEST_SHARE)
 
+        # A model may err class by class, or favour all rare or all common classes, as a count of labels does.
+        bias = unexplained @ (eye + np.outer(rarity, rarity)) @ unexplained
+
         random, chosen, moments = [], [], []
         for spread, prior in _BIASES.items():
-            variance = unexplained / rows + spread**2 * unexplained @ unexplained
+            variance = unexplained / rows + spread**2 * bias
             precision = np.linalg.inv(variance)
             random.append(np.log(prior) - (np.linalg.slogdet(variance)[1] + gap @ precision @ gap) / 2)
             of_both = (
