@@ -75,7 +75,10 @@ class Row(_OpenModel):
     picked: Picked | None = Field(
         default=None,
         description='Why `corpus pick` chose the row: "rare", "doubt", "random" or "audit". Rows picked as '
-        "rare or for doubt only ever train. An audit names the model that it was drawn by in `picked_from`.",
+        "rare or for doubt only ever train.",
+    )
+    picked_from: str | None = Field(
+        default=None, description="In an audit: the model by whose answers it was drawn."
     )
     sampling_weight: float | None = Field(
         default=None,

@@ -30,9 +30,7 @@ _TEXT_WIDTH, _LINE_HEIGHT, _MOST_LINES = 90, 15, 27
 
 def own_columns(frame: pl.DataFrame) -> dict[str, pl.Series]:
     """The user's columns by their titles in the sheet, without those that hold an earlier model's answers."""
-    further = [
-        column for column in frame.drop(*FIELDS, LINE, KEY, "picked_from", strict=False) if column.count()
-    ]
+    further = [column for column in frame.drop(*FIELDS, LINE, KEY, strict=False) if column.count()]
     has_ids = any(not id_.startswith(derived_id(text)) for id_, text in frame[["id", "text"]].iter_rows())
     fields = [frame["id"]] * has_ids + [frame["group"]] * bool((frame["group"] != "").any())
     columns = {}

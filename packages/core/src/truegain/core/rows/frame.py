@@ -24,7 +24,7 @@ JSON = pl.Binary()
 
 FIELDS: dict[str, pl.DataType] = dict.fromkeys(Row.model_fields, JSON)
 FIELDS |= dict.fromkeys(["id", "text", "label", "origin", "split", "group"], pl.String())
-FIELDS |= dict.fromkeys(["predicted_by", "picked", "stratum"], pl.String())
+FIELDS |= dict.fromkeys(["predicted_by", "picked", "picked_from", "stratum"], pl.String())
 FIELDS |= {"sampling_weight": pl.Float64()}
 FIELDS |= {"labels": pl.List(pl.String), "coders": pl.Int64(), "weight": pl.Float64()}
 

@@ -18,7 +18,7 @@ def drawn_at_random(row: Row) -> bool:
 
 def audits_its_model(row: Row) -> bool:
     """Whether the row was drawn from this very model's answers, which therefore cannot know its coding."""
-    return row.picked == "audit" and getattr(row, "picked_from", "") == row.predicted_by
+    return row.picked == "audit" and row.picked_from is not None and row.picked_from == row.predicted_by
 
 
 def out_of_fold(row: Row) -> bool:

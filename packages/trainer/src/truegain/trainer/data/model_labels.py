@@ -12,10 +12,12 @@ from scipy.sparse import csr_array, vstack
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.gold import label_matrix
+from truegain.core.groups import group_values
+from truegain.core.rows.frame import from_rows
 from truegain.core.scores import Floats, ratio
 from truegain.core.text.keys import match_key, signs
 from truegain.trainer.data.selection import TrainingData, known_labels
-from truegain.trainer.folder.seen import Seen, grouped_like
+from truegain.trainer.folder.seen import Seen
 
 SentenceKey = tuple[str, str, str]
 
@@ -38,7 +40,9 @@ def with_model_labels(
         own_share: For a sentence of `data`, the share of its target that stays its own label or votes.
     """
     places = {sentence_key(row): place for place, row in enumerate(as_rows(data))}
-    rows = grouped_like(corpus.human, rows)
+    if rows and any(row.group for row in corpus.human):
+        groups = group_values(from_rows(rows), like=corpus.frame)
+        rows = [row.replace(group=group) for row, group in zip(rows, groups, strict=True)]
     by_sentence: dict[SentenceKey, list[Row]] = defaultdict(list)
     for row in rows:
         by_sentence[sentence_key(row)].append(row)

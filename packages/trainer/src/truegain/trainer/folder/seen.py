@@ -119,18 +119,6 @@ class Seen:
         return {split: SignatureIndex(self.arrays.get(f"{split}_signatures", none)) for split in _FITTED}
 
 
-def grouped_like(corpus: Iterable[Row], rows: Sequence[Row]) -> Sequence[Row]:
-    """The rows with a `group` from the column that gave the corpus's rows theirs, if they have it."""
-    if not (columns := {name.partition("\0")[0] for row in corpus for name in _group_names(row)}):
-        return rows
-
-    def group(row: Row) -> str | None:
-        cells = ((column, value) for column, value in _source_columns(row) if value not in ("", "None"))
-        return next((value for column, value in cells if columns & {column, "*"}), None)
-
-    return [row if row.group else row.replace(group=group(row)) for row in rows]
-
-
 def _hashes(keys: Iterable[str]) -> NDArray[np.uint64]:
     digests = (blake2b(key.encode(errors="surrogatepass"), digest_size=8).digest() for key in keys)
     return np.fromiter(map(int.from_bytes, digests), np.uint64)

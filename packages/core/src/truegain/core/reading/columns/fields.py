@@ -81,6 +81,7 @@ def _positive(cell: object) -> float:
 
 _PICKING: dict[str, Callable[[Any], Any]] = {
     "picked": cells.picked,
+    "picked_from": cells.name,
     "sampling_weight": _positive,
     "stratum": cells.name,
     "predicted_by": cells.name,
