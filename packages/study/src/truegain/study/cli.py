@@ -107,12 +107,19 @@ def study(
     steps: Annotated[
         int | None, Option(min=1, help="Training steps for every model. Default: by the corpus's size.")
     ] = None,
-    seeds: Annotated[int, Option(help="How often to train each model. A verdict needs several.")] = 1,
+    folds: Annotated[
+        int | None,
+        Option(help="Folds of cross-validation; 1 for one split. Default: 5, or 1 if a test split is given."),
+    ] = None,
+    seeds: Annotated[
+        int | None,
+        Option(min=1, help="How often to fine-tune each model. Default: 1, or 3 without folds."),
+    ] = None,
     quick: Annotated[
         bool, Option("--quick", help="Fit linear heads in place of fine-tuning: a first verdict and model.")
     ] = False,
     screen: Annotated[
-        bool, Option("--screen", help="Train each model once, and only a shortlist --seeds times.")
+        bool, Option("--screen", help="Of the paper's models, train only 1 and 2b --seeds times.")
     ] = False,
     method: Annotated[
         list[str] | None,
@@ -165,13 +172,16 @@ def study(
     path = corpus_path(corpus)
     human = Corpus.load(path, label_set=load_label_set(labels))
     given = [Corpus.load(file, label_set=human.label_set, synthetic=True) for file in synthetic or ()]
+    first_run = path == SAMPLE and not (encoder or steps or quick)
     settings = Settings(
         encoder=encoder[0] if encoder else SMALL_ENCODER if path == SAMPLE else "",
         other_encoders=tuple((encoder or [])[1:]),
         device=device,
-        steps=steps or (SAMPLE_STEPS if path == SAMPLE and not (encoder or quick) else None),
-        seeds=seeds,
+        steps=steps or (SAMPLE_STEPS if first_run and protocol == "paper" else None),
+        folds=folds,
+        seeds=seeds or 0,
         quick=quick,
+        only_winner=first_run and protocol == "true" and not seeds and "adversarial" not in (method or ()),
         screen=screen,
         methods=tuple(method or Settings.methods),
         dose=dose,

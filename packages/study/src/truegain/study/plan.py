@@ -1,6 +1,6 @@
 """What both protocols and `--dry-run` share: a study's corpus, folder and sources, and the checks of them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -17,12 +17,13 @@ from truegain.study.arms.duration import Duration, duration, sized
 from truegain.study.data.answers import without_bars
 from truegain.study.data.budget import Budget
 from truegain.study.data.folder import StudyFolder
+from truegain.study.data.folds import Folds
 from truegain.study.data.generators import NoRows
 from truegain.study.data.pool import RowFile
 from truegain.study.data.pool_source import plan_pool
 from truegain.study.data.sources import RowSource, given_files, plan_sources
 from truegain.study.data.split import require_small_class, split_corpus
-from truegain.study.settings import Protocol, Settings
+from truegain.study.settings import DEFAULT_FOLDS, Protocol, Settings
 
 _TRIAL_ROWS = 20
 
@@ -63,15 +64,17 @@ class StudyPlan:
         model_labelled: RowFile | None = None,
     ) -> None:
         self.settings = settings = settings or Settings()
-        self.protocol, self.scheduler = protocol, scheduler
+        self.protocol, self.scheduler, self._said = protocol, scheduler, ""
         given = given_files(corpus, synthetic)
         has_pool = pool is not None or model_labelled is not None
-        several = len(given) > 1 or settings.other_encoders
-        if protocol == "paper" and (settings.has_experiments or settings.quick or several or has_pool):
+        several = len(given) > 1 or settings.other_encoders or (settings.folds or 1) > 1
+        if protocol == "paper" and (
+            settings.has_experiments or settings.linear_verdict or several or has_pool
+        ):
             raise TruegainError(
                 "The paper's protocol has two models and one generator. Leave out --method, --dose, "
-                "--keyless, --screen, --quick, --pool, --model-labelled and any second --synthetic or "
-                "--encoder."
+                "--keyless, --screen, --quick, --folds, --pool, --model-labelled and any second "
+                "--synthetic or --encoder."
             )
         if protocol == "paper" and corpus.kind == "multi":
             raise TruegainError(
@@ -91,6 +94,9 @@ class StudyPlan:
         ]
         for warning in self.warnings:
             notice(warning)
+        self._marked = {row.id for row in corpus.human if row.split == "train"}
+        self._folds, self._why_not = self._wanted_folds(corpus)
+        settings = replace(settings, generator=replace(settings.generator, few_examples=self._folds > 1))
         self.pool = plan_pool(self.corpus, pool, model_labelled, self.folder, settings)
         writer = without_bars(settings.generator, self.pool.barred if self.pool else [])
         self._sources = plan_sources(
@@ -101,6 +107,47 @@ class StudyPlan:
                 "--dose and --method are about synthetic rows, and this study has none. Leave them out, or "
                 "add --synthetic, --model or --keyless."
             )
+
+    def folds(self, sources: Sequence[RowSource], planned: Collection[str] = ()) -> Folds:
+        """The folds that the `sources` and the pool's answers allow, with the `planned` examples too."""
+        if self._folds == 1:
+            return Folds.standard(self.corpus, self._why_not)
+        answers = self.pool and self.pool.answers
+        shown = answers.shown if answers else []
+        untraced = [source.name for source in sources if source.rows.check]
+        if untraced := untraced + ([answers.name] if answers and shown is None else []):
+            return Folds.standard(
+                self.corpus,
+                f"“{untraced[0]}” does not say which rows of the corpus its model was shown, so folds could "
+                "test on those rows.",
+            )
+        examples = self._marked.union(
+            planned, (row.id for row in shown or ()), *(s.examples for s in sources)
+        )
+        return Folds.draw(self.corpus, self._folds, examples=examples, seed=self.settings.seed)
+
+    def say_why_not(self, folds: Folds) -> None:
+        """Once, if the study is not cross-validated though the user would expect it."""
+        if folds.why_not and folds.why_not != self._said:
+            seeds = self.settings.with_folds(1).seeds
+            notice(f"{folds.why_not} The study uses the standard split{f' and {seeds} seeds' * (seeds > 1)}.")
+        self._said = folds.why_not
+
+    def _wanted_folds(self, corpus: Corpus) -> tuple[int, str]:
+        """How many folds to draw and, if the user would expect some and gets none, why."""
+        asked, has_test = self.settings.folds, any(row.split == "test" for row in corpus.human)
+        if has_test and (asked or 1) > 1:
+            raise TruegainError(
+                f'{corpus.name} brings its own test rows. Leave out --folds, or remove its "split" field.'
+            )
+        if has_test or self.protocol == "paper":
+            return 1, ""
+        if not asked and self.folder.predates_folds:
+            return 1, (
+                "This folder was begun by version 0.1, and keeps its split. To cross-validate, add "
+                "--folds 5; no row is bought again."
+            )
+        return asked or DEFAULT_FOLDS, ""
 
     @property
     def unmeasured(self) -> str:
@@ -138,9 +185,11 @@ class StudyPlan:
             notice(self.unmeasured)
         elif self._sources:
             self._check_parser()
-        durations = (duration(corpus, self._sources, self.pool, each, self.protocol) for each in candidates)
-        expected = max(durations, key=lambda each: each.seconds_each)
-        models = expected.models + (len(candidates) if settings.other_encoders else 0)
+        folds = self.folds(self._sources, [row["id"] for row in generation.sources] if generation else ())
+        self.say_why_not(folds)
+        durations = (duration(corpus, self._sources, self.pool, s, self.protocol, folds) for s in candidates)
+        expected = max(durations, key=lambda each: each.seconds)
+        models = expected.models + len(candidates) * bool(settings.other_encoders and expected.models)
         expected = replace(expected, models=models, generation=generation, labelling=labelling)
         fits = all(bought.within_cap for bought in (generation, labelling) if bought)
         if generation and labelling and expected.cost:
@@ -161,7 +210,7 @@ class StudyPlan:
         if not self.scheduler:
             notice(expected.summary)
         with exclusive(self.folder.record), self._on_device():
-            self.folder.open(self.corpus)
+            self.folder.open(self.corpus, folds=self._folds > 1)
             if self.scheduler:
                 encoders = (each.training(each.seed).encoder for each in self.settings.for_each_encoder)
                 trials = [(self.folder.record, encoder, self.settings.device) for encoder in encoders]

@@ -7,20 +7,19 @@ from pathlib import Path
 from truegain import lingmetrics
 from truegain.core.corpus import Corpus
 from truegain.core.runtime.console import notice
-from truegain.study.arms.comparison import Choice
-from truegain.study.arms.design import CONTROL, MODEL_1, MODEL_2B, plan_arms, shortlist
+from truegain.study.arms.choice import compare, on_the_standard_split
+from truegain.study.arms.design import CONTROL, Arm, plain_control, plan_arms
 from truegain.study.arms.encoders import choose_encoder
+from truegain.study.arms.findings import to_export
 from truegain.study.arms.training import ArmTrainer
 from truegain.study.arms.trial import PoolRows, label_pool
 from truegain.study.data.pool import RowFile
 from truegain.study.data.pool_source import PoolSource
 from truegain.study.data.sources import RowSource
-from truegain.study.data.split import has_own_split
 from truegain.study.plan import StudyPlan
 from truegain.study.report.page import report_of
 from truegain.study.report.results import Results
 from truegain.study.settings import Settings
-from truegain.trainer import DEFAULT_METHOD
 
 
 def run_study(
@@ -48,21 +47,23 @@ def run_study(
     human, folder = plan.corpus, plan.folder
     with plan.started() as sources:
         settings, encoders = choose_encoder(human, folder, plan.sized(sources), scheduler)
-        training, labelled, without_rows = ArmTrainer(human, folder, settings, scheduler), None, None
+        labelled, without_rows = None, None
         if plan.pool:
-            labelled = _label(plan.pool, training)
+            labelled = _label(plan.pool, ArmTrainer(human, folder, settings, scheduler))
             sources, without_rows = _generate(sources, buy=not labelled.failed)
         measured = [] if plan.unmeasured else sources
         linguistics = {source.name: _compare_text(human, source, settings) for source in measured}
-        arms = _train_arms(training, human, sources, labelled)
-        choice = Choice.among(training.trained[name] for name in arms)
+        plan.say_why_not(folds := plan.folds(sources))
+        training = ArmTrainer(human, folder, settings.with_folds(folds.count), scheduler)
+        arms = plan_arms(human, sources, settings, labelled, folds)
+        trained = compare(training, arms, len(settings.all_seeds))
         results = Results(
             corpus=human,
-            settings=settings,
+            settings=training.settings,
             sources=sources,
-            arms={name: training.trained[name] for name in arms},
+            folds=folds,
+            **vars(trained),
             collapsed=training.collapsed,
-            choice=choice,
             pool=labelled,
             without_rows=without_rows,
             linguistics=linguistics,
@@ -70,20 +71,27 @@ def run_study(
             encoders=encoders,
             export={},
             warnings=plan.warnings,
-            own_split=has_own_split(corpus),
+            own_split=any(row.split == "test" for row in corpus.human),
         )
-        notice(f"Exporting “{results.winner.arm.name}”.")
-        results.export.update(results.winner.best_run.export(folder))
+        results = _exported(results, training, arms)
         folder.conclude(results.to_dict(), lambda: report_of(results).files())
     return results
 
 
+def _exported(results: Results, training: ArmTrainer, arms: Sequence[Arm]) -> Results:
+    best = to_export(results)
+    winner = on_the_standard_split(training, arms, best)
+    notice(f"Exporting “{winner.arm.name}”.")
+    # Without folds, the name is that of an arm in the verdict, which stays as it was compared.
+    shown = results.arms | ({winner.arm.name: winner} if best.folds > 1 else {})
+    choice = replace(results.choice, best=best, winner=winner)
+    return replace(results, arms=shown, choice=choice, export=training.export(winner.best_run))
+
+
 def _label(pool: PoolSource, training: ArmTrainer) -> PoolRows:
-    """The control comes first: the LLM is tried against it, and if it collapses, nothing has been bought."""
-    seed = training.settings.seed
-    control = [arm for arm in plan_arms(pool.corpus, [], training.settings) if arm.name == CONTROL]
-    training.train(control, [seed], required=[CONTROL])
-    return label_pool(pool, training.trained[CONTROL].runs[0].validation_predictions, seed)
+    """The LLM is tried against the plain control's linear head, on the standard split."""
+    [control] = training.train([plain_control(training.standard)], linear=True, required=[CONTROL]).values()
+    return label_pool(pool, control.runs[0].validation_predictions, training.settings.seed)
 
 
 def _generate(sources: Sequence[RowSource], *, buy: bool) -> tuple[list[RowSource], RowSource | None]:
@@ -106,21 +114,3 @@ def _compare_text(corpus: Corpus, source: RowSource, settings: Settings) -> "lin
         seed=settings.seed,
         spacy_model=settings.spacy_model,
     )
-
-
-def _train_arms(
-    training: ArmTrainer, corpus: Corpus, sources: Sequence[RowSource], pool: PoolRows | None
-) -> list[str]:
-    """The names of the arms that gave a model, in the order of their list."""
-    settings = training.settings
-    arms, seeds = plan_arms(corpus, sources, settings, pool), settings.all_seeds
-    required = [CONTROL]
-    if sources:
-        required += [MODEL_1, sources[0].arm(MODEL_2B), sources[0].arm(DEFAULT_METHOD)]
-    training.train(arms, seeds[:1] if settings.screen else seeds, required=required)
-    if settings.screen:
-        ranked = sorted(training.trained.values(), key=lambda each: each.log_loss)
-        chosen = shortlist([each.arm for each in ranked], sources)
-        notice(f"The shortlist: {', '.join(arm.name for arm in arms if arm.name in chosen)}.")
-        training.train([arm for arm in arms if arm.name in chosen], seeds[1:], required=required)
-    return [arm.name for arm in arms if arm.name in training.trained]

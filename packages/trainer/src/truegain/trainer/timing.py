@@ -28,17 +28,20 @@ _WITHOUT_BF16 = 2.5
 _FIT_SECONDS = 7e-5
 
 
-def seconds_to_train(corpus: Corpus, settings: Settings, *, predictions: int = 0) -> float:
+def seconds_to_train(corpus: Corpus, settings: Settings, *, predictions: int = 0, fits: float = 1) -> float:
     """The time that `train` will take without an early stop.
 
     Args:
         corpus: Its human rows are counted, and a few are timed.
         settings: Those of the run.
         predictions: How many rows `predict_with_weights` will label afterwards.
+        fits: How many linear heads will be fitted on so many rows. They share their embeddings.
     """
     rows = [sentence.row for sentence in pool(corpus.split(need_validation=True).human)]
     if settings.linear:
-        return _seconds_to_fit(corpus, [row for row in rows if row.split in _ROWS], settings, predictions)
+        rows = [row for row in rows if row.split in _ROWS]
+        fitting = fits * _FIT_SECONDS * len(rows) * len(corpus.label_set.names)
+        return _seconds_to_embed(corpus, rows, settings) * (1 + predictions / len(rows)) + fitting
     by_split = {split: [row for row in rows if row.split == split] for split in _ROWS}
     plan = settings.plan(len(by_split["train"]), width=encoder_width(settings.encoder))
     # Only the texts' lengths matter, so the labels take turns.
@@ -70,7 +73,6 @@ def seconds_to_train(corpus: Corpus, settings: Settings, *, predictions: int = 0
     return _LOADS * loading + plan.steps * step + read * reading
 
 
-def _seconds_to_fit(corpus: Corpus, rows: list[Row], settings: Settings, predictions: int) -> float:
+def _seconds_to_embed(corpus: Corpus, rows: list[Row], settings: Settings) -> float:
     windows = spelled_vocabulary(settings.encoder, corpus.spelling).windows
-    embedding = Embedder.of(settings.encoder).seconds_to_embed(Tokens.of([row.text for row in rows], windows))
-    return embedding * (1 + predictions / len(rows)) + _FIT_SECONDS * len(rows) * len(corpus.label_set.names)
+    return Embedder.of(settings.encoder).seconds_to_embed(Tokens.of([row.text for row in rows], windows))

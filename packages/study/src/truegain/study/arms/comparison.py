@@ -1,7 +1,7 @@
-"""Choosing among trained arms on the validation rows, and comparing them on the test rows."""
+"""Comparing trained arms on the test rows, like against like."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -10,46 +10,15 @@ from truegain import evalkit
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.project import from_sample
-from truegain.study.arms.design import CONTROL, MODEL_1, MODEL_2B, MODEL_LABELLED
+from truegain.study.arms.choice import BEST_OTHER_CONTROL, Choice
+from truegain.study.arms.design import BOTH, CONTROL, MODEL_1, MODEL_2B, MODEL_LABELLED, SELF_TRAINING
 from truegain.study.arms.scores import TrainedArm
 from truegain.study.arms.trial import PoolRows
+from truegain.study.data.folds import Folds
 from truegain.study.data.sources import RowSource
 from truegain.study.data.split import sentence_counts, split_sizes
 from truegain.study.settings import Settings
 from truegain.trainer import DEFAULT_METHOD
-
-
-@dataclass(frozen=True)
-class Choice:
-    """All that a study chooses. No test score has a part in it."""
-
-    control: TrainedArm
-    """The comparator: the best control, which may be the linear one."""
-    encoder_control: TrainedArm
-    """The best of them that has the challenger's encoder."""
-    challenger: TrainedArm | None
-    """The best arm that adds synthetic rows alone. It is one of a failed file only if there is no other."""
-    winner: TrainedArm
-    """The best arm that has an encoder to export."""
-
-    @classmethod
-    def among(cls, arms: Iterable[TrainedArm]) -> "Choice":
-        # In a tie, a control comes first.
-        ranked = sorted(arms, key=lambda each: (each.log_loss, not each.arm.is_control))
-        seeds = max(len(each.runs) for each in ranked)
-        # An arm that was only screened does not compete: one lucky seed would beat a mean of several.
-        rivals = [each for each in ranked if len(each.runs) == seeds or each.arm.kind == "linear"]
-        rivals = [each for each in rivals if each.arm.kind not in ("dose", "llm")]
-        # A file that failed the test of independence inflates the validation score, so its arms come last.
-        rivals.sort(key=lambda each: each.arm.synthetic_check == "failed")
-        encoders = [each for each in rivals if each.arm.is_encoder]
-        synthetic = (each for each in rivals if each.arm.uses_synthetic and not each.arm.pool_rows)
-        return cls(
-            control=next(each for each in rivals if each.arm.is_control),
-            encoder_control=next(each for each in encoders if each.arm.is_control),
-            challenger=next(synthetic, None),
-            winner=encoders[0],
-        )
 
 
 @dataclass(frozen=True)
@@ -59,6 +28,8 @@ class ArmContrast:
     baseline: str
     augmented: str
     effect: evalkit.Effect
+    fit: Literal["linear", "fine-tuned"] | None = None
+    """What the two sides are, or the baseline if the other side is the LLM alone."""
 
     @classmethod
     def between(cls, baseline: TrainedArm, augmented: TrainedArm, *, seed: int) -> "ArmContrast":
@@ -67,7 +38,7 @@ class ArmContrast:
             "both" if augmented.is_seedless else True
         )
         effect = evalkit.effect(*sides, allow_collapsed=True, seedless=seedless, seed=seed)
-        return cls(baseline.arm.name, augmented.arm.name, effect)
+        return cls(baseline.arm.name, augmented.arm.name, effect, baseline.fit)
 
     @property
     def gain(self) -> evalkit.Estimate:
@@ -80,7 +51,8 @@ class ArmContrast:
         return {"augmented": self.augmented, "baseline": self.baseline}.get(str(self.effect.macro.better))
 
     def to_dict(self) -> dict[str, Any]:
-        return {**self.effect.to_dict(), "baseline_arm": self.baseline, "augmented_arm": self.augmented}
+        sides = {"baseline_arm": self.baseline, "augmented_arm": self.augmented, "fit": self.fit}
+        return self.effect.to_dict() | sides
 
 
 def unbeaten(contrasts: Sequence[ArmContrast]) -> ArmContrast | None:
@@ -94,18 +66,21 @@ class ArmEffect:
     """What an arm gains over the controls, and the verdict on the rows that it adds."""
 
     vs_control: ArmContrast
-    """Against the comparator."""
-    vs_encoder_control: ArmContrast
+    """Against the best control."""
+    linear: ArmContrast
+    """The same, between the linear heads of the two."""
     vs_each_control: list[ArmContrast]
+    """Fine-tuned against those that are fine-tuned on the same rows, and as linear heads against the rest."""
 
     @property
     def decisive(self) -> ArmContrast:
-        """What the verdict rests on. A loss to TF-IDF is the encoder's, and no sign that the rows hurt."""
-        return self.vs_encoder_control if unbeaten(self.vs_each_control) else self.vs_control
+        return self.vs_control
+
+    vs_encoder_control = decisive
 
     @property
     def verdict(self) -> evalkit.Verdict:
-        return evalkit.overall_verdict(self.decisive.effect, [each.effect for each in self.vs_each_control])
+        return evalkit.overall_verdict(self.vs_control.effect, [each.effect for each in self.vs_each_control])
 
 
 @dataclass(frozen=True)
@@ -114,21 +89,30 @@ class Evaluation:
 
     corpus: Corpus
     settings: Settings
-    """As the study ran, with the step budget filled in."""
+    """As the study ran, with the steps, the folds and the seeds of the compared arms filled in."""
     sources: list[RowSource]
     arms: dict[str, TrainedArm]
+    """Each arm once: as it was fine-tuned or trained on the standard split, or else as it was screened."""
     collapsed: dict[str, str]
     """Arms that gave no usable model, with the reason."""
     choice: Choice
     pool: PoolRows | None
+    folds: Folds = field(kw_only=True)
+    screened: dict[str, TrainedArm] = field(kw_only=True)
+    """The linear models of all controls, methods and doses on all folds, and the LLM alone."""
+    heads: dict[str, TrainedArm] = field(kw_only=True, repr=False)
+    """Those, and the linear heads of the arms that were chosen among them."""
     without_rows: RowSource | None = field(default=None, kw_only=True)
     """In a study with a pool, the LLM if it wrote no usable row."""
     encoders: dict[str, TrainedArm] = field(default_factory=dict, kw_only=True)
     """If several encoders were tried, the control of each that gave one."""
-    _contrasts: dict[tuple[str, str], ArmContrast] = field(default_factory=dict, init=False, repr=False)
+    _contrasts: dict[tuple[TrainedArm, ...], ArmContrast] = field(
+        default_factory=dict, kw_only=True, repr=False
+    )
 
     @property
     def winner(self) -> TrainedArm:
+        """The arm that is exported."""
         return self.choice.winner
 
     @cached_property
@@ -149,22 +133,37 @@ class Evaluation:
         """They need synthetic rows, and a corpus with one label a row or with votes."""
         return MODEL_1 in self.arms
 
-    def contrast(self, baseline: str, augmented: str) -> ArmContrast:
-        """What the second arm gains over the first on the test rows."""
-        if (baseline, augmented) not in self._contrasts:
-            sides = (self.arms[baseline], self.arms[augmented])
-            self._contrasts[baseline, augmented] = ArmContrast.between(*sides, seed=self.settings.seed)
-        return self._contrasts[baseline, augmented]
+    def contrast(self, baseline: str, augmented: str, *, linear: bool = False) -> ArmContrast:
+        """What the second arm gains over the first on the test rows.
+
+        Where the two differ in their fit or their test rows, and with `linear`, their linear heads stand in.
+        """
+        if (sides := self._alike(baseline, augmented, linear=linear)) is None:
+            raise TruegainError(f"“{baseline}” and “{augmented}” were not trained and tested alike.")
+        if sides not in self._contrasts:
+            self._contrasts[sides] = ArmContrast.between(*sides, seed=self.settings.seed)
+        return self._contrasts[sides]
 
     def effect_of(self, name: str) -> ArmEffect:
-        """An arm against the controls. One that is a control itself is set against the others."""
-        controls = {other: each for other, each in self.arms.items() if each.arm.is_control and other != name}
-        choice = Choice.among(controls.values()) if self.arms[name].arm.is_control else self.choice
+        """An arm against the controls. Self-training is set against the others, as a linear head."""
+        controls = [other for other, each in self.screened.items() if each.arm.is_control and other != name]
+        best, linear = self.choice.control.arm.name, name == SELF_TRAINING
+        if linear:
+            rivals = [other for other in controls if self.screened[other].arm.is_encoder]
+            best = min(rivals, key=lambda other: self.screened[other].log_loss)
+            best = BEST_OTHER_CONTROL if self.folds.count > 1 else best
         return ArmEffect(
-            self.contrast(choice.control.arm.name, name),
-            self.contrast(choice.encoder_control.arm.name, name),
-            [self.contrast(control, name) for control in controls],
+            self.contrast(best, name, linear=linear),
+            self.contrast(best, name, linear=True),
+            [self.contrast(each, name, linear=linear) for each in dict.fromkeys([*controls, best])],
         )
+
+    def _alike(self, *names: str, linear: bool = False) -> tuple[TrainedArm, TrainedArm] | None:
+        for arms in (self.heads,) if linear else (self.arms, self.heads):
+            one, other = map(arms.get, names)
+            if one and other and one.folds == other.folds and other.fit in (one.fit, None):
+                return one, other
+        return None
 
     @property
     def synthetic(self) -> ArmEffect | None:
@@ -174,7 +173,14 @@ class Evaluation:
     @property
     def model_labelled(self) -> ArmEffect | None:
         """The effect of the LLM's labels. None if no model learned them."""
-        return self.effect_of(MODEL_LABELLED) if MODEL_LABELLED in self.arms else None
+        use = self.choice.uses.get(MODEL_LABELLED)
+        return use and self.effect_of(use.arm.name)
+
+    @property
+    def synthetic_beside_model_labelled(self) -> ArmContrast | None:
+        """What synthetic rows add to the LLM's labels. None unless a model learned both."""
+        alone, both = map(self.choice.uses.get, (MODEL_LABELLED, BOTH))
+        return self.contrast(alone.arm.name, both.arm.name) if alone and both else None
 
     @property
     def verdict(self) -> evalkit.Verdict:
@@ -189,14 +195,13 @@ class Evaluation:
     @property
     def vs_model_1(self) -> ArmContrast:
         """The paper's comparison, with the first source's rows."""
-        self._require_synthetic()
         if not self.has_paper_models:
-            raise TruegainError("A study of several labels a row lacks the paper's models. See `vs_control`.")
+            raise TruegainError("The paper's models need synthetic rows, and one label a row.")
         return self.contrast(MODEL_1, self.sources[0].arm(MODEL_2B))
 
     @property
     def vs_control(self) -> ArmContrast:
-        """The best arm with synthetic rows against the comparator."""
+        """The best arm with synthetic rows against the best control."""
         return self._require_synthetic().vs_control
 
     @property
@@ -206,9 +211,10 @@ class Evaluation:
 
     @property
     def each_vs_control(self) -> dict[str, evalkit.Difference]:
-        """Every other arm against the comparator."""
+        """Every other arm against the best control. Under cross-validation, models 2a and 2b have no like."""
         control = self.choice.control.arm.name
-        return {name: self.contrast(control, name).effect.macro for name in self.arms if name != control}
+        others = (name for name in self.arms if name != control and self._alike(control, name))
+        return {name: self.contrast(control, name).effect.macro for name in others}
 
     def _require_synthetic(self) -> ArmEffect:
         if self.synthetic is None:
@@ -225,17 +231,18 @@ class Evaluation:
 
     @property
     def doses(self) -> list[TrainedArm]:
-        """The default method with more and more synthetic rows, from none to all. Empty unless asked for."""
-        between = [each for each in self.arms.values() if each.arm.kind == "dose"]
-        return between and [self.arms[CONTROL], *between, self.arms[self.sources[0].arm(DEFAULT_METHOD)]]
+        """Linear heads with more and more synthetic rows, from none to all. Empty unless asked for."""
+        between = [name for name, each in self.screened.items() if each.arm.kind == "dose"]
+        names = between and [CONTROL, *between, self.sources[0].arm(DEFAULT_METHOD)]
+        return [self.screened[name] for name in names if name in self.screened]
 
     @cached_property
     def enough(self) -> int | None:
         """The fewest synthetic rows that no larger dose clearly beats on the validation rows.
 
-        None where the doses cannot tell: with one run of each, or on a file that failed.
+        None on a file that failed the test of independence.
         """
-        if self.sources[0].failed or any(len(dose.runs) < 2 and not dose.is_seedless for dose in self.doses):
+        if self.sources[0].failed:
             return None
         sides = [[run.validation_predictions for run in dose.runs] for dose in self.doses]
         for place, dose in enumerate(self.doses):

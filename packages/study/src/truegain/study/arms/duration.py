@@ -6,9 +6,10 @@ from typing import Any
 
 from truegain import synthgen, trainer
 from truegain.core.corpus import Corpus
-from truegain.study.arms.design import plan_arms, shortlist
+from truegain.study.arms.design import Arm, families, plan_arms
 from truegain.study.arms.trial import PoolRows
 from truegain.study.data.allocation import Demand
+from truegain.study.data.folds import Folds
 from truegain.study.data.pool_source import PoolSource
 from truegain.study.data.sources import RowSource
 from truegain.study.data.split import split_sizes
@@ -21,9 +22,15 @@ class Duration:
 
     encoder: str
     models: int
+    """The most that are fine-tuned."""
     steps: int
-    """0 for linear heads."""
+    """Of each. 0 if none is."""
     seconds_each: float
+    folds: int = 1
+    heads: int = 0
+    """How many linear models are fitted."""
+    seconds_for_heads: float = 0.0
+    """For all of them, with their embeddings."""
     generation: "synthgen.CostEstimate | None" = None
     """What the LLM's rows that are still lacking would take."""
     labelling: "synthgen.CostEstimate | None" = None
@@ -38,16 +45,21 @@ class Duration:
         return None if None in costs else sum(filter(None, costs), 0.0)
 
     @property
+    def seconds(self) -> float:
+        return self.models * self.seconds_each + self.seconds_for_heads
+
+    @property
     def summary(self) -> str:
-        each, total = _in_words(self.seconds_each), _in_words(self.models * self.seconds_each)
-        text = (
-            f"{self.encoder} will be trained up to {self.models} times, for {self.steps:,} steps. Each takes "
-            f"about {each} on this machine, so {total} in all, less what is finished or stops early. "
-        )
-        if not self.steps:
-            text = (
-                f"Up to {self.models} linear heads will be fitted on {self.encoder}. The first takes about "
-                f"{each} on this machine, and the others reuse its embeddings. "
+        text = ""
+        if self.heads:
+            folds, time = f" on {self.folds} folds" * (self.folds > 1), _in_words(self.seconds_for_heads)
+            text += f"Fitting {self.heads} linear models{folds} takes about {time}. "
+        if self.models:
+            times = "once" if self.models == 1 else f"up to {self.models} times"
+            text += (
+                f"{self.encoder} will be fine-tuned {times}, for {self.steps:,} steps. A run takes about "
+                f"{_in_words(self.seconds_each)} on this machine, so {_in_words(self.seconds)} in all, less "
+                "what is finished or stops early. "
             )
         text += "Generating, scoring and exporting come on top."
         for task, bought in (("label", self.labelling), ("write", self.generation)):
@@ -61,10 +73,7 @@ class Duration:
         return text + ("" if self.within_cap else " It would stop at --max-cost.")
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {
-            "seconds": (self.models if self.steps else 1) * self.seconds_each,
-            "cost": self.cost,
-        }
+        return asdict(self) | {"seconds": self.seconds, "cost": self.cost}
 
 
 def sized(
@@ -81,24 +90,46 @@ def duration(
     pool: PoolSource | None,
     settings: Settings,
     protocol: Protocol,
+    folds: Folds,
 ) -> Duration:
     """Time a few training steps, which also tries the encoder's weights, and scale them to the study."""
+    sizes, synthetic = split_sizes(corpus), _synthetic_rows(corpus, sources)
+    held_out = sizes.total() - sizes["train"]
     if protocol == "paper":
-        models, human = 4 * settings.seeds, round(sum(sum(row.counts.values()) for row in corpus.training))
-        settings = settings.for_sizes(human, _synthetic_rows(corpus, sources))
-    else:
-        hoped = PoolRows(pool, picked=pool.picked + pool.coded if pool.answers else []) if pool else None
-        encoders = [arm for arm in plan_arms(corpus, sources, settings, hoped) if arm.is_encoder]
-        repeated = len(shortlist(encoders, sources) if settings.screen else encoders)
-        models, settings = (
-            len(encoders) + (settings.seeds - 1) * repeated,
-            sized(corpus, sources, pool, settings),
-        )
-    # Self-training has the control predict the pool, once for each seed.
-    predictions = len({row.text for row in corpus.rows if row.split != "train"})
-    predictions += len(pool.picked + pool.coded) * settings.seeds // models if pool else 0
-    seconds = trainer.seconds_to_train(corpus, settings.training(settings.seed), predictions=predictions)
-    return Duration(settings.encoder, models, settings.steps or 0, seconds)
+        human = round(sum(sum(row.counts.values()) for row in corpus.training))
+        settings = settings.for_sizes(human, synthetic)
+        seconds = trainer.seconds_to_train(corpus, settings.training(settings.seed), predictions=held_out)
+        return Duration(settings.encoder, 4 * len(settings.all_seeds), settings.steps or 0, seconds)
+
+    hoped = PoolRows(pool, picked=pool.picked + pool.coded if pool.answers else []) if pool else None
+    arms, picked = plan_arms(corpus, sources, settings, hoped), len(pool.picked) if pool else 0
+    heads = [arm for arm in arms if arm.is_screened] * folds.count
+    heads += [arm for arm in arms if arm.kind == "paper" and settings.linear_verdict]
+    # A fit takes time by its rows, and self-training fits its teacher too.
+    added = sum(arm.uses_synthetic * synthetic + bool(arm.pool_rows) * picked for arm in heads)
+    fits = len(heads) + sum(arm.needs_teacher for arm in heads) + added / sizes["train"]
+    linear, further = settings.training(settings.seed, linear=True), len(sources) * synthetic + picked
+    fitting = trainer.seconds_to_train(corpus, linear, predictions=held_out // 2 + further, fits=fits)
+
+    settings, models, seconds = sized(corpus, sources, pool, settings), _models(arms, settings, folds), 0.0
+    if models:
+        # Self-training has the control predict the pool.
+        predictions = held_out + picked * folds.count * settings.with_folds(folds.count).seeds // models
+        seconds = trainer.seconds_to_train(corpus, settings.training(settings.seed), predictions=predictions)
+    return Duration(settings.encoder, models, settings.steps or 0, seconds, folds.count, len(heads), fitting)
+
+
+def _models(arms: Sequence[Arm], settings: Settings, folds: Folds) -> int:
+    """The most models that are fine-tuned: the compared ones and a teacher, the paper's, and the exported."""
+    if settings.linear_verdict:
+        return int(not settings.quick)
+    unscreened = sum(arm.kind == "method" and not arm.is_screened for arm in arms)
+    compared = 1 + len(families(arms)) + unscreened + any(arm.needs_teacher for arm in arms)
+    seeds = len(settings.all_seeds)
+    paper = sum(
+        seeds if arm.in_papers_pair or not settings.screen else 1 for arm in arms if arm.kind == "paper"
+    )
+    return compared * folds.count * settings.with_folds(folds.count).seeds + paper + (folds.count > 1)
 
 
 def _synthetic_rows(corpus: Corpus, sources: Sequence[RowSource]) -> int:

@@ -21,10 +21,9 @@ def choose_encoder(
     controls: dict[str, TrainedArm] = {}
     for number, settings in enumerate(candidates if len(candidates) > 1 else (), 1):
         arm = Arm(f"{CONTROL}, encoder {number}", settings.encoder, "control", corpus.training)
-        training = ArmTrainer(corpus, folder, settings, scheduler)
-        training.train([arm], [settings.seed], required=())
-        if arm.name in training.trained:
-            controls[settings.encoder] = training.trained[arm.name]
+        trained = ArmTrainer(corpus, folder, settings, scheduler).train([arm], linear=settings.quick)
+        if arm.name in trained:
+            controls[settings.encoder] = trained[arm.name]
     if not controls:
         return candidates[0], controls
     best = min(controls, key=lambda name: controls[name].log_loss)

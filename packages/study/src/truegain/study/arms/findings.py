@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from truegain.study.arms.comparison import ArmEffect, Choice, Evaluation
-from truegain.study.arms.design import BOTH, MODEL_LABELLED, SELF_TRAINING
+from truegain.study.arms.comparison import ArmEffect, Evaluation
+from truegain.study.arms.design import BOTH, MODEL_LABELLED, SELF_TRAINING, SYNTHETIC
 from truegain.study.arms.scores import TrainedArm, with_bounds
-
-SYNTHETIC = "synthetic"
 
 
 @dataclass(frozen=True)
@@ -35,27 +33,31 @@ class Finding:
             "arm": contrast and contrast.augmented,
             "against": contrast and contrast.baseline,
             **with_bounds("true", contrast.gain if contrast else None),
+            "fit": contrast and contrast.fit,
             "verdict": self.effect and self.effect.verdict,
         }
 
 
 def findings_of(results: Evaluation) -> list[Finding]:
     """The LLM's labels, each source of synthetic rows, both together, and self-training."""
-    pool, arms, found = results.pool, results.arms, []
+    pool, uses, found = results.pool, results.choice.uses, []
+
+    def add(name: str, rows: int, cost: float | None) -> None:
+        found.append(
+            Finding(name, rows, cost, results.effect_of(uses[name].arm.name) if name in uses else None)
+        )
+
     if pool and pool.source.answers:
-        found.append(Finding(MODEL_LABELLED, len(pool.picked), pool.cost, results.model_labelled))
+        add(MODEL_LABELLED, len(pool.picked), pool.cost)
     for source in results.sources:
-        own = (each for each in arms.values() if each.arm.is_control or each.arm.source is source)
-        best = Choice.among(own).challenger
-        effect = results.effect_of(best.arm.name) if best else None
-        found.append(Finding(source.arm(SYNTHETIC), len(source.rows.usable), source.cost, effect))
+        add(source.arm(SYNTHETIC), len(source.rows.usable), source.cost)
     if llm := results.without_rows:
         found.append(Finding(f"{SYNTHETIC} ({llm.name})", 0, llm.cost, None))
-    if pool and BOTH in arms and (used := arms[BOTH].arm.source):
+    if pool and BOTH in uses and (used := uses[BOTH].arm.source):
         cost = None if pool.cost is None or used.cost is None else pool.cost + used.cost
-        found.append(Finding(BOTH, len(pool.picked) + len(used.rows.usable), cost, results.effect_of(BOTH)))
-    if pool and SELF_TRAINING in arms:
-        rows = len(arms[SELF_TRAINING].arm.pool_rows) - len(pool.coded)
+        add(BOTH, len(pool.picked) + len(used.rows.usable), cost)
+    if pool and SELF_TRAINING in results.screened:
+        rows = len(pool.picked if pool.taught else pool.source.picked)
         found.append(Finding(SELF_TRAINING, rows, 0.0, results.effect_of(SELF_TRAINING)))
     return found
 
@@ -65,14 +67,23 @@ def recommended(results: Evaluation, findings: Sequence[Finding]) -> Finding | N
 
     Both sources together cost more than one, so they must clearly beat each that helps alone.
     """
-    helping = {each.effect.vs_control.augmented: each for each in findings if each.effect and each.helps}
-    alone = [arm for arm in helping if arm != BOTH]
-    if BOTH in helping and all(results.contrast(arm, BOTH).effect.is_clear_gain for arm in alone):
-        return helping[BOTH]
-    return helping[min(alone, key=lambda arm: results.arms[arm].log_loss)] if alone else None
+    models = _models(results)
+    helping = {each.name: each for each in findings if each.helps and each.name in models}
+    alone = [name for name in helping if name != BOTH]
+    if BOTH in helping:
+        gains = (results.contrast(models[name].arm.name, models[BOTH].arm.name) for name in alone)
+        if all(gain.effect.is_clear_gain for gain in gains):
+            return helping[BOTH]
+    return helping[min(alone, key=lambda name: models[name].log_loss)] if alone else None
 
 
-def to_export(results: Evaluation, findings: Sequence[Finding]) -> TrainedArm:
+def to_export(results: Evaluation) -> TrainedArm:
     """The model of the recommended source or, if there is none, the best on the validation rows."""
-    best = recommended(results, findings)
-    return results.arms[best.effect.vs_control.augmented] if best and best.effect else results.choice.winner
+    best = recommended(results, findings_of(results))
+    return _models(results)[best.name] if best else results.choice.best
+
+
+def _models(results: Evaluation) -> dict[str, TrainedArm]:
+    """The compared arm of each source. Self-training has one if it is the best control."""
+    control = results.choice.control
+    return results.choice.uses | ({SELF_TRAINING: control} if control.usual == SELF_TRAINING else {})

@@ -1,42 +1,36 @@
-"""A trained arm: a run for each seed, and their scores on human rows."""
+"""A trained arm: a run for each seed, a model for each fold of a run, and their scores on human rows."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, Literal
 
-from truegain import evalkit, trainer
+from truegain import evalkit
 from truegain.core.corpus import Corpus
 from truegain.core.votes import Sentence
 from truegain.study.arms.design import Arm
-from truegain.study.data.folder import StudyFolder
 
 # Probabilities are rounded, and one of 0 must not outweigh all other rows.
 _LEAST_PROBABILITY = 1e-4
 
 
 @dataclass(frozen=True)
-class SeedRun:
-    """An arm trained with one seed."""
+class Fit:
+    """One model: an arm of one fold, or of the standard split, trained with one seed."""
 
+    arm: Arm
     seed: int
     model: Path
+    """A linear head is saved here only if it is exported."""
+    is_head: bool
     fingerprint: str
     training: dict[str, Any]
-    validation: evalkit.Scores
-    test: evalkit.Scores
     validation_predictions: Corpus
     test_predictions: Corpus
     """The human test rows and, for the paper's arms with synthetic rows, the held-out ones."""
-
-    @property
-    def merit(self) -> float:
-        """The mean of validation macro-F1 by plurality and, if there are any, by votes."""
-        votes = self.validation.votes
-        return fmean([self.validation.macro_f1, *([votes.vote_macro_f1] if votes else [])])
 
     @cached_property
     def log_loss(self) -> float:
@@ -48,26 +42,90 @@ class SeedRun:
         labels = predicted.label_set.names if predicted.kind == "multi" else None
         return fmean(_cross_entropy(sentence, labels) for sentence in predicted.sentences)
 
-    def export(self, folder: StudyFolder) -> dict[str, Any]:
-        """Make this run's model the study's, unless it is so already."""
-        if not folder.finished(folder.model, self.fingerprint):
-            folder.vacate(folder.model)
-        return folder.step(
-            folder.model, self.fingerprint, lambda: trainer.export(self.model, out=folder.model).to_dict()
-        )
-
     def to_dict(self) -> dict[str, Any]:
-        scores = {"validation": self.validation.to_dict(), "test": self.test.to_dict()}
-        return {"seed": self.seed, "training": self.training, **scores}
+        place = {"fold": self.arm.fold and self.arm.fold.number, "arm": self.arm.name, "seed": self.seed}
+        return place | {"validation_log_loss": self.log_loss, "training": self.training}
 
 
 @dataclass(frozen=True)
+class SeedRun:
+    """An arm trained once in each fold. Its scores are those of the folds' predictions, pooled."""
+
+    fits: list[Fit]
+
+    @property
+    def seed(self) -> int:
+        """That of the first fold. Each further fold has the next."""
+        return self.fits[0].seed
+
+    @property
+    def training(self) -> dict[str, Any]:
+        """The record of the first fold's training."""
+        return self.fits[0].training
+
+    @cached_property
+    def validation_predictions(self) -> Corpus:
+        return _pooled([fit.validation_predictions for fit in self.fits])
+
+    @cached_property
+    def test_predictions(self) -> Corpus:
+        return _pooled([fit.test_predictions for fit in self.fits])
+
+    @cached_property
+    def validation(self) -> evalkit.Scores:
+        return evalkit.score(self.validation_predictions, split="validation", seed=self.seed)
+
+    @cached_property
+    def test(self) -> evalkit.Scores:
+        return evalkit.score(replace(self.test_predictions, rows=self.test_predictions.human), seed=self.seed)
+
+    @property
+    def merit(self) -> float:
+        """The mean of validation macro-F1 by plurality and, if there are any, by votes."""
+        votes = self.validation.votes
+        return fmean([self.validation.macro_f1, *([votes.vote_macro_f1] if votes else [])])
+
+    @property
+    def log_loss(self) -> float:
+        return fmean(fit.log_loss for fit in self.fits)
+
+    def to_dict(self) -> dict[str, Any]:
+        scores = {"validation": self.validation.to_dict(), "test": self.test.to_dict()}
+        folds = [fit.to_dict() for fit in self.fits] if len(self.fits) > 1 else None
+        return {"seed": self.seed, "training": self.training, **scores, "folds": folds}
+
+
+@dataclass(frozen=True, eq=False)
 class TrainedArm:
     """An arm with a run for each of its seeds. Its scores are means over them."""
 
     arm: Arm
     runs: list[SeedRun]
     linear_head: bool = False
+
+    @property
+    def fit(self) -> Literal["linear", "fine-tuned"] | None:
+        """None for the LLM alone."""
+        return None if self.arm.kind == "llm" else "linear" if self.is_seedless else "fine-tuned"
+
+    @property
+    def folds(self) -> int:
+        """1 if it is scored on the standard split."""
+        return len(self.arm.parts) or 1
+
+    @property
+    def chosen(self) -> list[str]:
+        """The name of the arm that each fold trained."""
+        return [part.name for part in self.arm.parts or [self.arm]]
+
+    @property
+    def usual(self) -> str:
+        """The one that most folds trained."""
+        return max(self.chosen, key=self.chosen.count)
+
+    def log_loss_in(self, place: int) -> float:
+        """On the validation rows of one fold, counted from 0."""
+        return fmean(run.fits[place].log_loss for run in self.runs)
 
     @property
     def merit(self) -> float:
@@ -92,10 +150,6 @@ class TrainedArm:
         return self.arm.kind == "linear" or self.linear_head
 
     @property
-    def fit(self) -> str | None:
-        return None if self.arm.kind == "llm" else "linear" if self.is_seedless else "fine-tuned"
-
-    @property
     def best_run(self) -> SeedRun:
         return min(self.runs, key=lambda run: run.log_loss)
 
@@ -110,6 +164,8 @@ class TrainedArm:
             "synthetic_check": self.arm.synthetic_check,
             "model_labelled_rows": len(self.arm.pool_rows),
             "fit": self.fit,
+            "folds": self.folds,
+            "chosen": self.chosen,
             "is_control": self.arm.is_control,
             "validation_log_loss": self.log_loss,
             "validation_merit": self.merit,
@@ -118,6 +174,14 @@ class TrainedArm:
             **with_bounds("test_vote_macro_f1", mean_of(by_votes) if by_votes else None),
             "runs": [run.to_dict() for run in self.runs],
         }
+
+
+def _pooled(parts: Sequence[Corpus]) -> Corpus:
+    """Each row once. With many folds, several validate on the same row."""
+    if len(parts) == 1:
+        return parts[0]
+    rows = {row.id: row for part in parts for row in part.rows}
+    return Corpus(list(rows.values()), parts[0].label_set, f"{parts[0].name} and the other folds")
 
 
 def _cross_entropy(sentence: Sentence, several: Sequence[str] | None) -> float:

@@ -9,7 +9,9 @@ from truegain import evalkit
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.runtime.console import notice
-from truegain.study.data.pool_source import PoolSource
+from truegain.study.data.answers import Answers
+from truegain.study.data.folds import Fold
+from truegain.study.data.pool_source import PoolSource, coded_rows
 
 Failure = Literal["worse than the control", "no better than chance", "too few answers"]
 
@@ -58,7 +60,7 @@ class Trial:
         outcome = f"is {'clearly ' * ('worse' in self.failure)}{self.failure}" if self.failure else "passes"
         return (
             f"On {self.answered:,} validation rows, the LLM {outcome}: its macro-F1 is "
-            f"{found.augmented:.3f}, and the control's is {found.baseline:.3f}."
+            f"{found.augmented:.3f}, and that of the plain control's linear head is {found.baseline:.3f}."
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -90,6 +92,15 @@ class PoolRows:
     @property
     def cost(self) -> float | None:
         return self.source.answers.cost if self.source.answers else 0.0
+
+    def in_fold(self, fold: Fold) -> "PoolRows":
+        """With the answers to this fold's own training and held-out rows."""
+        if not (answers := self.source.answers) or self.failed:
+            return self
+        # A row that `--pool-rows` kept from the LLM must not count against it.
+        asked = all(map(answers.was_asked, fold.held_out("test")))
+        held_out = _held_out(answers, fold) if asked else {}
+        return replace(self, coded=answers.to(coded_rows(fold.corpus)), held_out=held_out)
 
     def to_dict(self) -> dict[str, Any]:
         pool, answers = self.source.pool, self.source.answers
@@ -127,13 +138,20 @@ def label_pool(source: PoolSource, control: Corpus, seed: int) -> PoolRows:
         answers.buy(rows)
     if answers.stopped:
         notice(f"Labelling stopped early: {answers.stopped}")
-    held_out = {}
-    if all(len(answers.to(rows)) >= _LEAST_FOR_A_SCORE * len(rows) for rows in (validation, test)):
-        held_out = {
-            split: [next(iter(answers.to([row])), _without_answer(row)) for row in rows]
-            for split, rows in (("validation", validation), ("test", test))
-        }
+    held_out = _held_out(answers, Fold(None, source.corpus))
     return PoolRows(source, trial, answers.to(source.picked), answers.to(source.coded), held_out)
+
+
+def _held_out(answers: Answers, fold: Fold) -> dict[str, list[Row]]:
+    parts = {"validation": fold.held_out("validation"), "test": fold.held_out("test")}
+    if any(len(answers.to(rows)) < _LEAST_FOR_A_SCORE * len(rows) for rows in parts.values()):
+        return {}
+    # With one model's name on all folds, evalkit would take them for no cross-validation.
+    unnamed = {"predicted_by": None} if fold.number else {}
+    return {
+        split: [next(iter(answers.to([row])), _without_answer(row)).replace(**unnamed) for row in rows]
+        for split, rows in parts.items()
+    }
 
 
 def _without_answer(row: Row) -> Row:

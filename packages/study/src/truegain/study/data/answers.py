@@ -35,6 +35,7 @@ class Answers:
         self.stopped: str | None = None
         """Why rows that were wanted have not been asked for."""
         _require_independent(name, rows, corpus)
+        self._shown = {sentence_key(row) for row in rows if row.model_split in ("train", "validation")}
         self._known: dict[SentenceKey, Row] = {}
         for row in sorted(rows, key=is_answered, reverse=True):
             if row.origin == "original":
@@ -48,6 +49,20 @@ class Answers:
     def cost(self) -> float | None:
         """In USD, or None if it is not known."""
         return cost_of(Path(self.name))
+
+    @property
+    def shown(self) -> list[Row] | None:
+        """The corpus's rows whose labels the model has seen. None if the file does not say.
+
+        A labelling prompt shows rows of every class, and a classifier of ours has learned a whole split.
+        """
+        shown = [row for row in self._corpus.rows if sentence_key(row) in self._shown]
+        classes = {each.label for each in self._corpus.sentences if each.row.split == "train"} - {None}
+        whole = shown and classes <= {label for row in shown for label in row.counts}
+        return shown if whole and not any(name.startswith("truegain-") for name in self.models) else None
+
+    def was_asked(self, row: Row) -> bool:
+        return sentence_key(row) in self._known
 
     def to(self, rows: Sequence[Row]) -> list[Row]:
         """Those of `rows` that have an answer, each with it."""
@@ -91,6 +106,12 @@ class BoughtAnswers(Answers):
         paths = self._budget.purchases(self._folder.model_labelled)
         paths = [path for path in paths if path.name.rpartition("-")[0] == own]
         return None if not paths or any(map(self._budget.unjournalled, paths)) else cost_of(*paths)
+
+    @property
+    def shown(self) -> list[Row]:
+        """The prompt's examples, and those of earlier runs."""
+        keys = self._shown.union(map(sentence_key, self.examples))
+        return [row for row in self._corpus.rows if sentence_key(row) in keys]
 
     def estimate(self, rows: Sequence[Row], *, key_needed: bool) -> "synthgen.CostEstimate":
         """What `buy` would take. It raises what `buy` would, and writes and sends nothing."""

@@ -89,7 +89,7 @@ def plan_pool(
     labeller = replace(settings.generator, temperature=None, per_request=None)
     answers = BoughtAnswers(corpus, folder, labeller, barred)
     shown = set(map(sentence_key, answers.examples))
-    coded = [row for row in _coded(corpus) if sentence_key(row) not in shown]
+    coded = [row for row in coded_rows(corpus) if sentence_key(row) not in shown]
     coded.sort(key=lambda row: seeded_rank(row.id, settings.seed))
     return PoolSource(corpus, folder, usable, picked, coded[: settings.pool_rows], answers, barred)
 
@@ -104,13 +104,14 @@ def _given(corpus: Corpus, file: RowFile, folder: StudyFolder) -> PoolSource:
     answers = Answers(name, rows, corpus)
     own = {sentence_key(row) for row in corpus.rows if row.labelled}
     pool = Pool.of(name, [row for row in rows if sentence_key(row) not in own], corpus)
-    picked, coded = answers.to(pool.rows), answers.to(_coded(corpus))
+    picked, coded = answers.to(pool.rows), answers.to(coded_rows(corpus))
     if not coded:
         replace(pool, rows=picked).require_rows()
     return PoolSource(corpus, folder, pool, list(map(bare, picked)), list(map(bare, coded)), answers, [])
 
 
-def _coded(corpus: Corpus) -> list[Row]:
+def coded_rows(corpus: Corpus) -> list[Row]:
+    """The training sentences that a model's answers may be joined to."""
     clean = corpus.audit.clean(corpus.training)
     return distinct(bare(row) for row in clean if row.labelled and row.weight and row.text.strip())
 

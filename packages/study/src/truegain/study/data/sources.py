@@ -50,6 +50,11 @@ class RowSource:
         return f"“{self.name}”: {FAILURE} No model trained on them is recommended or exported. {REMEDY}"
 
     @property
+    def examples(self) -> set[str]:
+        """The ids of the rows that its prompts showed. The source of a rewrite is not among them."""
+        return {id_ for row in self.rows.usable if row.provenance for id_ in row.provenance.examples}
+
+    @property
     def is_bought(self) -> bool:
         return isinstance(self.generator, Purchase)
 
