@@ -49,7 +49,8 @@ def _run(plan: StudyPlan, source: RowSource) -> PaperProtocol:
     votes = votes_as_rows(corpus.rows)
     by_row = split_by_row([*votes, *written], seed)
     by_sentence: dict[str, list[Row]] = {s: [row for row in votes if row.split == s] for s in SPLITS}
-    settings = plan.settings.for_sizes(len(by_sentence["train"]), len(written))
+    settings = replace(plan.settings, folds=1, seeds=len(plan.settings.all_seeds))
+    settings = settings.for_sizes(len(by_sentence["train"]), len(written))
     # These models train unguarded, and a split that the corpus or the folder brings may part near copies.
     by_sentence["train"] = [*votes_as_rows(corpus.audit.clean(corpus.training)), *written]
 
@@ -66,9 +67,9 @@ def _run(plan: StudyPlan, source: RowSource) -> PaperProtocol:
             Arm(f"{MODEL_2B} by {unit}", description, "paper", filled, _AS_THE_PAPER, source, mixed),
         ]
         held_out = replace(corpus, rows=draw(parts["validation"], "1") + test)
+        seeds = {arm.name: len(settings.all_seeds) for arm in arms}
         training = ArmTrainer(held_out, folder, settings, plan.scheduler)
-        training.train(arms, settings.all_seeds, required=[arm.name for arm in arms])
-        return list(training.trained.values())
+        return list(training.train(arms, seeds=seeds, required=seeds).values())
 
     (one, two), honest = train(by_row, "row"), train(by_sentence, "sentence")
     cut, filled = draw(by_row["test"], "1"), draw(by_row["test"], "2b")
@@ -83,7 +84,7 @@ def _run(plan: StudyPlan, source: RowSource) -> PaperProtocol:
     _, short = draw_variant(by_row["train"], "2b", corpus.label_set.neutral, seed)
     if source.failed:
         folder.set_aside([folder.model], "of another run")
-    export = None if source.failed else honest[1].best_run.export(folder)
+    export = None if source.failed else ArmTrainer(corpus, folder, settings, None).export(honest[1].best_run)
     true = ArmContrast.between(*honest, seed=seed)
     return PaperProtocol(corpus, settings, source, steps, seen, short, true, export)
 

@@ -82,10 +82,9 @@ def _exported(results: Results, training: ArmTrainer, arms: Sequence[Arm]) -> Re
     best = to_export(results)
     winner = on_the_standard_split(training, arms, best)
     notice(f"Exporting “{winner.arm.name}”.")
-    # Without folds, the name is that of an arm in the verdict, which stays as it was compared.
-    shown = results.arms | ({winner.arm.name: winner} if best.folds > 1 else {})
     choice = replace(results.choice, best=best, winner=winner)
-    return replace(results, arms=shown, choice=choice, export=training.export(winner.best_run))
+    export = training.export(winner.best_run)
+    return replace(results, arms=results.arms | {winner.arm.name: winner}, choice=choice, export=export)
 
 
 def _label(pool: PoolSource, training: ArmTrainer) -> PoolRows:

@@ -35,6 +35,8 @@ class _StudyRecord(BaseModel):
     protocol: str = "true"
     keyless: bool = True
     """Whether the last finished run had no rows but those of word replacement."""
+    predates_folds: bool = True
+    """Whether version 0.1 began it, and no run has asked for folds since."""
     steps: dict[str, StepRecord]
 
 
@@ -76,7 +78,7 @@ class StudyFolder:
         self.paper = path / "paper"
         self.earlier = path / "earlier"
         self.protocol, self._keyless = protocol, keyless
-        self._state = _StudyRecord(format=FORMAT, protocol=protocol, steps={})
+        self._state = _StudyRecord(format=FORMAT, protocol=protocol, predates_folds=False, steps={})
 
     def check(self) -> None:
         """Read the record, and refuse a folder that cannot take this study. Nothing is written."""
@@ -112,11 +114,16 @@ class StudyFolder:
                 "--keyless to that, or choose another --out."
             )
 
-    def open(self, corpus: Corpus) -> None:
-        """Start a study of the split `corpus`, or take up the one that is there."""
+    @property
+    def predates_folds(self) -> bool:
+        return self._state.predates_folds
+
+    def open(self, corpus: Corpus, *, folds: bool = False) -> None:
+        """Start a study of the split `corpus`, with `folds` or without, or take up the one that is there."""
         # Another command may have written here since the first check.
         self.check()
         self.check_study(corpus)
+        self._state.predates_folds &= not folds
         inputs = fingerprint(rows=corpus.rows)
         if self.recorded(self.split).inputs not in ("", inputs):
             notice("The corpus or its split has changed. Models whose rows differ are trained anew.")
