@@ -3,6 +3,7 @@ import random
 import shutil
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from sklearn.metrics import f1_score
@@ -17,6 +18,7 @@ from truegain.study.cli import app
 from truegain.study.data.folder import StudyFolder
 from truegain.study.data.sources import plan_sources
 from truegain.study.data.split import split_corpus
+from truegain.study.plan import StudyPlan
 
 STEPS = 40
 _CUES = {
@@ -92,7 +94,7 @@ def finished(tmp_path_factory, human, written, counted_encoder):
         corpus,
         home / "study",
         synthetic=synthetic,
-        settings=study.Settings(encoder=counted_encoder, steps=STEPS),
+        settings=study.Settings(encoder=counted_encoder, steps=STEPS, seeds=1),
     )
     return home / "study"
 
@@ -105,18 +107,21 @@ def again(finished, counted_encoder, command):
     def call(*more, synthetic=finished.parent / "written.jsonl"):
         given = ("--synthetic", synthetic) if synthetic else ()
         corpus = finished.parent / "toy.jsonl"
-        return command(app, "study", corpus, *given, "--encoder", counted_encoder, "--steps", STEPS, *more)
+        return command(
+            app, "study", corpus, *given, "--encoder", counted_encoder, "--steps", STEPS, "--seeds", 1, *more
+        )
 
     return call
 
 
 @pytest.fixture
 def trained(monkeypatch):
-    """The arm and seed of each model that gets trained."""
+    """The arm and seed of each model that gets fine-tuned."""
     calls, train = [], trainer.train
 
     def counting(corpus, out, **options):
-        calls.append((out.parent.parent.name, options["settings"].seed))
+        if not options["settings"].linear:
+            calls.append((out.parent.parent.name, options["settings"].seed))
         return train(corpus, out, **options)
 
     monkeypatch.setattr(trainer, "train", counting)
@@ -162,7 +167,9 @@ def shuffled(words):
 def screened(tmp_path_factory, human, written, shuffled, settings):
     settings = replace(settings, seeds=2, screen=True, dose=True, methods=("mixed", "filtered"))
     out = tmp_path_factory.mktemp("screened")
-    return study.run_study(human, out, synthetic=[written, shuffled], settings=settings), out
+    with pytest.MonkeyPatch.context() as patch:
+        undrawn(patch)
+        return study.run_study(human, out, synthetic=[written, shuffled], settings=settings), out
 
 
 @pytest.fixture(scope="session")
@@ -184,10 +191,27 @@ def started(human):
     return Corpus.of(row.replace(split=None) for row in human.rows)
 
 
+def undrawn(patch):
+    """Rendering takes longer than training here. The study `finished` renders every figure."""
+    patch.setattr("truegain.core.report.drawing.render", lambda *_: b"<svg/>")
+
+
+def unreported(patch):
+    """For a study whose report is not read: it measures no text, and its report is a stub."""
+    patch.setattr(StudyPlan, "unmeasured", "Not measured.")
+    patch.setattr(
+        "truegain.study.run.report_of", lambda _: SimpleNamespace(files=lambda: {"report.html": b""})
+    )
+
+
+@pytest.fixture
+def no_report(monkeypatch):
+    unreported(monkeypatch)
+
+
 @pytest.fixture(autouse=True)
 def undrawn_figures(monkeypatch):
-    """Rendering takes a third of a rerun. The shared studies are set up before this, and render all."""
-    monkeypatch.setattr("truegain.core.report.drawing.render", lambda *_: b"<svg/>")
+    undrawn(monkeypatch)
 
 
 @pytest.fixture(scope="session")

@@ -77,7 +77,7 @@ def test_a_dry_run_writes_nothing(command, human, counted_encoder):
     done = command(
         app, "study", "toy.jsonl", "--encoder", counted_encoder, "--seeds", 3, "--dry-run", "--json"
     )
-    assert json.loads(done.stdout)["models"] == 27
+    assert json.loads(done.stdout)["models"] == 3 * (2 + 4)
     assert [path.name for path in Path().iterdir()] == ["toy.jsonl"]
 
 

@@ -18,7 +18,9 @@ def files(pattern):
     return {path: (path.stat().st_mtime_ns, path.read_bytes()) for path in Path("study").glob(pattern)}
 
 
-def test_it_opens_whole_and_neither_trains_nor_buys_again(command, monkeypatch):
+def test_it_opens_whole_and_keeps_its_models_and_paid_rows_and_says_how_to_get_folds(
+    command, monkeypatch, no_report
+):
     shutil.unpack_archive(ARCHIVE, filter="data")
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(Path("hub").resolve()))
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
@@ -30,9 +32,14 @@ def test_it_opens_whole_and_neither_trains_nor_buys_again(command, monkeypatch):
     shutil.copy("study/arms/mixed/seed-0/test.jsonl", "study/arms/baseline/seed-0/test.jsonl")
     with Loopback() as server:
         options = ("--encoder", "toy/encoder", "--steps", 80, "--model", "gpt-4o", "--base-url", server.url)
-        done = command(app, "study", "corpus.csv", *options)
+        done = command(app, "study", "corpus.csv", *options, "--seeds", 1)
+        later, folded = (
+            command(app, "study", "corpus.csv", *options, "--dry-run", *more) for more in ((), ("--folds", 5))
+        )
 
     assert done.returncode == 0, done.stderr
+    assert "add --folds 5" in done.stderr and "add --folds 5" in later.stderr
+    assert (folded.returncode, "add --folds 5" in folded.stderr) == (0, False)
     assert server.requests == []
     assert len(weights) >= 7
     assert files("arms/*/*/model/model.safetensors") == weights
@@ -46,8 +53,9 @@ def test_it_opens_whole_and_neither_trains_nor_buys_again(command, monkeypatch):
         == released["synthetic"]["generation"]["total"]["cost"]
     )
     for key in ("validation_macro_f1", "test_macro_f1"):
-        scores = {name: arm[key] for name, arm in released["arms"].items()}
-        assert {name: arm[key] for name, arm in results["arms"].items()} == pytest.approx(scores)
+        scores = {name: arm[key] for name, arm in results["arms"].items() if arm["fit"] == "fine-tuned"}
+        assert {name: released["arms"][name][key] for name in scores} == pytest.approx(scores)
+    assert results["arms"].keys() == released["arms"].keys()
     assert [answer.label for answer in Classifier.load("study/model").predict(texts)] == answers
     assert results_of("study/earlier/1") == released
     assert Path("study/earlier/1/report.html").read_text() == "The report of version 0.1"

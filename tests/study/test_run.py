@@ -16,16 +16,14 @@ from truegain.core.corpus import Corpus
 from truegain.study import Settings, run_study
 from truegain.study.cli import app
 
-CONTROLS = ["baseline", "model 1", "control", "class weights", "oversampled", "TF-IDF"]
+CONTROLS = ["baseline", "model 1", "control", "class weights", "oversampled"]
+METHODS = ["mixed", "soft-two-stage"]
+PAPERS = ["baseline", "model 1", "model 2a", "model 2b"]
+ARMS = [*CONTROLS, "TF-IDF", "model 2a", "model 2b", *METHODS]
 
 
-AUGMENTED = ["model 2a", "model 2b", "mixed", "soft-two-stage"]
-
-
-ARMS = CONTROLS + AUGMENTED
-
-
-ENCODERS = [name for name in ARMS if name != "TF-IDF"]
+def compared(results):
+    return [results["effects"]["vs_control"][side] for side in ("baseline_arm", "augmented_arm")]
 
 
 def test_scores_and_effects_are_those_of_the_prediction_files(finished):
@@ -33,8 +31,11 @@ def test_scores_and_effects_are_those_of_the_prediction_files(finished):
 
     assert list(results["arms"]) == ARMS
     for name, arm in results["arms"].items():
-        assert arm["test_macro_f1"] == pytest.approx(macro_f1(finished, name))
-        assert arm["validation_macro_f1"] == pytest.approx(macro_f1(finished, name, "validation"))
+        tuned = name in [*PAPERS, *compared(results)]
+        run = "seed" if tuned or name == "TF-IDF" else "linear"
+        assert arm["fit"] == ("fine-tuned" if tuned else "linear")
+        assert arm["test_macro_f1"] == pytest.approx(macro_f1(finished, name, run=run))
+        assert arm["validation_macro_f1"] == pytest.approx(macro_f1(finished, name, "validation", run=run))
     paper, before = results["effects"]["vs_model_1"]["macro"], macro_f1(finished, "model 1")
     assert paper["true"] == pytest.approx(macro_f1(finished, "model 2b") - before)
     mixed = macro_f1(finished, "model 2b", origins=("original", "synthetic"))
@@ -42,7 +43,7 @@ def test_scores_and_effects_are_those_of_the_prediction_files(finished):
 
 
 def test_the_log_loss_is_that_of_the_validation_predictions(finished):
-    for name in ("control", "TF-IDF"):
+    for name in ("baseline", "TF-IDF"):
         rows = Corpus.load(finished / "arms" / name / "seed-0/validation.jsonl").rows
         labels = sorted(rows[0].probabilities)
         given = [[row.probabilities[label] for label in labels] for row in rows]
@@ -53,13 +54,11 @@ def test_the_log_loss_is_that_of_the_validation_predictions(finished):
 def test_the_winner_and_both_sides_of_the_verdict_are_chosen_on_validation_rows(finished):
     results = results_of(finished)
 
-    def best(*names):
-        return min(names, key=lambda name: results["arms"][name]["validation_log_loss"])
+    def best(names, among):
+        return min(names, key=lambda name: results[among][name]["validation_log_loss"])
 
-    effect = results["effects"]["vs_control"]
-    assert effect["baseline_arm"] == best(*CONTROLS)
-    assert effect["augmented_arm"] == best(*AUGMENTED)
-    assert results["winner"]["arm"] == best(*ENCODERS)
+    assert compared(results) == [best(CONTROLS, "screening"), best(METHODS, "screening")]
+    assert results["winner"]["arm"] == best(compared(results), "arms")
 
 
 def test_only_the_winner_is_exported_and_an_application_can_use_it(finished, human):
@@ -89,10 +88,12 @@ def test_a_rerun_trains_nothing_and_gives_the_same_results(finished, again, trai
     assert not Path("study/earlier").exists()
 
 
-def test_further_seeds_train_only_what_is_new(again, trained):
+def test_further_seeds_train_only_what_is_new(finished, again, trained, no_report):
     done = again("--seeds", 2)
 
-    assert trained == [(name.replace(" ", "-"), 1) for name in ENCODERS]
+    assert sorted(trained) == sorted(
+        {(name.replace(" ", "-"), 1) for name in PAPERS + compared(results_of(finished))}
+    )
     results = results_of("study")
     assert results["arms"]["model 1"]["test_macro_f1"] == pytest.approx(
         fmean(macro_f1("study", "model 1", seed=seed) for seed in (0, 1))
@@ -100,30 +101,26 @@ def test_further_seeds_train_only_what_is_new(again, trained):
     assert "means of 2 seeds" in " ".join(done.stdout.split())
 
 
-def test_an_llm_named_by_an_option_is_used_and_only_its_arms_are_trained_anew(finished, again, trained):
-    with Loopback() as server:
-        done = again("--base-url", server.url, synthetic=None)
-
-    assert done.returncode == 0, done.stderr
-    assert [arm for arm, _ in trained] == ["model-2a", "model-2b", "mixed", "soft-two-stage"]
-    assert results_of("study")["synthetic"]["generation"]["total"]["requests"] == len(server.requests) > 0
-    assert results_of("study/earlier/1") == results_of(finished)
-    assert Path("study/earlier/1/report.html").read_bytes() == (finished / "report.html").read_bytes()
-
-
-def test_the_command_takes_up_the_rows_and_models_of_the_python_call(
-    finished, again, trained, counted_encoder
+def test_an_llms_rows_train_only_their_own_arms_and_the_command_takes_up_the_python_calls(
+    finished, again, trained, counted_encoder, no_report
 ):
     with Loopback() as server:
         generator = synthgen.Settings(models=("gpt-4o",), base_url=server.url)
-        settings = Settings(encoder=counted_encoder, steps=STEPS, generator=generator)
-        run_study(Corpus.load(finished.parent / "toy.jsonl"), "study", settings=settings)
-        before = len(server.requests), len(trained)
+        settings = Settings(encoder=counted_encoder, steps=STEPS, seeds=1, generator=generator)
+        results = run_study(Corpus.load(finished.parent / "toy.jsonl"), "study", settings=settings)
+        asked = len(server.requests)
         done = again("--model", "gpt-4o", "--base-url", server.url, synthetic=None)
 
     assert done.returncode == 0, done.stderr
-    assert (len(server.requests), len(trained)) == before
-    assert min(before) > 0
+    assert [arm for arm, _ in trained] == [results.vs_control.augmented, "model-2a", "model-2b"]
+    assert (
+        results_of("study")["synthetic"]["generation"]["total"]["requests"]
+        == len(server.requests)
+        == asked
+        > 0
+    )
+    assert results_of("study/earlier/1") == results_of(finished)
+    assert Path("study/earlier/1/report.html").read_bytes() == (finished / "report.html").read_bytes()
 
 
 def test_a_forgotten_option_does_not_put_word_replacement_in_place_of_a_study(finished, again, trained):
@@ -142,9 +139,12 @@ def test_a_study_of_another_corpus_is_not_overwritten(finished, again, command, 
     assert results_of("study") == results_of(finished)
 
 
-def test_one_seed_gives_no_verdict_anywhere(finished):
-    text = (finished / "results.json").read_text(encoding="utf-8")
-    assert not re.search(r'"verdict": "(helps|hurts)"', text)
+def test_one_seed_on_one_split_gives_no_verdict(finished):
+    results = results_of(finished)
+    text = json.dumps(
+        [results["sources"], *(results["effects"][key] for key in ("vs_control", "vs_model_1"))]
+    )
+    assert set(re.findall(r'"verdict": "(.*?)"', text)) == {results["verdict"]} == {"cannot tell"}
     assert "--seeds 3" in (finished / "report.html").read_text(encoding="utf-8")
     assert results_of(finished)["synthetic_check"] is None
 

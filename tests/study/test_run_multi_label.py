@@ -39,7 +39,9 @@ def tagged(words):
 
 
 def matrices(arm, split, names):
-    rows = list(iter_rows(Path("study/arms", arm, "linear-0", f"{split}.jsonl")))
+    rows = list(
+        iter_rows(Path("study/arms", arm, "seed-0" if arm == "TF-IDF" else "linear-0", f"{split}.jsonl"))
+    )
     truth = np.array([[name in row.labels for name in names] for row in rows])
     chosen = np.array([[name in row.prediction for name in names] for row in rows])
     return truth, chosen, np.array([[row.probabilities[name] for name in names] for row in rows])
@@ -74,7 +76,7 @@ def test_fine_tuned_models_are_compared_without_the_papers(tagged, settings, wor
     rows = [Row(text=" ".join(rng.sample(words, 5)), label="fear", provenance=traced) for _ in range(20)]
     given = Corpus.of((row.replace(origin="synthetic") for row in rows), label_set=corpus.label_set)
     unparsed = replace(corpus, label_set=corpus.label_set.model_copy(update={"language": "fi"}))
-    results = study.run_study(unparsed, "study", synthetic=given, settings=settings)
+    results = study.run_study(unparsed, "study", synthetic=given, settings=replace(settings, seeds=1))
     assert {"control", "TF-IDF", "mixed", "soft-two-stage"} == results.arms.keys()
     assert results.arms["mixed"].runs[0].training["synthetic_sentences"] == 20
     assert "model 2b" not in Path("study/report.html").read_text(encoding="utf-8").lower()

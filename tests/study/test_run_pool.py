@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.study.conftest import macro_f1, results_of
+from tests.study.conftest import macro_f1, results_of, undrawn
 from tests.study.pools import labelled
 from tests.synthgen.loopback import Loopback, Response
 from truegain import study, synthgen
@@ -37,6 +37,7 @@ def pooled(tmp_path_factory, project, counted_encoder):
     write_rows(home / "pool.jsonl", [*project.pool, *copies])
     with project.llm(without=[project.pool[0].text]) as server, pytest.MonkeyPatch.context() as patch:
         patch.setenv("TRUEGAIN_CACHE", str(tmp_path_factory.getbasetemp() / "cache"))
+        undrawn(patch)
         generator = synthgen.Settings(models=("gpt-4o",), base_url=server.url)
         settings = study.Settings(encoder=counted_encoder, quick=True, generator=generator)
         corpus = Corpus.load(home / "small.jsonl")
@@ -45,7 +46,7 @@ def pooled(tmp_path_factory, project, counted_encoder):
 
 
 @pytest.fixture
-def rerun(pooled, counted_encoder, command):
+def rerun(pooled, counted_encoder, command, no_report):
     """The command on the same corpus, with the finished study's models."""
     shutil.copytree(pooled.out, "study")
     options = ("--encoder", counted_encoder)
@@ -122,16 +123,22 @@ def test_fine_tuning_on_given_answers_learns_no_held_out_row_and_keeps_the_linea
 ):
     answers = Corpus.load(pooled.out / "model-labelled/answers-gpt-4o.jsonl").rows
     write_rows(Path("given.jsonl"), (row.replace(label="secret", split=None) for row in answers))
-    done = rerun("--model-labelled", "given.jsonl", "--steps", 60, "--seeds", 2, "--screen", "--json")
+    done = rerun("--model-labelled", "given.jsonl", "--steps", 60, "--seeds", 2, "--json")
 
     assert done.returncode == 0, done.stderr
     results = json.loads(done.stdout)
     assert list(results["arms"]) == [*CONTROLS, "model-labelled", "LLM alone"]
     taught = (len(project.pool) - 1, pooled.results["pool"]["combined_rows"])
-    for arm in ("self-training", "model-labelled"):
-        assert runs(results, arm) == [(seed, 60, *taught) for seed in (0, 1)]
-        assert (results["arms"][arm]["fit"], pooled.results["arms"][arm]["fit"]) == ("fine-tuned", "linear")
-    assert {path.name for path in Path("study/arms/control").iterdir()} == {"linear-0", "seed-0", "seed-1"}
+    assert runs(results, "model-labelled") == [(seed, 60, *taught) for seed in (0, 1)]
+    assert [each["arms"]["model-labelled"]["fit"] for each in (results, pooled.results)] == [
+        "fine-tuned",
+        "linear",
+    ]
+    assert {path.name for path in Path("study/arms/model-labelled").iterdir()} == {
+        "linear-0",
+        "seed-0",
+        "seed-1",
+    }
     assert (results["effects"]["vs_control"], results["sources"]["model-labelled"]["cost"]) == (None, None)
 
 

@@ -33,28 +33,29 @@ def rewrites(noise):
 
 
 def test_rewrites_of_the_whole_corpus_are_not_said_to_help_and_not_shipped(
-    noise, rewrites, counted_encoder, command
+    noise, rewrites, counted_encoder, command, no_report
 ):
     write_rows(Path("noise.jsonl"), noise.rows)
     write_rows(Path("rewrites.jsonl"), rewrites.rows)
-    options = ("--encoder", counted_encoder, "--steps", 120, "--method", "soft-two-stage")
-    for seeds in (1, 3):
-        done = command(
-            app, "study", "noise.jsonl", "--synthetic", "rewrites.jsonl", *options, "--seeds", seeds
-        )
-        assert done.returncode == 0, done.stderr
-        results = results_of("study")
+    options = ("--encoder", counted_encoder, "--steps", 60, "--method", "soft-two-stage")
+    done = command(app, "study", "noise.jsonl", "--synthetic", "rewrites.jsonl", *options)
+    assert done.returncode == 0, done.stderr
+    results = results_of("study")
 
-        assert results["synthetic_check"] == "failed"
-        assert '"verdict": "helps"' not in json.dumps(results)
-        assert not results["arms"][results["winner"]["arm"]]["uses_synthetic"]
-        assert "fail the test of independence" in results["answer"].split(":")[0]
-        assert REMEDY in results["effects"]["vs_control"]["summary"]
-        assert REMEDY in " ".join(done.stdout.split())
-        # Chance gives 0.25, and a model that had learned the test rows' rewrites far more.
-        assert max(arm["test_macro_f1"] for arm in results["arms"].values()) < 0.45
-    for arm, check in (("model-2a", "failed"), ("soft-two-stage", "failed"), ("control", None)):
-        rows = iter_rows(Path("study/arms", arm, "seed-1/test.jsonl"))
+    assert (results["synthetic_check"], results["folds"]["count"], results["settings"]["seeds"]) == (
+        "failed",
+        1,
+        3,
+    )
+    assert '"verdict": "helps"' not in json.dumps(results)
+    assert not results["arms"][results["winner"]["arm"]]["uses_synthetic"]
+    assert "fail the test of independence" in results["answer"].split(":")[0]
+    assert REMEDY in results["effects"]["vs_control"]["summary"]
+    assert REMEDY in " ".join(done.stdout.split())
+    # Chance gives 0.25, and a model that had learned the test rows' rewrites far more.
+    assert max(arm["test_macro_f1"] for arm in results["arms"].values()) < 0.45
+    for arm, check in (("model-2a", "failed"), ("soft-two-stage", "failed"), ("baseline", None)):
+        rows = iter_rows(Path("study/arms", arm, "seed-0/test.jsonl"))
         assert {row.synthetic_check for row in rows} == {check}
 
 

@@ -9,7 +9,9 @@ from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 
 
-def test_the_study_goes_on_with_the_encoder_whose_control_is_best(project, counted_encoder, tmp_path):
+def test_the_study_goes_on_with_the_encoder_whose_control_is_best(
+    project, counted_encoder, tmp_path, no_report
+):
     wordless = str(write_counted_encoder(tmp_path / "wordless", [".", *"aeinrst"], width=8, layers=1))
     settings = study.Settings(encoder=wordless, other_encoders=(counted_encoder, wordless), quick=True)
     pool = Corpus(project.pool[:20], project.corpus.label_set)

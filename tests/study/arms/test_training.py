@@ -1,4 +1,3 @@
-import json
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,18 +8,17 @@ from threadpoolctl import threadpool_limits
 from tests.study.conftest import planned_sources
 from truegain.core.corpus import Corpus
 from truegain.core.leaks import HeldOut
-from truegain.study import run_study
 from truegain.study.arms.design import plan_arms
 from truegain.study.arms.training import ArmTrainer
 from truegain.study.data.folder import StudyFolder
+from truegain.study.data.folds import Folds
 
 
 def test_variants_with_the_same_rows_are_trained_once(human, written, settings):
     two = Corpus.of(row for row in human.rows if row.label in ("anger", "fear"))
     training = ArmTrainer(two, StudyFolder(Path("study")), settings, None)
     arms = plan_arms(two, planned_sources(two, [Corpus.of(written.rows[:80])]), settings)
-    training.train(arms[:2], [0], required=())
-    assert list(training.trained) == ["baseline", "model 1"]
+    assert list(training.train(arms[:2])) == ["baseline", "model 1"]
     assert [path.name for path in Path("study/arms").iterdir()] == ["baseline"]
 
 
@@ -35,22 +33,26 @@ def one_thread(monkeypatch):
     torch.set_num_threads(threads)
 
 
-def test_a_study_on_two_workers_of_which_one_is_killed_gives_the_local_results(
+def test_folds_on_two_workers_of_which_one_is_killed_give_the_local_results(
     one_thread, cluster, human, written, settings
 ):
-    settings = replace(settings, methods=("relabelled",))
-    with cluster.killing(when=lambda: len(list(Path("far").glob("arms/*/*/test.jsonl"))) >= 3):
-        run_study(human, "far", synthetic=written, settings=settings, scheduler=cluster.address)
-    run_study(human, "near", synthetic=written, settings=settings)
+    folds = Folds.draw(human, 2)
+    arms = plan_arms(
+        human, planned_sources(human, [written]), replace(settings, methods=("relabelled",)), None, folds
+    )
+    arms = [arm for arm in arms if arm.name in ("control", "relabelled")]
 
-    def content(folder):
-        results = json.loads(Path(folder, "results.json").read_text(encoding="utf-8"))
-        for run in (run for arm in results["arms"].values() for run in arm["runs"]):
-            run["training"] = run["training"].get("rounds")
-        return results | {"export": Path(folder, "model/onnx/model.onnx").read_bytes()}
+    def predictions(folder, scheduler):
+        training = ArmTrainer(human, StudyFolder(Path(folder)), settings, scheduler)
+        trained = [*training.train(arms).values(), *training.train(arms[:1], linear=True).values()]
+        return [[row.probabilities for row in each.runs[0].test_predictions.rows] for each in trained]
+
+    with cluster.killing(when=lambda: any(Path("far").glob("arms/**/test.jsonl"))):
+        far = predictions("far", cluster.address)
 
     assert len(cluster.scheduler.workers) == 1
-    assert content("far") == content("near")
+    assert far == predictions("near", None)
+    assert [len(rows) for rows in far] == [len(human.rows)] * 3
 
 
 def test_no_arm_is_audited_again(human, written, settings, monkeypatch):
@@ -58,5 +60,6 @@ def test_no_arm_is_audited_again(human, written, settings, monkeypatch):
     monkeypatch.setattr(HeldOut, "audit", lambda *_: pytest.fail("The rows were audited again."))
     arms = [arm for arm in plan_arms(human, sources, settings) if arm.name == "model 2a"]
     training = ArmTrainer(human, StudyFolder(Path("study")), settings, None)
-    training.train(arms, [0], required=["model 2a"])
-    assert training.trained["model 2a"].runs[0].training["synthetic_sentences"] == len(sources[0].rows.train)
+    assert training.train(arms)["model 2a"].runs[0].training["synthetic_sentences"] == len(
+        sources[0].rows.train
+    )

@@ -22,7 +22,7 @@ def contents(folder):
     return {path.relative_to(folder): path.read_bytes() for path in files_in(Path(folder))}
 
 
-def test_each_damaged_file_is_made_again_and_no_figure_changes(finished, again):
+def test_each_damaged_file_is_made_again_and_no_figure_changes(finished, again, no_report):
     victims = {
         "split.jsonl": "first line",
         "results.json": "cut",
@@ -30,12 +30,12 @@ def test_each_damaged_file_is_made_again_and_no_figure_changes(finished, again):
         "model/onnx/model.onnx": "cut",
         "arms/baseline/seed-0/test.jsonl": "first line",
         "arms/model-1/seed-0/validation.jsonl": "empty",
-        "arms/oversampled/seed-0/test.jsonl": "missing",
-        "arms/control/seed-0/model/model.safetensors": "cut",
+        "arms/oversampled/linear-0/test.jsonl": "missing",
+        "arms/model-2a/seed-0/model/model.safetensors": "cut",
     }
     for name, how in victims.items():
         DAMAGE[how](Path("study", name))
-    shutil.copy("study/arms/mixed/seed-0/test.jsonl", "study/arms/TF-IDF/seed-0/test.jsonl")
+    shutil.copy("study/arms/mixed/linear-0/test.jsonl", "study/arms/TF-IDF/seed-0/test.jsonl")
     done = again()
 
     assert done.returncode == 0, done.stderr
@@ -47,7 +47,7 @@ def test_each_damaged_file_is_made_again_and_no_figure_changes(finished, again):
 
 
 def test_a_model_trained_into_the_folder_is_kept_and_the_winner_is_exported_anew(
-    finished, again, human, counted_encoder
+    finished, again, human, counted_encoder, no_report
 ):
     two = Corpus.of(row for row in human.rows if row.label in ("anger", "fear"))
     trainer.train(two, "study/model", settings=trainer.Settings(encoder=counted_encoder, steps=20))

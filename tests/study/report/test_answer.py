@@ -6,11 +6,13 @@ import pytest
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.study import Settings
-from truegain.study.arms.comparison import Choice, Evaluation
+from truegain.study.arms.choice import Choice
+from truegain.study.arms.comparison import Evaluation
 from truegain.study.arms.design import BOTH, MODEL_LABELLED, SELF_TRAINING, Arm
 from truegain.study.arms.findings import Finding, recommended, to_export
-from truegain.study.arms.scores import TrainedArm
+from truegain.study.arms.scores import SeedRun, TrainedArm
 from truegain.study.data.allocation import Allocation
+from truegain.study.data.folds import Folds
 from truegain.study.data.sources import RowSource
 from truegain.study.report.first_screen import verdict
 
@@ -38,7 +40,7 @@ def trained(name, wrong_by_seed, *, source=None, kind=None, log_loss=1.0):
     arm = Arm(name, "", kind or ("method" if source else "control"), [], source=source)
     check = arm.synthetic_check
     runs = [
-        SimpleNamespace(test_predictions=predictions(n, seed, check), log_loss=log_loss)
+        SeedRun([SimpleNamespace(test_predictions=predictions(n, seed, check), log_loss=log_loss)])
         for seed, n in enumerate(wrong_by_seed)
     ]
     return TrainedArm(arm, runs)
@@ -49,8 +51,15 @@ def study_with(*, seeds=3, check=None, **controls):
     source = RowSource("rows", Allocation(check=check))
     ours = trained("augmented", [2] * seeds, source=source)
     arms = {name: trained(name, n if isinstance(n, list) else [n] * seeds) for name, n in controls.items()}
-    choice = Choice(arms["control"], arms["control"], ours, ours)
-    return Evaluation(None, Settings(), [source], arms | {"augmented": ours}, {}, choice, None)
+    return evaluation(source, [*arms.values(), ours], {"synthetic": ours})
+
+
+def evaluation(source, arms, uses):
+    arms = {each.arm.name: each for each in arms}
+    choice, folds = Choice.among(arms["control"], uses), Folds.standard(None)
+    return Evaluation(
+        None, Settings(), [source], arms, {}, choice, None, folds=folds, screened=arms, heads=arms
+    )
 
 
 def test_synthetic_data_helps_when_it_beats_every_control():
@@ -115,8 +124,7 @@ def pool_study(*, self_training=5, labelled=2, synthetic=5, both=2):
         trained(BOTH, [both] * 3, source=source, kind="model-labelled", log_loss=0.4),
     ]
     arms[-1] = replace(arms[-1], arm=replace(arms[-1].arm, pool_rows=[Row(text="Ein Satz.")]))
-    by_name = {each.arm.name: each for each in arms}
-    return Evaluation(None, Settings(), [source], by_name, {}, Choice.among(arms), None)
+    return evaluation(source, arms, {each.arm.name: each for each in arms[2:]})
 
 
 def test_a_gain_that_self_training_gives_too_is_not_put_down_to_the_llm():

@@ -73,12 +73,6 @@ class ArmEffect:
     """Fine-tuned against those that are fine-tuned on the same rows, and as linear heads against the rest."""
 
     @property
-    def decisive(self) -> ArmContrast:
-        return self.vs_control
-
-    vs_encoder_control = decisive
-
-    @property
     def verdict(self) -> evalkit.Verdict:
         return evalkit.overall_verdict(self.vs_control.effect, [each.effect for each in self.vs_each_control])
 

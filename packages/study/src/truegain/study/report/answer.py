@@ -35,7 +35,9 @@ def recommendation(results: Evaluation) -> str:
                 f"The test rows favour {listed(better)}, but a model that is picked by its test score "
                 "needs new test rows."
             )
-    elif (effect := results.effect_of(winner.arm.name)).vs_control.effect.macro.better == "baseline":
+    elif (
+        effect := results.effect_of(results.choice.best.arm.name)
+    ).vs_control.effect.macro.better == "baseline":
         sentences.append(f"The test rows favour {quoted(effect.vs_control.baseline)}.")
     elif effect.verdict != "helps":
         sentences.append("Its lead could be chance, so this study is no reason to pay for more such rows.")
@@ -55,7 +57,7 @@ def recommendation(results: Evaluation) -> str:
 
 def weak_classes(results: Evaluation) -> str:
     """The classes that the exported model fails on, and what it takes them for."""
-    scores, sentences = results.winner.best_run.test, []
+    scores, sentences = results.choice.best.best_run.test, []
     names = list(scores.per_class)
     confusion = scores.confusion or [[0] * len(names)] * len(names)
     for (label, own), answers in zip(scores.per_class.items(), confusion, strict=True):

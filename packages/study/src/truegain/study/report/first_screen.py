@@ -8,8 +8,8 @@ from truegain.core.project import SAMPLE_NOTE
 from truegain.core.report.blocks import Cell, Figure, Table
 from truegain.core.report.drawing import COLOURS, drawing
 from truegain.study.arms.comparison import ArmEffect, Evaluation, unbeaten
-from truegain.study.arms.design import BOTH, LLM_ALONE, MODEL_LABELLED, SELF_TRAINING
-from truegain.study.arms.findings import SYNTHETIC, Finding, recommended
+from truegain.study.arms.design import BOTH, LLM_ALONE, MODEL_LABELLED, SELF_TRAINING, SYNTHETIC
+from truegain.study.arms.findings import Finding, recommended
 from truegain.study.data.generators import WordReplacement
 from truegain.study.report.words import capital, quoted, shown
 
@@ -156,7 +156,7 @@ def _which_source(results: Evaluation, findings: Sequence[Finding]) -> str:
 
 def _worth_trying(results: Evaluation) -> Iterator[str]:
     if LLM_ALONE in results.arms:
-        alone = results.contrast(results.winner.arm.name, LLM_ALONE)
+        alone = results.contrast(results.choice.best.arm.name, LLM_ALONE)
         if alone.better == LLM_ALONE:
             score = alone.effect.macro.augmented
             yield f"The LLM alone scores {score:.3f}. If you can pay for every text, have it label them all."

@@ -8,7 +8,7 @@ from pathlib import Path
 from truegain import evalkit, lingmetrics
 from truegain.core.report.blocks import Block, Cell, Figure, Section, Table
 from truegain.core.report.drawing import COLOURS, LINES, drawing
-from truegain.study.arms.findings import SYNTHETIC
+from truegain.study.arms.design import SYNTHETIC
 from truegain.study.data.sources import RowSource
 from truegain.study.report import answer, first_screen, methods, tables
 from truegain.study.report.coders import agreement_blocks
@@ -82,7 +82,7 @@ def _named(block: Table | Figure, name: str, title: str = "") -> Table | Figure:
 
 
 def _recommended_model(results: Results) -> list[Block]:
-    scores = results.winner.best_run.test
+    scores = results.choice.best.best_run.test
     by_class, confusion = evalkit.model_tables(scores)["Classes"], evalkit.model_figures(scores)["Confusion"]
     return [
         results.recommendation,
@@ -172,7 +172,7 @@ def _synthetic_rows(results: Results, source: RowSource) -> str:
 
 def _dose_curve(results: Results) -> list[Block]:
     none, *doses = results.doses
-    gains = [results.contrast(none.arm.name, dose.arm.name).gain for dose in doses]
+    gains = [results.contrast(none.arm.name, dose.arm.name, linear=True).gain for dose in doses]
     cells: list[Cell] = [None, *(gain.cell(signed=True) for gain in gains)]
     rows: list[list[Cell]] = [
         [

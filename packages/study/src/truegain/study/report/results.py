@@ -8,9 +8,8 @@ from typing import Any
 from truegain import evalkit, lingmetrics
 from truegain.core.report.blocks import Table
 from truegain.study.arms.comparison import ArmEffect, Evaluation
-from truegain.study.arms.design import BOTH, LLM_ALONE, MODEL_1, MODEL_LABELLED
-from truegain.study.arms.findings import Finding, findings_of, recommended, to_export
-from truegain.study.arms.scores import TrainedArm
+from truegain.study.arms.design import LLM_ALONE, MODEL_1, MODEL_LABELLED
+from truegain.study.arms.findings import Finding, findings_of, recommended
 from truegain.study.data.folder import FORMAT
 from truegain.study.data.sources import RowSource
 from truegain.study.report import answer, coders, first_screen, tables
@@ -19,7 +18,7 @@ from truegain.study.settings import Protocol, Settings
 
 def results_header(protocol: Protocol, settings: Settings) -> dict[str, Any]:
     """The keys that `results.json` opens with under either protocol."""
-    names = ("encoder", "steps", "batch_size", "seed", "seeds", "screen", "quick")
+    names = ("encoder", "steps", "batch_size", "folds", "seed", "seeds", "screen", "quick")
     return {
         "format": FORMAT,
         "version": version("truegain-study"),
@@ -47,15 +46,10 @@ class Results(Evaluation):
         """Each source of rows, with its cost and its effect."""
         return findings_of(self)
 
-    @property
-    def winner(self) -> TrainedArm:
-        """The arm that is exported."""
-        return to_export(self, self.findings)
-
     @cached_property
     def agreement(self) -> evalkit.Agreement | None:
         """How near the exported model and the LLM come to another coder. None without coders' votes."""
-        return coders.agreement(self.winner, self.arms.get(LLM_ALONE), self.settings.seed)
+        return coders.agreement(self.choice.best, self.arms.get(LLM_ALONE), self.settings.seed)
 
     @property
     def answer(self) -> list[str]:
@@ -97,6 +91,8 @@ class Results(Evaluation):
             "pool": self.pool and self.pool.to_dict(),
             "arms": {name: each.to_dict() for name, each in self.arms.items()},
             "encoders": {name: control.to_dict() for name, control in self.encoders.items()},
+            "folds": self.folds.to_dict(),
+            "screening": {name: each.to_dict() for name, each in self.screened.items()},
             "collapsed": self.collapsed,
             "verdict": self.verdict,
             "answer": " ".join(first_screen.verdicts(self, self.findings)),
@@ -125,13 +121,13 @@ class Results(Evaluation):
 
     def _model_labelled_effects(self) -> dict[str, Any]:
         whole: dict[str, Any] | None = None
-        beside = None
+        beside: dict[str, Any] | None = None
         if ours := self.model_labelled:
             # Its verdict and its summary are the study's, which hold against every control.
             finding = next(each for each in self.findings if each.name == MODEL_LABELLED)
             whole = ours.vs_control.to_dict() | {"summary": first_screen.verdict(self, finding)}
             whole["macro"]["verdict"] = ours.verdict
-            beside = self.contrast(MODEL_LABELLED, BOTH).effect.macro.to_dict() if BOTH in self.arms else None
+            beside = (both := self.synthetic_beside_model_labelled) and both.effect.macro.to_dict()
         return {
             "model_labelled_vs_control": whole,
             "model_labelled_vs_each_control": _by_control(ours),
