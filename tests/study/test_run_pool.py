@@ -114,7 +114,7 @@ def test_a_rerun_buys_and_trains_nothing_and_prints_the_first_screen(pooled, pro
     assert results_of("study")["effects"] == pooled.results["effects"]
     printed, ours = " ".join(done.stdout.split()), pooled.results["sources"]["model-labelled"]
     assert pooled.results["answer"] in printed
-    assert f"{synthgen.usd(ours['cost'])} model-labelled" in printed
+    assert f"Model-labelled {ours['rows']} {synthgen.usd(ours['cost'])}" in printed
     assert "helps (recommended)" in printed
 
 

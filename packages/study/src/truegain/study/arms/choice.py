@@ -63,9 +63,8 @@ def best_in_each_fold(name: str, arms: Sequence[TrainedArm]) -> TrainedArm:
         for repeat in range(len(picks[0].runs))
     ]
     usual = max(picks, key=picks.count)
-    return replace(
-        usual, arm=replace(usual.arm, name=name, parts=[fit.arm for fit in runs[0].fits]), runs=runs
-    )
+    arm = replace(usual.arm, name=name, parts=[fit.arm for fit in runs[0].fits])
+    return replace(usual, arm=arm, runs=usual.runs if len(set(picks)) == 1 else runs)
 
 
 def compare(training: ArmTrainer, arms: Sequence[Arm], paper_seeds: int) -> Trained:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -54,6 +54,9 @@ class ArmContrast:
         sides = {"baseline_arm": self.baseline, "augmented_arm": self.augmented, "fit": self.fit}
         return self.effect.to_dict() | sides
 
+    def macro_dict(self) -> dict[str, Any]:
+        return self.effect.macro.to_dict() | {"fit": self.fit}
+
 
 def unbeaten(contrasts: Sequence[ArmContrast]) -> ArmContrast | None:
     """The contrast with the strongest control that is not clearly beaten, if there is one."""
@@ -100,14 +103,17 @@ class Evaluation:
     """In a study with a pool, the LLM if it wrote no usable row."""
     encoders: dict[str, TrainedArm] = field(default_factory=dict, kw_only=True)
     """If several encoders were tried, the control of each that gave one."""
-    _contrasts: dict[tuple[TrainedArm, ...], ArmContrast] = field(
-        default_factory=dict, kw_only=True, repr=False
-    )
+    _contrasts: dict[tuple[int, ...], ArmContrast] = field(default_factory=dict, kw_only=True, repr=False)
 
     @property
     def winner(self) -> TrainedArm:
         """The arm that is exported."""
         return self.choice.winner
+
+    @property
+    def scored(self) -> TrainedArm:
+        """Whose test scores stand for the exported model's: its like in every fold, if that was trained."""
+        return self.choice.best if self.choice.best.fit == self.winner.fit else self.winner
 
     @cached_property
     def is_sample(self) -> bool:
@@ -134,9 +140,10 @@ class Evaluation:
         """
         if (sides := self._alike(baseline, augmented, linear=linear)) is None:
             raise TruegainError(f"“{baseline}” and “{augmented}” were not trained and tested alike.")
-        if sides not in self._contrasts:
-            self._contrasts[sides] = ArmContrast.between(*sides, seed=self.settings.seed)
-        return self._contrasts[sides]
+        # An arm that every fold chose has two names, and one list of runs.
+        if (key := tuple(id(side.runs) for side in sides)) not in self._contrasts:
+            self._contrasts[key] = ArmContrast.between(*sides, seed=self.settings.seed)
+        return replace(self._contrasts[key], baseline=sides[0].arm.name, augmented=sides[1].arm.name)
 
     def effect_of(self, name: str) -> ArmEffect:
         """An arm against the controls. Self-training is set against the others, as a linear head."""
@@ -204,11 +211,16 @@ class Evaluation:
         return self._require_synthetic().vs_each_control
 
     @property
-    def each_vs_control(self) -> dict[str, evalkit.Difference]:
+    def contrasts_with_control(self) -> dict[str, ArmContrast]:
         """Every other arm against the best control. Under cross-validation, models 2a and 2b have no like."""
         control = self.choice.control.arm.name
         others = (name for name in self.arms if name != control and self._alike(control, name))
-        return {name: self.contrast(control, name).effect.macro for name in others}
+        return {name: self.contrast(control, name) for name in others}
+
+    @property
+    def each_vs_control(self) -> dict[str, evalkit.Difference]:
+        """What those contrasts say of macro-F1."""
+        return {name: each.effect.macro for name, each in self.contrasts_with_control.items()}
 
     def _require_synthetic(self) -> ArmEffect:
         if self.synthetic is None:

@@ -31,6 +31,7 @@ SELF_TRAINING = "self-training"
 MODEL_LABELLED = "model-labelled"
 BOTH = "model-labelled and synthetic"
 LLM_ALONE = "LLM alone"
+TFIDF = "TF-IDF"
 
 _PAPER_ARMS: dict[Variant, tuple[str, str]] = {
     "baseline": ("baseline", "all human rows, unbalanced"),
@@ -168,7 +169,7 @@ def _arms_of(
         arms += [baseline, model_1]
     controls = [Arm(name, text, "control", human, options) for name, (text, options) in _CONTROLS.items()]
     arms += [arm for arm in controls if one_label or not arm.options]
-    arms += [Arm("TF-IDF", "logistic regression on the n-grams of all human rows", "linear", human)]
+    arms += [Arm(TFIDF, "logistic regression on the n-grams of all human rows", "linear", human)]
     if pool and (texts := list(map(bare, pool.taught)) or pool.source.picked):
         description = "the plain control, with the pool's rows labelled by itself"
         arms.append(Arm(SELF_TRAINING, description, "control", human, pool_rows=texts))

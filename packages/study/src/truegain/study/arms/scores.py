@@ -123,6 +123,11 @@ class TrainedArm:
         """The one that most folds trained."""
         return max(self.chosen, key=self.chosen.count)
 
+    @property
+    def is_choice(self) -> bool:
+        """Whether it is no arm of the design, but stands for those that its folds chose."""
+        return self.arm.name not in self.chosen
+
     def log_loss_in(self, place: int) -> float:
         """On the validation rows of one fold, counted from 0."""
         return fmean(run.fits[place].log_loss for run in self.runs)

@@ -186,8 +186,8 @@ class StudyFolder:
         """Drop a step's record before it is redone, so that a crash leaves it unfinished."""
         altered = self.altered(step)
         self.set_aside([out for out in outputs if any(path.is_relative_to(out) for path in altered)])
-        self._state.steps.pop(self.name_of(step), None)
-        write_json(self.record, self._state.model_dump())
+        if self._state.steps.pop(self.name_of(step), None) or not self.record.exists():
+            write_json(self.record, self._state.model_dump())
 
     def remember(self, step: Path, inputs: str, result: dict[str, Any], outputs: Iterable[Path] = ()) -> None:
         files = self._fingerprints(outputs)

@@ -2,9 +2,10 @@
 
 import shlex
 
+from truegain.study.arms.choice import Choice
 from truegain.study.arms.comparison import ArmContrast, Evaluation
-from truegain.study.arms.design import CONTROL, MODEL_1, MODEL_2A, MODEL_2B, Arm
-from truegain.study.report.words import listed, quoted
+from truegain.study.arms.design import CONTROL, MODEL_1, MODEL_2A, MODEL_2B, TFIDF, Arm
+from truegain.study.report.words import kind_of_model, listed, quoted
 from truegain.study.settings import Settings
 
 _FEW = 10
@@ -13,51 +14,45 @@ _WEAK_F1 = 0.3
 
 def recommendation(results: Evaluation) -> str:
     """The arm to use, how to train it again, and how far the test rows bear that out."""
-    winner, control = results.winner, results.choice.control
+    winner, choice, settings = results.winner, results.choice, results.settings
+    preferred = Choice.among(choice.control, choice.uses).best
     sentences = [
-        f"Use {quoted(winner.arm.name)}: {winner.arm.description}. It is the exported model. "
-        + (
-            "The validation rows chose it."
-            if winner is results.choice.winner
-            else f"The validation rows preferred {quoted(results.choice.winner.arm.name)}, but this is the "
-            "model of the recommended source. So the test rows had a part in its choice."
-        )
+        f"Use {quoted(winner.arm.name)}: {winner.arm.description}. It is the exported model"
+        + ", trained on the standard split" * (choice.best.folds > 1)
+        + ".",
+        "The validation rows chose it."
+        if preferred is choice.best
+        else f"The validation rows preferred {quoted(preferred.usual)}, but this is the model of the "
+        "recommended source. So the test rows had a part in its choice.",
     ]
-    if winner.arm.is_control:
+    if choice.best is choice.control:
         if any(source.failed for source in results.sources):
             sentences.append("Models trained on a file that failed the test of independence did not compete.")
-        elif not all(each.arm.is_control for each in results.arms.values()):
+        elif choice.uses and preferred is choice.best:
             sentences.append("No model with synthetic or model-labelled rows beat it on the validation rows.")
-        gains = (each for each in results.each_vs_control.items() if results.arms[each[0]].arm.is_encoder)
-        better = [quoted(name) for name, gain in gains if gain.better == "augmented"]
-        if better and winner is control:
+        gains = ((use, results.contrast(choice.best.arm.name, use.arm.name)) for use in choice.uses.values())
+        if better := [quoted(use.usual) for use, gain in gains if gain.better == use.arm.name]:
             sentences.append(
                 f"The test rows favour {listed(better)}, but a model that is picked by its test score "
                 "needs new test rows."
             )
-    elif (
-        effect := results.effect_of(results.choice.best.arm.name)
-    ).vs_control.effect.macro.better == "baseline":
-        sentences.append(f"The test rows favour {quoted(effect.vs_control.baseline)}.")
+    elif (effect := results.effect_of(choice.best.arm.name)).vs_control.effect.macro.better == "baseline":
+        sentences.append("The test rows favour the best control.")
     elif effect.verdict != "helps":
         sentences.append("Its lead could be chance, so this study is no reason to pay for more such rows.")
-    if control.arm.kind == "linear" and control.log_loss < winner.log_loss:
+    if TFIDF in results.screened and results.screened[TFIDF].log_loss < choice.best.log_loss:
+        sentences.append(f"{TFIDF} did better on the validation rows, but cannot be exported.")
         sentences.append(
-            f"{control.arm.name} beat every encoder on the validation rows, but cannot be exported. "
-            + (
-                "A fine-tuned one may do better."
-                if results.settings.quick
-                else "The encoders may need more --steps, or more data."
-            )
+            "A fine-tuned model may do better still."
+            if settings.linear_verdict
+            else "The encoder may need more --steps, or more data."
         )
-    return " ".join(
-        [*sentences, f"To train such a model again, run {_command(winner.arm, results.settings)}."]
-    )
+    return " ".join([*sentences, f"To train such a model again, run {_command(winner.arm, settings)}."])
 
 
 def weak_classes(results: Evaluation) -> str:
     """The classes that the exported model fails on, and what it takes them for."""
-    scores, sentences = results.choice.best.best_run.test, []
+    scores, sentences = results.scored.best_run.test, []
     names = list(scores.per_class)
     confusion = scores.confusion or [[0] * len(names)] * len(names)
     for (label, own), answers in zip(scores.per_class.items(), confusion, strict=True):
@@ -78,24 +73,30 @@ def luck(results: Evaluation) -> str:
     """Empty unless a class has too few validation rows to choose by."""
     sizes = {label: size for label, size in results.sentences["validation"].items() if label}
     label = min(sizes, key=sizes.__getitem__)
-    few = f"The validation rows hold only {sizes[label]} of “{label}”, so the choices are partly luck."
+    rows = "A fold's validation rows hold only about" if results.folds.count > 1 else "Validation has only"
+    few = f"{rows} {sizes[label]} of “{label}”, so the choices are partly luck."
     return few if sizes[label] < _FEW else ""
 
 
 def replication(results: Evaluation) -> list[str]:
     """The paper's comparison, with the first source's rows."""
-    paper, ours = results.vs_model_1, results.vs_control
+    paper, ours, model_1 = results.vs_model_1, results.vs_control, results.arms[MODEL_1]
     every = [
         "The paper that this study follows cuts the largest classes down (model 1), and then fills the "
-        f"smaller ones with synthetic rows (models 2a and 2b). For {paper.augmented} against "
+        f"smaller ones with synthetic rows (models 2a and 2b). Here they are {kind_of_model(model_1)}s"
+        f"{', on the standard split' * (results.folds.count > 1)}. For {paper.augmented} against "
         f"{paper.baseline}, the change in macro-F1 on human text is {paper.gain.in_words}"
         f"{', which the leak inflates' if results.sources[0].failed else ''}. "
         f"{_apparent_effect(paper)} {_neutral_rows(results)}".strip()
     ]
     given = ours.baseline == MODEL_1 or ours.augmented == paper.augmented
     if not given and ours.effect.synthetic_check != "failed":
-        gain = results.contrast(MODEL_1, ours.augmented).gain.in_words
-        every.append(f"Against model 1, “{ours.augmented}” changes macro-F1 by {gain}.")
+        found = results.contrast(MODEL_1, ours.augmented)
+        how = f", both as linear heads in {found.effect.folds} folds," * (found.effect.folds > 1)
+        every.append(
+            f"Set against model 1{how or ','} the best use of the synthetic rows changes macro-F1 by "
+            f"{found.gain.in_words}."
+        )
     return every
 
 
@@ -104,8 +105,7 @@ def dose(results: Evaluation) -> str:
     if not results.doses:
         return ""
     if results.enough is None:
-        why = "their file failed" if results.sources[0].failed else "each was trained once"
-        return f"The doses cannot tell how many synthetic rows are enough, since {why}."
+        return "The doses cannot tell how many synthetic rows are enough, since their file failed."
     most = results.doses[-1].arm.synthetic_rows
     if results.enough == most:
         return (

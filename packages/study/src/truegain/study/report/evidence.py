@@ -3,7 +3,7 @@
 from truegain.core.project import SAMPLE_NOTE
 from truegain.core.report.blocks import Block, Cell, Table
 from truegain.study.arms.comparison import ArmContrast, ArmEffect
-from truegain.study.report.words import quoted, shown
+from truegain.study.report.words import shown
 
 
 def evidence(effect: ArmEffect, source: str) -> list[Block]:
@@ -26,15 +26,17 @@ def _controls(effect: ArmEffect, source: str) -> Table:
     rows: list[list[Cell]] = [
         [
             shown(each.baseline),
+            each.fit,
             each.effect.macro.baseline,
+            each.effect.macro.augmented,
             each.gain.cell(signed=True),
             "yes" if each.effect.is_clear_gain else "no",
         ]
         for each in effect.vs_each_control
     ]
     return Table(
-        f"The model {quoted(effect.vs_control.augmented)} against each control",
-        ["Control", "Its macro-F1", "Gain over it", "Clearly beaten"],
+        f"The true gain of {source} rows over each control",
+        ["Control", "Both models are", "Its macro-F1", "With the rows", "Gain", "Clearly beaten"],
         rows,
         note="The rows help only if every control is clearly beaten. 95% intervals are in brackets."
         + effect.vs_control.effect.caveat,

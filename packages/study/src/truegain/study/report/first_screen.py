@@ -11,7 +11,7 @@ from truegain.study.arms.comparison import ArmEffect, Evaluation, unbeaten
 from truegain.study.arms.design import BOTH, LLM_ALONE, MODEL_LABELLED, SELF_TRAINING, SYNTHETIC
 from truegain.study.arms.findings import Finding, recommended
 from truegain.study.data.generators import WordReplacement
-from truegain.study.report.words import capital, quoted, shown
+from truegain.study.report.words import capital, encoder_name, kind_of_model, quoted
 
 _UNTRACED = "Untraced rows do not say which rows they were made from, so a leak cannot be ruled out."
 _VERDICTS = {
@@ -38,7 +38,7 @@ def verdict(results: Evaluation, finding: Finding) -> str:
         + "with one run of each model, " * once
         + _VERDICTS[effect.verdict].format(_action(finding, untraced=check == "untraced"))
     )
-    control = f"the {'next ' * _is_next_best(results, effect)}best control"
+    control = f"the best {'other ' * (finding.name == SELF_TRAINING)}control"
     figures = f"against {control}, macro-F1 changes by {gain}"
     if effect.verdict == "helps":
         before, after = ours.effect.macro.baseline, ours.effect.macro.augmented
@@ -52,39 +52,39 @@ def caveats(results: Evaluation) -> list[str]:
     """What qualifies the verdicts."""
     untraced = any(source.rows.check == "untraced" for source in results.sources)
     failures = [source.failure for source in results.sources if source.failed]
-    return [*failures, *[_UNTRACED] * untraced, *[SAMPLE_NOTE] * results.is_sample]
+    one_split = [f"The study is not cross-validated. {why}"] if (why := results.folds.why_not) else []
+    return [*failures, *[_UNTRACED] * untraced, *one_split, *[SAMPLE_NOTE] * results.is_sample]
 
 
 def next_steps(results: Evaluation, findings: Sequence[Finding]) -> list[str]:
     """Which model to use, which source of rows is worth its cost, and what else to try."""
-    winner = results.winner
-    use = (
-        f"Use {quoted(winner.arm.name)}, the {winner.fit} model in the folder “model”. Its macro-F1 on the "
-        f"test rows is {winner.best_run.test.macro_f1:.3f}."
+    winner, scored = results.winner, results.scored
+    score = scored.best_run.test.macro_f1
+    use = f"Use {quoted(winner.arm.name)}, the {kind_of_model(winner)} in the folder “model”. " + (
+        f"In cross-validation, its macro-F1 is {score:.3f}."
+        if scored.folds > 1
+        else f"Its macro-F1 on {scored.best_run.test.rows:,} test rows is {score:.3f}."
     )
     return [use, _which_source(results, findings), *_worth_trying(results)]
 
 
 def sources_table(results: Evaluation, findings: Sequence[Finding]) -> Table:
     control, best = results.choice.control, recommended(results, findings)
-    rows: list[list[Cell]] = [
-        ["None (best control)", None, None, shown(control.arm.name), float(control.test_macro_f1), None, None]
-    ]
+    rows: list[list[Cell]] = [["None (best control)", None, None, float(control.test_macro_f1), None, None]]
     for finding in _in_order(results, findings):
-        row: list[Cell] = [capital(finding.name), finding.rows, _price(finding.cost)]
+        row: list[Cell] = [_name(finding), finding.rows, _price(finding.cost)]
         if effect := finding.effect:
             ours = effect.vs_control
-            mark = " (recommended)" * (finding is best) + " †" * _is_next_best(results, effect)
-            row += [ours.augmented, ours.effect.macro.augmented, ours.gain.cell(signed=True)]
-            row += [effect.verdict + mark]
-        rows.append(row + [None, None, None, "no model"] * (effect is None))
+            row += [ours.effect.macro.augmented, ours.gain.cell(signed=True)]
+            row += [effect.verdict + " (recommended)" * (finding is best)]
+        rows.append(row + [None, None, "no model"] * (effect is None))
     if LLM_ALONE in results.arms:
         alone = results.contrast(control.arm.name, LLM_ALONE)
         scores: list[Cell] = [alone.effect.macro.augmented, alone.gain.cell(signed=True)]
-        rows.append([None, None, None, LLM_ALONE, *scores, None])
+        rows.append([f"None ({LLM_ALONE})", None, None, *scores, None])
     return Table(
         "Each source of rows, with its cost and its true gain",
-        ["Source of rows", "New rows", "Cost", "Model", "Macro-F1", "True gain", "Verdict"],
+        ["Source of rows", "New rows", "Cost", "Macro-F1", "True gain", "Verdict"],
         rows,
         note=f"{_terms(results, findings)} 95% intervals are in brackets.",
         name="sources",
@@ -102,11 +102,9 @@ def effects_figure(results: Evaluation, findings: Sequence[Finding]) -> Figure |
             gain, (colour, marker) = effect.vs_control.gain, _STYLES[effect.verdict]
             axes.hlines(place, *gain.interval, color=colour, linewidth=2)
             axes.plot(gain, place, marker, color=colour)
-            words = f"{gain:+z.3f}, {effect.verdict}".replace("-", "−") + " †" * _is_next_best(
-                results, effect
-            )
+            words = f"{gain:+z.3f}, {effect.verdict}".replace("-", "−")
             axes.text(1.02, place, words, transform=axes.get_yaxis_transform(), va="center", color=colour)
-        axes.set_yticks(range(len(effects)), [fill(capital(finding.name), 18) for finding, _ in effects])
+        axes.set_yticks(range(len(effects)), [fill(_name(finding), 18) for finding, _ in effects])
         axes.set_ylim(len(effects) - 0.5, -0.5)
         axes.set_xlabel("Change in macro-F1 against the best control")
         axes.locator_params(axis="x", nbins=5)
@@ -118,18 +116,22 @@ def effects_figure(results: Evaluation, findings: Sequence[Finding]) -> Figure |
 
 def _terms(results: Evaluation, findings: Sequence[Finding]) -> str:
     """What a reader needs to know of macro-F1 and the controls."""
-    control, seeds = results.choice.control, results.settings.seeds
-    names = [each.name for each in findings]
-    next_best = any(each.effect and _is_next_best(results, each.effect) for each in findings)
+    control, names = results.choice.control, [each.name for each in findings]
+    seeds, linear = len(control.runs), "" if control.linear_head else ", as a linear head,"
     return (
         "Model-labelled rows are your own texts with an LLM's labels. "
         * (MODEL_LABELLED in names)
-        + "A control is a model that learns no synthetic rows and no LLM's labels; “helps” needs a clear "
-        "gain over every control. Macro-F1 is the mean of the classes' F1 scores, from 0 to 1, on "
-        f"{control.best_run.test.rows:,} coded test rows."
+        + "A control learns no synthetic rows and no LLM's labels; “helps” needs a clear gain over every "
+        f"control. Macro-F1 is the mean of the classes' F1 scores, from 0 to 1, of {kind_of_model(control)}s "
+        f"({encoder_name(results.settings.encoder).rpartition('/')[2]}) on {control.best_run.test.rows:,} "
+        f"coded test rows{f' in {control.folds} folds' * (control.folds > 1)}."
         + f" Scores are means of {seeds} seeds." * (seeds > 1)
-        + " † Itself the best control, and so set against the next best." * next_best
+        + f" † Itself a control, and so set{linear} against the best other one." * (SELF_TRAINING in names)
     )
+
+
+def _name(finding: Finding) -> str:
+    return capital(finding.name) + " †" * (finding.name == SELF_TRAINING)
 
 
 def _in_order(results: Evaluation, findings: Sequence[Finding]) -> list[Finding]:
@@ -162,6 +164,8 @@ def _worth_trying(results: Evaluation) -> Iterator[str]:
             yield f"The LLM alone scores {score:.3f}. If you can pay for every text, have it label them all."
     if results.settings.quick:
         yield "The verdicts hold for linear heads. To fine-tune, run again without --quick."
+    elif results.settings.only_winner:
+        yield "The verdicts hold for linear heads. To compare fine-tuned models, run again with --seeds 1."
     if results.sources and all(isinstance(each.generator, WordReplacement) for each in results.sources):
         yield "These synthetic rows only replace words. To have an LLM generate new ones, add --model."
     if not results.pool:
@@ -188,11 +192,6 @@ def _better_model(effect: ArmEffect) -> str:
     if not unbeaten(effect.vs_each_control):
         return f" As trained, the model {quoted(ours.augmented)} is better than every control."
     return f" As trained, the model {quoted(ours.better)} is better." if ours.better else ""
-
-
-def _is_next_best(results: Evaluation, effect: ArmEffect) -> bool:
-    """Self-training may be the best control itself, and is then set against the next best."""
-    return effect.vs_control.baseline != results.choice.control.arm.name
 
 
 def _action(finding: Finding, *, untraced: bool) -> str:

@@ -1,18 +1,20 @@
 """What a study did, with its own numbers, in paragraphs for the user's paper."""
 
 from collections import Counter
+from statistics import fmean
 
 from truegain import synthgen
+from truegain.core.contract import SPLITS
 from truegain.core.corpus import Corpus
 from truegain.core.project import SAMPLE_NOTE, from_sample
 from truegain.study.arms.design import SELF_TRAINING
 from truegain.study.arms.trial import PoolRows
 from truegain.study.data.sources import RowSource
-from truegain.study.data.split import sentence_counts
+from truegain.study.data.split import sentence_counts, split_sizes
 from truegain.study.report import coders, first_screen
 from truegain.study.report import references as cite
 from truegain.study.report.results import Results
-from truegain.study.report.words import counted, encoder_name, listed, quoted, with_interval
+from truegain.study.report.words import counted, encoder_name, kind_of_model, listed, quoted, with_interval
 from truegain.study.settings import SMALL_ENCODER, Settings
 from truegain.trainer import Settings as TrainerSettings
 
@@ -41,9 +43,12 @@ def paragraphs(results: Results) -> list[str]:
 
 def outcome(results: Results) -> str:
     """The verdicts, and how good the recommended model is."""
-    winner = results.winner
-    score = winner.best_run.test.macro_f1
-    model = f"The model that we use, {quoted(winner.arm.name)}, has a macro-F1 of {with_interval(score)}."
+    winner, scored = results.winner, results.scored
+    model = (
+        f"The model that we use, a {kind_of_model(winner)} ({quoted(winner.arm.name)}), has a "
+        f"{'cross-validated ' * (scored.folds > 1)}macro-F1 of {with_interval(scored.best_run.test.macro_f1)}"
+        f"{' on the standard split' * (scored.folds < results.folds.count)}."
+    )
     agreement = [coders.summary(results.agreement)] if results.agreement else []
     return " ".join([*first_screen.verdicts(results, results.findings), model, *agreement])
 
@@ -105,25 +110,50 @@ def _split(results: Results) -> list[str]:
     if not results.own_split:
         grouped = any(row.group for row in results.corpus.rows)
         how = f"stratified by class, with {'each group' if grouped else 'copies and near copies'} in one part"
+    parts = (
+        f"{sizes['train']:,} training, {sizes['validation']:,} validation and {sizes['test']:,} test texts"
+    )
+    if results.folds.count > 1:
+        return [*_folds(results, how), f"The model that we use was trained on a standard split into {parts}."]
     return [
-        f"We divided it into {sizes['train']:,} training, {sizes['validation']:,} validation and "
-        f"{sizes['test']:,} test texts, {how}.",
+        f"We divided it into {parts}, {how}.",
         f"We left out {counted(leaking, 'training row')} that resembled a held-out text or shared its group."
         * bool(leaking),
+    ]
+
+
+def _folds(results: Results, how: str) -> list[str]:
+    folds, sizes = results.folds, [split_sizes(part.corpus) for part in results.folds.parts]
+    train, validation, test = (fmean(each[split] for each in sizes) for split in SPLITS)
+    untested = results.sizes.total() - sum(each["test"] for each in sizes)
+    weighted = any(row.sampling_weight for row in folds.tested)
+    return [
+        f"We cross-validated in {folds.count} folds, {how}. On average a fold trained on {train:,.0f} texts, "
+        f"validated on {validation:,.0f} and tested {test:,.0f}.",
+        f"No fold tested the {counted(untested, 'text')} that always had to train, such as those that an "
+        "LLM was shown as examples." * bool(untested),
+        "The tested texts of a class were weighted to stand for the whole class."
+        * (untested > 0 and weighted),
+        "A synthetic text that was made from a fold's held-out text, or resembled one, was left out of that "
+        "fold." * bool(results.sources),
     ]
 
 
 def _pool(results: Results, rows: PoolRows) -> list[str]:
     source, answers = rows.source, rows.source.answers
     usable, picked = len(source.pool.rows), len(source.picked)
+    once = " of the standard split" * (results.folds.count > 1)
     sentences = [f"We had a pool of {counted(usable, 'uncoded text')}, none of which copied a coded one."]
     if picked < usable and (source.is_bought or not answers):
-        sentences.append(f"A TF-IDF model picked {picked:,} that were likely to be of a small class.")
+        sentences.append(
+            f"A TF-IDF model of the training texts{once} picked {picked:,} that were likely to be of a small "
+            "class."
+        )
     if answers:
         llm = listed(answers.models) or "a model"
         if (trial := rows.trial) and (found := trial.difference):
             sentences.append(
-                f"We tried {llm} as a coder on the validation texts, where its macro-F1 was "
+                f"We tried {llm} as a coder on the validation texts{once}, where its macro-F1 was "
                 f"{found.augmented:.3f}, against {found.baseline:.3f} for a model of the coded texts."
             )
         if trial and trial.failure:
@@ -133,8 +163,8 @@ def _pool(results: Results, rows: PoolRows) -> list[str]:
             sentences += [
                 f"The labels that {llm} gave{asked} to {len(rows.picked):,} texts of the pool were learned "
                 f"as probabilities{_cost(rows.cost)}.",
-                f"For {counted(len(rows.coded), 'coded text')}, its answer was averaged with the coders' in "
-                "training." * bool(rows.coded),
+                "Where it had answered a coded training text, its answer was averaged with the coders'."
+                * bool(rows.coded),
                 "No person checked these labels, and none served as a test label.",
             ]
     if SELF_TRAINING in results.arms:
@@ -145,33 +175,39 @@ def _pool(results: Results, rows: PoolRows) -> list[str]:
 
 
 def _models(results: Results) -> list[str]:
-    settings = results.settings
-    controls = listed(quoted(name) for name, each in results.arms.items() if each.arm.is_control)
-    if settings.quick:
-        fitted = (
-            "The models were logistic regressions (linear heads) on character n-grams and on the frozen "
-            f"embeddings of {encoder(settings.encoder)}."
-        )
-    else:
-        fitted = f"We fine-tuned {fine_tuning(settings)}, with {counted(settings.seeds, 'seed')} each."
+    settings, crossed = results.settings, results.folds.count > 1
+    controls = listed(quoted(name) for name, each in results.screened.items() if each.arm.is_control)
+    times = f"with {counted(settings.seeds, 'seed')}{' of its own in each fold' if crossed else ' each'}"
     return [
-        fitted,
         f"The controls, which learn no synthetic text and no LLM's labels, were {controls}.",
-        "The best control, and the best way to use each source of texts, were chosen by their log loss on "
-        "the validation texts.",
+        "Apart from TF-IDF, we fitted them, and each way to use further texts, as logistic regressions "
+        f"(linear heads) on character n-grams and on the frozen embeddings of {encoder(settings.encoder)}.",
+        f"Of {listed(map(encoder_name, results.encoders))}, this encoder had given the plain control the "
+        f"lowest validation log loss{' on the standard split' * crossed}." * bool(results.encoders),
+        f"The best control among the heads, and the best way to use each source of texts, were chosen "
+        f"{'within each fold, ' * crossed}by their log loss on the validation texts.",
+        ""
+        if settings.quick
+        else f"For the model that we use, we then fine-tuned {fine_tuning(settings)}."
+        if settings.only_winner
+        else f"For these, we then fine-tuned {fine_tuning(settings)}, {times}.",
     ]
 
 
 def _evaluation(results: Results) -> list[str]:
-    scores = results.choice.control.best_run.test
-    measured = next(iter(results.linguistics.values()), None)
+    control, measured = results.choice.control, next(iter(results.linguistics.values()), None)
+    pooled = "the pooled out-of-fold predictions for " * (control.folds > 1)
+    spread = "seeds" if len(control.runs) > 1 else "folds" * (control.folds > 1 and not control.linear_head)
     return [
-        f"We measured macro-F1 on {scores.rows:,} coded test texts, before any quantisation.",
+        f"We measured macro-F1 on {pooled}{control.best_run.test.rows:,} coded test texts, before any "
+        "quantisation.",
         "A source's true gain is the difference in macro-F1 to the best control.",
         f"Its 95% interval is that of a paired Bayesian bootstrap {cite.BOOTSTRAP} over texts and groups"
-        + ", with the variance between seeds added" * (results.settings.seeds > 1)
+        + f", with the variance between {spread} added" * bool(spread)
         + ".",
-        "We say that a source helps only if it clearly beats every control.",
+        "We say that a source helps only if it clearly beats every control"
+        + ": as a fine-tuned model those that were fine-tuned on the same texts, and as a linear head the "
+        "others" * (not control.linear_head) + ".",
         f"Tests of single classes were corrected for their number {cite.HOLM}.",
         f"Agreement with the coders is Krippendorff's alpha {cite.ALPHA}." * bool(results.agreement),
         (

@@ -36,7 +36,7 @@ def report_of(results: Results) -> Report:
         "The pool": pool_blocks(results, pool) if pool else [],
         "Synthetic rows": _synthetic_effect(results),
         "How many are enough": _dose_curve(results) if results.doses else [],
-        "All models": [tables.overview(results), answer.luck(results), encoders],
+        "All models": [*tables.models(results), answer.luck(results), encoders],
         "The data": [*results.warnings, *numbered("Table", 1, 2, 3)],
         "How the synthetic text differs": _text_measures(results, numbered),
         "Methods": [*described, _FILES],
@@ -65,7 +65,8 @@ class _Numbered:
         if results.sources and not results.unmeasured:
             self.blocks |= lingmetrics.paper_blocks(results.linguistics[results.sources[0].name])
         if results.has_paper_models:
-            paper, main = results.vs_model_1, tables.main_arms(results)
+            paper, fit = results.vs_model_1, results.vs_model_1.fit
+            main = {name: each for name, each in tables.main_arms(results).items() if each.fit == fit}
             self.blocks |= evalkit.score_tables({name: each.best_run.test for name, each in main.items()})
             self.blocks |= evalkit.paper_blocks(
                 paper.effect, baseline_name=paper.baseline, augmented_name=paper.augmented
@@ -82,11 +83,12 @@ def _named(block: Table | Figure, name: str, title: str = "") -> Table | Figure:
 
 
 def _recommended_model(results: Results) -> list[Block]:
-    scores = results.choice.best.best_run.test
+    scores, folds = results.scored.best_run.test, results.scored.folds
+    pooled = f"The scores below are those of its like in {folds} folds, on rows that each had not seen."
     by_class, confusion = evalkit.model_tables(scores)["Classes"], evalkit.model_figures(scores)["Confusion"]
     return [
         results.recommendation,
-        answer.weak_classes(results),
+        f"{pooled * (folds > 1)} {answer.weak_classes(results)}".strip(),
         _named(by_class, "scores by class", "The recommended model's scores on the test rows"),
         _named(confusion, "confusion", "The recommended model's confusion matrix"),
         *agreement_blocks(results.agreement),
@@ -140,7 +142,7 @@ def _replication(results: Results, numbered: _Numbered) -> list[Block]:
 
 
 def _which_runs(results: Results) -> list[str]:
-    if results.settings.seeds == 1:
+    if all(len(each.runs) == 1 for each in tables.main_arms(results).values()):
         return []
     return ["These two tables show each model's best seed on the validation rows, not the mean of its seeds."]
 
@@ -175,17 +177,10 @@ def _dose_curve(results: Results) -> list[Block]:
     gains = [results.contrast(none.arm.name, dose.arm.name, linear=True).gain for dose in doses]
     cells: list[Cell] = [None, *(gain.cell(signed=True) for gain in gains)]
     rows: list[list[Cell]] = [
-        [
-            shown(f.arm.name),
-            f.arm.synthetic_rows,
-            len(f.runs),
-            f.validation_macro_f1,
-            float(f.test_macro_f1),
-            gain,
-        ]
+        [shown(f.arm.name), f.arm.synthetic_rows, f.validation_macro_f1, float(f.test_macro_f1), gain]
         for f, gain in zip(results.doses, cells, strict=True)
     ]
-    columns = ["Model", "Synthetic rows", "Seeds", "Validation", "Test", "Against none"]
+    columns = ["Model", "Synthetic rows", "Validation", "Test", "Against none"]
     sizes = [dose.arm.synthetic_rows for dose in results.doses]
     validation = [dose.validation_macro_f1 - none.validation_macro_f1 for dose in results.doses]
     with drawing(height=3.2) as figure:
@@ -196,9 +191,7 @@ def _dose_curve(results: Results) -> list[Block]:
         axes.plot(sizes, validation, LINES[1], color=COLOURS[1], marker="s", label="Validation rows")
         axes.set(xlabel="Synthetic rows in training", ylabel="Change in macro-F1")
         figure.legend(loc="outside upper center", ncols=2)
-    note = (
-        "Every dose has the same settings and the trainer's default method. Upright lines are 95% intervals."
-    )
+    note = "Every dose is a linear head with the trainer's default method. Upright lines are 95% intervals."
     return [
         answer.dose(results),
         Figure("The dose curve", figure, note, "dose curve"),

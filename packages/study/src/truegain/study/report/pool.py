@@ -2,7 +2,7 @@
 
 from truegain.core.report.blocks import Block
 from truegain.study.arms.comparison import Evaluation
-from truegain.study.arms.design import BOTH, LLM_ALONE, MODEL_LABELLED
+from truegain.study.arms.design import LLM_ALONE, MODEL_LABELLED
 from truegain.study.arms.trial import PoolRows
 from truegain.study.data.answers import is_answered
 from truegain.study.report.evidence import evidence
@@ -37,7 +37,7 @@ def _labelling(rows: PoolRows) -> str:
     if rows.taught:
         sentences.append(
             f"Its labels were learned for {len(rows.picked):,} sentences of the pool, and joined to the "
-            f"coders' for {len(rows.coded):,} training sentences. No person has checked them."
+            "coders' for the training sentences that it answered. No person has checked them."
         )
     if answers.stopped:
         sentences.append(f"Labelling stopped early: {answers.stopped.rstrip('.')}.")
@@ -50,7 +50,7 @@ def _llm_alone(results: Evaluation) -> str:
     if LLM_ALONE not in results.arms:
         return ""
     alone = results.contrast(results.choice.control.arm.name, LLM_ALONE)
-    lacking = sum(not is_answered(row) for row in results.arms[LLM_ALONE].arm.answers["test"])
+    lacking = sum(not is_answered(row) for row in results.arms[LLM_ALONE].best_run.test_predictions.rows)
     return (
         f"The LLM alone has a macro-F1 of {alone.effect.macro.augmented:.3f} on the test rows, a difference "
         f"of {alone.gain.in_words} from the best control. It is not exported, since it would need a "
@@ -61,7 +61,6 @@ def _llm_alone(results: Evaluation) -> str:
 
 
 def _with_synthetic(results: Evaluation) -> str:
-    if BOTH not in results.arms:
+    if (both := results.synthetic_beside_model_labelled) is None:
         return ""
-    gain = results.contrast(MODEL_LABELLED, BOTH).gain.in_words
-    return f"Beside model-labelled rows, synthetic ones change macro-F1 by {gain}."
+    return f"Beside model-labelled rows, synthetic ones change macro-F1 by {both.gain.in_words}."

@@ -49,7 +49,8 @@ class Results(Evaluation):
     @cached_property
     def agreement(self) -> evalkit.Agreement | None:
         """How near the exported model and the LLM come to another coder. None without coders' votes."""
-        return coders.agreement(self.choice.best, self.arms.get(LLM_ALONE), self.settings.seed)
+        llm, seed = self.arms.get(LLM_ALONE), self.settings.seed
+        return coders.agreement(self.scored, llm if llm and llm.folds == self.scored.folds else None, seed)
 
     @property
     def answer(self) -> list[str]:
@@ -115,8 +116,8 @@ class Results(Evaluation):
             "vs_model_1": paper and self.vs_model_1.to_dict(),
             "vs_control": ours and ours.vs_control.to_dict(),
             "vs_each_control": _by_control(ours),
-            "each_vs_control": {name: each.to_dict() for name, each in self.each_vs_control.items()},
-            "best_vs_model_1": over_model_1 and over_model_1.effect.macro.to_dict(),
+            "each_vs_control": {n: each.macro_dict() for n, each in self.contrasts_with_control.items()},
+            "best_vs_model_1": over_model_1 and over_model_1.macro_dict(),
         }
 
     def _model_labelled_effects(self) -> dict[str, Any]:
@@ -127,7 +128,7 @@ class Results(Evaluation):
             finding = next(each for each in self.findings if each.name == MODEL_LABELLED)
             whole = ours.vs_control.to_dict() | {"summary": first_screen.verdict(self, finding)}
             whole["macro"]["verdict"] = ours.verdict
-            beside = (both := self.synthetic_beside_model_labelled) and both.effect.macro.to_dict()
+            beside = (both := self.synthetic_beside_model_labelled) and both.macro_dict()
         return {
             "model_labelled_vs_control": whole,
             "model_labelled_vs_each_control": _by_control(ours),
@@ -143,4 +144,4 @@ class Results(Evaluation):
 
 
 def _by_control(effect: ArmEffect | None) -> dict[str, Any]:
-    return {each.baseline: each.effect.macro.to_dict() for each in effect.vs_each_control} if effect else {}
+    return {each.baseline: each.macro_dict() for each in effect.vs_each_control} if effect else {}

@@ -1,14 +1,15 @@
 """The tables that describe a study's data and arms, among them the paper's Tables 1 to 3."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from truegain import lingmetrics
 from truegain.core.contract import SPLITS
 from truegain.core.report.blocks import Cell, Table
 from truegain.study.arms.comparison import Evaluation
+from truegain.study.arms.design import BEST_CONTROL
 from truegain.study.arms.scores import TrainedArm
-from truegain.study.report.words import encoder_name, shown
+from truegain.study.report.words import counted, encoder_name, shown
 from truegain.trainer import DEFAULT_METHOD
 
 _TIED = "(tied votes)"
@@ -17,38 +18,70 @@ _MEASURES = {"detector_auc": "Detector AUC", "mattr": "MATTR", "pos_jsd_bigram":
 
 
 def overview(results: Evaluation) -> Table:
-    """Every arm's scores. The report adds what each was trained on."""
-    gains = results.each_vs_control
+    """The models that the verdicts rest on."""
+    return models(results)[0]
+
+
+def models(results: Evaluation) -> list[Table]:
+    """The fine-tuned models that are compared, if any, and the linear ones that screened them."""
+    choice = results.choice
+    chosen = [results.heads[each.arm.name] for each in (choice.control, *choice.uses.values())]
+    heads = [*results.screened.values(), *(each for each in chosen if len(set(each.chosen)) > 1)]
+    screening = _scores(results, "Macro-F1 of the linear models", heads, chosen, linear=True)
+    if choice.control.linear_head:
+        return [screening]
+    alike = (choice.control.fit, choice.control.folds)
+    tuned = [each for each in results.arms.values() if (each.fit, each.folds) == alike]
+    return [_scores(results, "Macro-F1 of the fine-tuned models", tuned, [], linear=False), screening]
+
+
+def _scores(
+    results: Evaluation, title: str, arms: Sequence[TrainedArm], chosen: Sequence[TrainedArm], *, linear: bool
+) -> Table:
+    name = results.choice.control.arm.name
+    control, seeded = (results.heads if linear else results.arms)[name], any(each.runs[1:] for each in arms)
+    picks = Counter(pick for each in chosen for pick in each.chosen)
+
+    def role(trained: TrainedArm) -> str:
+        picked, is_best = picks[trained.arm.name], trained.runs is control.runs
+        words = ["best control" * (is_best and trained.arm.name != BEST_CONTROL)]
+        words += ["control" * (trained.arm.is_control and not is_best and not trained.is_choice)]
+        if trained.is_choice:
+            words += [f"{shown(pick)} in {counted(n, 'fold')}" for pick, n in Counter(trained.chosen).items()]
+        elif picked and not is_best:
+            words += ["chosen" + f" in {counted(picked, 'fold')}" * (trained.folds > 1)]
+        return ", ".join(filter(None, words))
+
+    def gain(trained: TrainedArm) -> Cell:
+        if trained.runs is control.runs:
+            return None
+        return results.contrast(name, trained.arm.name, linear=linear).gain.cell(signed=True)
+
     rows: list[list[Cell]] = [
         [
-            shown(name) + " (leaks)" * (trained.arm.synthetic_check == "failed"),
-            _role(results, trained),
-            trained.fit,
-            len(trained.runs),
-            trained.log_loss,
-            trained.validation_macro_f1,
-            trained.test_macro_f1.cell(),
-            gains[name].true.cell(signed=True) if name in gains else None,
+            shown(each.arm.name) + " (leaks)" * (each.arm.synthetic_check == "failed"),
+            role(each),
+            *[len(each.runs)] * seeded,
+            each.log_loss,
+            each.test_macro_f1.cell(),
+            gain(each),
         ]
-        for name, trained in results.arms.items()
+        for each in arms
     ]
-    columns = ["Model", "Role", "Fit", "Seeds", "Validation log loss", "Validation macro-F1", "Test macro-F1"]
+    columns = ["Model", "Role", *["Seeds"] * seeded, "Validation log loss", "Test macro-F1"]
     columns += ["Against the best control"]
-    rows += [[f"{name} (collapsed)", *[None] * (len(columns) - 1)] for name in results.collapsed]
+    failed = (each for each in results.collapsed if linear != (each in results.screened))
+    rows += [[f"{each} (collapsed)", *[None] * (len(columns) - 1)] for each in failed]
     note = "Models are chosen by their validation log loss, for which lower is better."
+    if control.folds > 1:
+        note += f" Each of the {control.folds} folds makes its own choice, and their test rows are pooled."
     if results.corpus.kind == "votes":
         note += " For macro-F1, a sentence's label is the one with most votes, and ties are left out."
     if any(source.failed for source in results.sources):
         note += " Scores marked “leaks” are too high: the synthetic rows failed the test of independence."
-    if results.settings.seeds > 1:
-        note += " Each figure is the mean of a model's seeds."
-    return Table(
-        "Macro-F1 of each model",
-        columns,
-        rows,
-        note=f"{note} The 95% intervals in brackets are not widened for the number of models.",
-        name="models",
-    )
+    note += " Each figure is the mean of a model's seeds." * seeded
+    note += " The 95% intervals in brackets are not widened for the number of models."
+    return Table(title, columns, rows, note, "linear models" if linear else "fine-tuned models")
 
 
 def encoders(results: Evaluation) -> Table:
@@ -95,11 +128,12 @@ def generators(results: Evaluation, linguistics: "Mapping[str, lingmetrics.Compa
 
 
 def main_arms(results: Evaluation) -> dict[str, TrainedArm]:
-    """The paper's four with the first generator's rows, the verdict's two sides and the winner."""
+    """On the standard split: the paper's four with the first generator, the two sides and the winner."""
     choice, first = results.choice, next(iter(results.sources), None)
     return {
         shown(name): trained
         for name, trained in results.arms.items()
+        if trained.folds == 1
         if any(trained is each for each in (choice.control, choice.challenger, results.winner))
         or (trained.arm.kind == "paper" and (trained.arm.source or first) is first)
     }
@@ -122,7 +156,7 @@ def label_distribution(results: Evaluation) -> Table:
         "Classes of the corpus",
         ["Class", "Sentences", "Share", "Training", "Validation", "Test"],
         rows,
-        note="A repeated sentence counts once, with its votes pooled.",
+        note="A repeated sentence counts once, with its votes pooled." + _of_standard_split(results),
     )
 
 
@@ -131,7 +165,7 @@ def arm_design(results: Evaluation) -> Table:
     rows: list[list[Cell]] = []
     for name, trained in results.arms.items():
         arm, names = trained.arm, results.corpus.label_set.names
-        if arm.kind == "llm":
+        if arm.kind == "llm" or trained.is_choice:
             continue
         human = arm.sizes("original") if arm.kind == "paper" else available
         cut = [f"{label} to {human[label]:,}" for label in names if human[label] < available[label]]
@@ -151,7 +185,8 @@ def arm_design(results: Evaluation) -> Table:
         note="The baseline and models 1, 2a and 2b are the paper's. Any further neutral rows of model 2b "
         "are new ones, not repeats. "
         * results.has_paper_models
-        + "A fitted rule is fitted on the validation rows.",
+        + "A fitted rule is fitted on the validation rows."
+        + _of_standard_split(results),
     )
 
 
@@ -168,13 +203,13 @@ def training_rows(results: Evaluation) -> Table:
         "Training sentences of the main models",
         ["Class", *arms],
         rows,
-        note="Where two numbers stand, they are coded + synthetic. Repeats and the pool are not counted.",
+        note="Where two numbers stand, they are coded + synthetic. Repeats and the pool are not counted."
+        + _of_standard_split(results),
     )
 
 
-def _role(results: Evaluation, trained: TrainedArm) -> str:
-    control = "best control" if trained is results.choice.control else "control" * trained.arm.is_control
-    return ", ".join(filter(None, [control, "exported" * (trained is results.winner)]))
+def _of_standard_split(results: Evaluation) -> str:
+    return " The numbers are those of the standard split, not of a fold." * (results.folds.count > 1)
 
 
 def _classes(results: Evaluation, counts: Counter[str | None]) -> list[str | None]:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from truegain import evalkit
 from truegain.study.arms.design import CONTROL
+from truegain.study.arms.scores import TrainedArm
 
 
 def shown(arm: str) -> str:
@@ -14,6 +15,10 @@ def shown(arm: str) -> str:
 
 def quoted(arm: str) -> str:
     return f"“{shown(arm)}”"
+
+
+def kind_of_model(trained: TrainedArm) -> str:
+    return "linear head" if trained.linear_head else "fine-tuned model"
 
 
 def encoder_name(encoder: str) -> str:
