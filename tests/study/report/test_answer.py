@@ -149,4 +149,4 @@ def test_both_sources_are_recommended_and_exported_only_if_they_beat_one_alone(w
     findings = [Finding(name, 0, None, results.effect_of(name)) for name in (MODEL_LABELLED, "mixed", BOTH)]
     best = recommended(results, findings)
     assert (best and best.name) == expected
-    assert to_export(results).arm.name == (expected or BOTH)
+    assert to_export(results, findings).arm.name == (expected or BOTH)

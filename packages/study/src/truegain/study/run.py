@@ -79,7 +79,7 @@ def run_study(
 
 
 def _exported(results: Results, training: ArmTrainer, arms: Sequence[Arm]) -> Results:
-    best = to_export(results)
+    best = to_export(results, results.findings)
     winner = on_the_standard_split(training, arms, best)
     notice(f"Exporting “{winner.arm.name}”.")
     choice = replace(results.choice, best=best, winner=winner)

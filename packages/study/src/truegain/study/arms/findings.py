@@ -77,9 +77,9 @@ def recommended(results: Evaluation, findings: Sequence[Finding]) -> Finding | N
     return helping[min(alone, key=lambda name: models[name].log_loss)] if alone else None
 
 
-def to_export(results: Evaluation) -> TrainedArm:
+def to_export(results: Evaluation, findings: Sequence[Finding]) -> TrainedArm:
     """The model of the recommended source or, if there is none, the best on the validation rows."""
-    best = recommended(results, findings_of(results))
+    best = recommended(results, findings)
     return _models(results)[best.name] if best else results.choice.best
 
 
