@@ -177,6 +177,9 @@ def reader(request, encoder, cache, monkeypatch):
     monkeypatch.setattr(
         trainer.Settings, "plan", lambda s, *n, **k: plan(replace(s, steps=STEPS, epochs=1), *n, **k)
     )
+    # Folds and figures would take most of the time, and each tool's own tests have them in full.
+    monkeypatch.setattr("truegain.study.plan.DEFAULT_FOLDS", 2)
+    monkeypatch.setattr("truegain.core.report.drawing.render", lambda *_: b"<svg/>")
     # The encoder has not learned to fill gaps, so any word must do.
     monkeypatch.setattr(rewriting, "_THRESHOLDS", (-50.0,))
     monkeypatch.setattr(rewriting, "_LOWEST_WITHOUT_CUE", -50.0)
