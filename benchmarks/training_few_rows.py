@@ -12,7 +12,8 @@ All arms have the same encoder. A finished run is kept in DIR and not repeated.
                  class weights. The validation rows choose C.
   sklearn-tuned  The same with the trainer's soft targets and decision rule, in place of class weights
   setfit         SetFit's contrastive training on plurality labels, with the default's frozen weights,
-                 number format and lack of dropout. Its head is fitted as that of sklearn-tuned.
+                 number format and lack of dropout, on as many sentences as the default reads. Its head
+                 is fitted as that of sklearn-tuned.
 
 Seconds are processor time for training, without imports and test rows.
 """
@@ -124,11 +125,14 @@ def setfit(corpus: Corpus, settings: trainer.Settings, options: argparse.Namespa
     encoder.set_attn_implementation("eager")
     as_our_default(encoder, settings)
     encoder.forward = torch.autocast("cpu", enabled=has_bf16(torch.device("cpu")))(encoder.forward)
+    width = encoder.config.hidden_size
+    plan = settings.plan(len(data.texts), width=width)
     arguments = TrainingArguments(
         output_dir=str(options.work / "setfit"),
         num_iterations=20,
-        max_steps=options.setfit_steps,
-        body_learning_rate=options.setfit_rate,
+        # A step has 16 pairs.
+        max_steps=options.setfit_steps or plan.steps * plan.batch_size // 32,
+        body_learning_rate=settings.peak_rate(width, plan.batch_size),
         save_strategy="no",
         report_to="none",
         show_progress_bar=False,
@@ -194,8 +198,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, nargs="+", default=[300, 1000])
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--arms", choices=ARMS, nargs="+", default=list(ARMS))
-    parser.add_argument("--setfit-steps", type=int, default=100, help="Of 16 pairs. -1 for 40 pairs a row.")
-    parser.add_argument("--setfit-rate", type=float, default=8.5e-5)
+    parser.add_argument("--setfit-steps", type=int, help="-1 for SetFit's own 40 pairs a row.")
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
     if "setfit" in options.arms:
@@ -206,9 +209,9 @@ def main() -> None:
         corpus = load(options.data, name)
         test = pool(row for row in corpus.rows if row.split == "test" and row.labelled)
         for size, arm in product(options.rows, options.arms):
-            runs, label = [], arm + f"-{options.setfit_steps}-{options.setfit_rate}" * (arm == "setfit")
+            runs = []
             for seed in options.seeds:
-                path = options.work / f"{name}-{size}-{label}-{seed}.json"
+                path = options.work / f"{name}-{size}-{arm}-{seed}.json"
                 if not path.exists():
                     few, settings = (
                         drawn(corpus, size, seed),
@@ -221,7 +224,7 @@ def main() -> None:
                     path.write_text(json.dumps(run))
                 runs.append(json.loads(path.read_text()))
             means = np.mean([[run["validation"][0], *run["test"]] for run in runs], axis=0).round(3)
-            print(f"{name}, {size}, {label}:", means, [round(run["seconds"], 1) for run in runs], flush=True)
+            print(f"{name}, {size}, {arm}:", means, [round(run["seconds"], 1) for run in runs], flush=True)
 
 
 if __name__ == "__main__":
