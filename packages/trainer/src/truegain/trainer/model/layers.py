@@ -55,7 +55,7 @@ class _Linear:
             weight = self._rounded = _into(self._rounded, weight, inputs.dtype)
         bias = self._linear.bias.to(inputs.dtype)
         product: Tensor = _Product.apply(inputs.flatten(0, 1), weight, bias, self)
-        return product.unflatten(0, inputs.shape[:2])
+        return torch.unflatten(product, 0, inputs.shape[:2])
 
     def add_gradient(self, gradient: Tensor) -> None:
         weight = self._linear.weight

@@ -143,7 +143,7 @@ def _fit_offsets(logits: Floats, gold: ValidationGold, taught: Mask) -> Floats:
         gradient = 2 * costs * (point - start) - to_offsets @ pull.sum(axis=0) / _TEMPERATURE
         return costs @ (point - start) ** 2 - (one + other) / 2, gradient
 
-    return _minimum(cost, start) @ to_offsets
+    return np.asarray(_minimum(cost, start) @ to_offsets)
 
 
 def _soft_f1(chosen: Floats, gold: GoldMatrix) -> tuple[float, Floats]:
