@@ -203,3 +203,14 @@ def test_judged_by_linear_heads_only_the_exported_model_is_fine_tuned(
         "fine-tuned",
     )
     assert json.loads(Path("study/results.json").read_bytes())["winner"]["arm"] == results.choice.best.usual
+
+
+def test_the_learning_curve_is_that_of_the_saved_heads_and_ends_at_the_plain_control(crossed):
+    curve = crossed.saved["learning_curve"]
+    scores = [
+        weighted_f1([row for fold in FOLDS for row in predicted(crossed.out, arm, fold, "linear", "test")])
+        for arm in ("curve-1-2-draw-1", "curve-1-2-draw-2", "control")
+    ]
+    assert curve["macro_f1"][-2:] == pytest.approx([(scores[0] + scores[1]) / 2, scores[2]])
+    assert curve["summary"] in " ".join(crossed.results.answer)
+    assert not any("curve" in name for name in crossed.saved["arms"])

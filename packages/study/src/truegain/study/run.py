@@ -8,6 +8,7 @@ from truegain import lingmetrics
 from truegain.core.corpus import Corpus
 from truegain.core.runtime.console import notice
 from truegain.study.arms.choice import compare, on_the_standard_split
+from truegain.study.arms.curve import learning_curve
 from truegain.study.arms.design import CONTROL, Arm, plain_control, plan_arms
 from truegain.study.arms.encoders import choose_encoder
 from truegain.study.arms.findings import to_export
@@ -57,12 +58,17 @@ def run_study(
         training = ArmTrainer(human, folder, settings.with_folds(folds.count), scheduler)
         arms = plan_arms(human, sources, settings, labelled, folds)
         trained = compare(training, arms, len(settings.all_seeds))
+        # A trainer of its own, since a head of the curve that collapses is no finding.
+        curve = learning_curve(
+            ArmTrainer(human, folder, settings, scheduler), folds, trained.screened[CONTROL]
+        )
         results = Results(
             corpus=human,
             settings=training.settings,
             sources=sources,
             folds=folds,
             **vars(trained),
+            curve=curve,
             collapsed=training.collapsed,
             pool=labelled,
             without_rows=without_rows,

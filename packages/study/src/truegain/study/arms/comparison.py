@@ -14,6 +14,7 @@ from truegain.study.arms.choice import BEST_OTHER_CONTROL, Choice
 from truegain.study.arms.design import BOTH, CONTROL, MODEL_1, MODEL_2B, MODEL_LABELLED, SELF_TRAINING
 from truegain.study.arms.scores import TrainedArm
 from truegain.study.arms.trial import PoolRows
+from truegain.study.arms.worth import LearningCurve
 from truegain.study.data.folds import Folds
 from truegain.study.data.sources import RowSource
 from truegain.study.data.split import sentence_counts, split_sizes
@@ -99,6 +100,8 @@ class Evaluation:
     """The linear models of all controls, methods and doses on all folds, and the LLM alone."""
     heads: dict[str, TrainedArm] = field(kw_only=True, repr=False)
     """Those, and the linear heads of the arms that were chosen among them."""
+    curve: LearningCurve | None = field(default=None, kw_only=True)
+    """What more coded rows would bring. None if the corpus is too small to say."""
     without_rows: RowSource | None = field(default=None, kw_only=True)
     """In a study with a pool, the LLM if it wrote no usable row."""
     encoders: dict[str, TrainedArm] = field(default_factory=dict, kw_only=True)

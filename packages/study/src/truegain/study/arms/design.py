@@ -51,7 +51,7 @@ _DOSES = (0.1, 0.3)
 class Arm:
     name: str
     description: str
-    kind: Literal["paper", "control", "linear", "method", "dose", "model-labelled", "llm"]
+    kind: Literal["paper", "control", "linear", "method", "dose", "model-labelled", "llm", "curve"]
     train: list[Row]
     options: Mapping[str, Any] = field(default_factory=dict)
     """The trainer's settings that set it apart."""

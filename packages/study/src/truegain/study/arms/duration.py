@@ -1,11 +1,12 @@
 """How long a study's training will take, before any of it starts."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from truegain import synthgen, trainer
+from truegain import evalkit, synthgen, trainer
 from truegain.core.corpus import Corpus
+from truegain.study.arms.curve import curve_arms, training_size
 from truegain.study.arms.design import Arm, families, plan_arms
 from truegain.study.arms.trial import PoolRows
 from truegain.study.data.allocation import Demand
@@ -31,6 +32,8 @@ class Duration:
     """How many linear models are fitted."""
     seconds_for_heads: float = 0.0
     """For all of them, with their embeddings."""
+    detectable: float | None = None
+    """About the smallest gain in macro-F1 that the test rows would show four times in five."""
     generation: "synthgen.CostEstimate | None" = None
     """What the LLM's rows that are still lacking would take."""
     labelling: "synthgen.CostEstimate | None" = None
@@ -62,6 +65,10 @@ class Duration:
                 "what is finished or stops early. "
             )
         text += "Generating, scoring and exporting come on top."
+        if self.detectable:
+            text += (
+                f" The study can expect to detect a gain in macro-F1 of about {self.detectable:.2g} or more."
+            )
         for task, bought in (("label", self.labelling), ("write", self.generation)):
             if bought:
                 rows = sum(bought.rows.values())
@@ -108,6 +115,8 @@ def duration(
     # A fit takes time by its rows, and self-training fits its teacher too.
     added = sum(arm.uses_synthetic * synthetic + bool(arm.pool_rows) * picked for arm in heads)
     fits = len(heads) + sum(arm.needs_teacher for arm in heads) + added / sizes["train"]
+    curve = {size: len(arms) * folds.count for size, arms in curve_arms(folds, settings.seed).items()}
+    fits += sum(size * count for size, count in curve.items()) / training_size(folds)
     linear, further = settings.training(settings.seed, linear=True), len(sources) * synthetic + picked
     fitting = trainer.seconds_to_train(corpus, linear, predictions=held_out // 2 + further, fits=fits)
 
@@ -116,7 +125,13 @@ def duration(
         # Self-training has the control predict the pool.
         predictions = held_out + picked * folds.count * settings.with_folds(folds.count).seeds // models
         seconds = trainer.seconds_to_train(corpus, settings.training(settings.seed), predictions=predictions)
-    return Duration(settings.encoder, models, settings.steps or 0, seconds, folds.count, len(heads), fitting)
+    count, detectable = (
+        len(heads) + sum(curve.values()),
+        evalkit.detectable_effect(replace(corpus, rows=folds.tested)),
+    )
+    return Duration(
+        settings.encoder, models, settings.steps or 0, seconds, folds.count, count, fitting, detectable
+    )
 
 
 def _models(arms: Sequence[Arm], settings: Settings, folds: Folds) -> int:

@@ -1,12 +1,13 @@
 """Each source of rows beside its cost and its true gain, and the one to recommend."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from truegain.study.arms.comparison import ArmEffect, Evaluation
 from truegain.study.arms.design import BOTH, MODEL_LABELLED, SELF_TRAINING, SYNTHETIC
 from truegain.study.arms.scores import TrainedArm, with_bounds
+from truegain.study.arms.worth import Worth
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,8 @@ class Finding:
     """In USD, or None if it is not known."""
     effect: ArmEffect | None
     """That of the source's best arm on the validation rows. None if it gave no model."""
+    worth: Worth | None = None
+    """The further coded rows that would give a linear head as much. None if the study cannot say."""
 
     @property
     def helps(self) -> bool:
@@ -35,6 +38,7 @@ class Finding:
             **with_bounds("true", contrast.gain if contrast else None),
             "fit": contrast and contrast.fit,
             "verdict": self.effect and self.effect.verdict,
+            "worth": self.worth and self.worth.to_dict(),
         }
 
 
@@ -59,7 +63,14 @@ def findings_of(results: Evaluation) -> list[Finding]:
     if pool and SELF_TRAINING in results.screened:
         rows = len(pool.picked if pool.taught else pool.source.picked)
         found.append(Finding(SELF_TRAINING, rows, 0.0, results.effect_of(SELF_TRAINING)))
-    return found
+    return [replace(each, worth=_worth(results, each.effect)) for each in found]
+
+
+def _worth(results: Evaluation, effect: ArmEffect | None) -> Worth | None:
+    """The gain of the linear head, as the curve is theirs. One that a leak may explain gets no worth."""
+    if results.curve and effect and effect.linear.effect.attributable:
+        return results.curve.worth(effect.linear.gain)
+    return None
 
 
 def recommended(results: Evaluation, findings: Sequence[Finding]) -> Finding | None:

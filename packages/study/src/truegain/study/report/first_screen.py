@@ -11,7 +11,8 @@ from truegain.study.arms.comparison import ArmEffect, Evaluation, unbeaten
 from truegain.study.arms.design import BOTH, LLM_ALONE, MODEL_LABELLED, SELF_TRAINING, SYNTHETIC
 from truegain.study.arms.findings import Finding, recommended
 from truegain.study.data.generators import WordReplacement
-from truegain.study.report.words import capital, encoder_name, kind_of_model, quoted
+from truegain.study.report.curve import worth_in_words
+from truegain.study.report.words import capital, encoder_name, kind_of_model, price, quoted, rows_of
 
 _UNTRACED = "Untraced rows do not say which rows they were made from, so a leak cannot be ruled out."
 _VERDICTS = {
@@ -65,14 +66,19 @@ def next_steps(results: Evaluation, findings: Sequence[Finding]) -> list[str]:
         if scored.folds > 1
         else f"Its macro-F1 on {scored.best_run.test.rows:,} test rows is {score:.3f}."
     )
-    return [use, _which_source(results, findings), *_worth_trying(results)]
+    return [
+        use,
+        _which_source(results, findings),
+        *worth_in_words(results, findings),
+        *_worth_trying(results),
+    ]
 
 
 def sources_table(results: Evaluation, findings: Sequence[Finding]) -> Table:
     control, best = results.choice.control, recommended(results, findings)
     rows: list[list[Cell]] = [["None (best control)", None, None, float(control.test_macro_f1), None, None]]
     for finding in _in_order(results, findings):
-        row: list[Cell] = [_name(finding), finding.rows, _price(finding.cost)]
+        row: list[Cell] = [_name(finding), finding.rows, price(finding.cost)]
         if effect := finding.effect:
             ours = effect.vs_control
             row += [ours.effect.macro.augmented, ours.gain.cell(signed=True)]
@@ -147,7 +153,7 @@ def _which_source(results: Evaluation, findings: Sequence[Finding]) -> str:
         cost = f" These cost {synthgen.usd(best.cost)}." if best.cost else ""
         needless = best.name != BOTH and any(each.name == BOTH and each.helps for each in findings)
         both = " Both sources together are not clearly better." * needless
-        return f"{capital(_rows(best))} are the source to use.{cost}{both}"
+        return f"{capital(rows_of(best.name))} are the source to use.{cost}{both}"
     once = any(each.effect and each.effect.vs_control.effect.provisional for each in findings)
     if once and not results.all_failed:
         return "For a verdict on the rows, run the study again with --seeds 3; what is finished is kept."
@@ -175,7 +181,7 @@ def _worth_trying(results: Evaluation) -> Iterator[str]:
 
 
 def _without_a_model(results: Evaluation, finding: Finding) -> str:
-    pool, outcome = results.pool, f"No gain is claimed for {_rows(finding)}"
+    pool, outcome = results.pool, f"No gain is claimed for {rows_of(finding.name)}"
     if finding.name != MODEL_LABELLED and not finding.rows:
         return f"{outcome}: the LLM wrote no usable one, or --max-cost left nothing for them."
     if finding.name != MODEL_LABELLED or pool is None:
@@ -197,15 +203,5 @@ def _better_model(effect: ArmEffect) -> str:
 def _action(finding: Finding, *, untraced: bool) -> str:
     if finding.name == SELF_TRAINING:
         return "self-training (a model's own labels for the pool)"
-    rows = _rows(finding).replace(SYNTHETIC, "untraced " * untraced + SYNTHETIC, 1)
+    rows = rows_of(finding.name).replace(SYNTHETIC, "untraced " * untraced + SYNTHETIC, 1)
     return f"adding {finding.rows:,} {rows}" if finding.rows and finding.name != BOTH else f"adding {rows}"
-
-
-def _rows(finding: Finding) -> str:
-    if finding.name in (MODEL_LABELLED, BOTH):
-        return f"{finding.name} rows"
-    return finding.name.replace(SYNTHETIC, f"{SYNTHETIC} rows", 1)
-
-
-def _price(cost: float | None) -> str:
-    return "not known" if cost is None else synthgen.usd(cost) if cost else "none"

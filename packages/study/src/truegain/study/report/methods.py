@@ -209,6 +209,8 @@ def _evaluation(results: Results) -> list[str]:
         + ": as a fine-tuned model those that were fine-tuned on the same texts, and as a linear head the "
         "others" * (not control.linear_head) + ".",
         f"Tests of single classes were corrected for their number {cite.HOLM}.",
+        "To express gains in coded texts, we fitted linear heads on parts of the training texts, and "
+        "extended their learning curve by a power law." * bool(results.curve),
         f"Agreement with the coders is Krippendorff's alpha {cite.ALPHA}." * bool(results.agreement),
         (
             f"We compared synthetic with coded texts by their lexical diversity, as MATTR {cite.MATTR} and "

@@ -12,6 +12,7 @@ from truegain.study.arms.design import SYNTHETIC
 from truegain.study.data.sources import RowSource
 from truegain.study.report import answer, first_screen, methods, tables
 from truegain.study.report.coders import agreement_blocks
+from truegain.study.report.curve import worth_blocks
 from truegain.study.report.evidence import evidence, notes
 from truegain.study.report.files import Report
 from truegain.study.report.pool import pool_blocks
@@ -33,6 +34,7 @@ def report_of(results: Results) -> Report:
     parts: dict[str, Sequence[Block | None]] = {
         "The recommended model": _recommended_model(results),
         "What each source gives": [first_screen.sources_table(results, findings)],
+        "What it is worth": worth_blocks(results, findings),
         "The pool": pool_blocks(results, pool) if pool else [],
         "Synthetic rows": _synthetic_effect(results),
         "How many are enough": _dose_curve(results) if results.doses else [],

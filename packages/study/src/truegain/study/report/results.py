@@ -102,6 +102,7 @@ class Results(Evaluation):
             "sources": {each.name: each.to_dict() for each in self.findings},
             "recommended_source": best and best.name,
             "effects": self._synthetic_effects() | self._model_labelled_effects(),
+            "learning_curve": self.curve and self.curve.to_dict(),
             "dose": {"points": doses, "enough": self.enough} if doses else None,
             "winner": {"arm": self.winner.arm.name, "seed": self.winner.best_run.seed},
             "agreement": self.agreement and self.agreement.to_dict(),

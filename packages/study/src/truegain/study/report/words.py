@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from truegain import evalkit
-from truegain.study.arms.design import CONTROL
+from truegain import evalkit, synthgen
+from truegain.study.arms.design import BOTH, CONTROL, MODEL_LABELLED, SYNTHETIC
 from truegain.study.arms.scores import TrainedArm
 
 
@@ -49,3 +49,14 @@ def with_interval(score: evalkit.Estimate) -> str:
 
 def capital(text: str) -> str:
     return text[0].upper() + text[1:]
+
+
+def price(cost: float | None) -> str:
+    return "not known" if cost is None else synthgen.usd(cost) if cost else "none"
+
+
+def rows_of(source: str) -> str:
+    """What a source adds, such as "synthetic rows (keyless)"."""
+    if source in (MODEL_LABELLED, BOTH):
+        return f"{source} rows"
+    return source.replace(SYNTHETIC, f"{SYNTHETIC} rows", 1)
