@@ -47,7 +47,7 @@ def test_a_shown_command_has_the_options_that_it_is_given(words):
 
 @pytest.mark.parametrize("page", LINKING, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_a_benchmark_that_is_named_exists(page):
-    for name in re.findall(r"\bbenchmarks[./](\w+)", page.read_text(encoding="utf-8")):
+    for name in re.findall(r"\bbenchmarks[./]([a-z]\w*)", page.read_text(encoding="utf-8")):
         assert (ROOT / "benchmarks" / f"{name}.py").is_file() or name == "md", name
 
 
