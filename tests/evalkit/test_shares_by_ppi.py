@@ -9,6 +9,7 @@ from tests.evalkit.populations import CLASSES, People
 from tests.evalkit.predictions import answers, corpus
 from truegain import evalkit
 from truegain.core.errors import TruegainError
+from truegain.core.predictions.mean import mean_name
 from truegain.core.report.drawing import render
 from truegain.core.storage.jsonl import write_rows
 from truegain.evalkit.cli import app
@@ -96,6 +97,30 @@ def test_out_of_fold_rows_are_gold_whatever_their_split():
     assert (found.method, found.gold_rows) == ("ppi", 450)
     with pytest.raises(TruegainError, match="mean of those same models"):
         shares(ALIKE, ALIKE.gold(RANDOM, **fields), ALIKE.records(predicted_by="refit"))
+
+
+def folded(rows, **fields):
+    records = ALIKE.records(rows, coded=True, model_split="test", **fields)
+    return [row | {"fold": n % 3, "predicted_by": "abc"[n % 3]} for n, row in enumerate(records)]
+
+
+def test_out_of_fold_rows_go_with_the_mean_of_just_their_models():
+    gold, mean = corpus(folded(RANDOM), CLASSES), ALIKE.records(predicted_by=mean_name("cab"))
+    assert shares(ALIKE, gold, mean).gold_rows == 450
+    for other in ("a", mean_name("ab"), mean_name("abd")):
+        with pytest.raises(TruegainError, match="mean of those same models"):
+            shares(ALIKE, gold, ALIKE.records(predicted_by=other))
+    with pytest.raises(TruegainError, match=r"needs the gold\.jsonl in that same folder"):
+        shares(ALIKE, ALIKE.gold(RANDOM, predicted_by="a"), mean)
+
+
+def test_a_studys_weights_do_not_vouch_for_a_random_sample():
+    # Of 25 coded rows in each class, five proud ones were examples, which no fold tests.
+    calm, angry, afraid, proud = (np.flatnonzero(rows)[:25] for rows in ALIKE.truth.T)
+    gold = folded([*calm, *angry, *afraid], sampling_weight=1) + folded(proud[:20], sampling_weight=1.25)
+    assert "look drawn by class" in shares(ALIKE, corpus(gold, CLASSES), by=[]).reason
+    found = shares(ALIKE, corpus(folded(RANDOM, sampling_weight=1), CLASSES))
+    assert "If they were chosen by class" in found.assumes
 
 
 def test_different_models_are_refused_by_name_or_by_their_answers():
@@ -222,7 +247,7 @@ def test_the_command_goes_from_dates_to_a_figure_over_time(tmp_path):
     assert [group["group"]["year"] for group in data["groups"]] == ["2019", "2020", "2021"] * 3
     assert len(data["differences"]) == 18 * 4 and data["method"] == "ppi"
 
-    found = evalkit.shares(tmp_path / "all.jsonl", gold, by=["party", "datum:month"])
+    found = evalkit.shares(str(tmp_path / "all.jsonl"), gold, by=["party", "datum:month"])
     (name, figure), *_ = evalkit.share_figures(found).items()
     assert name == "Over time" and [axes.get_title() for axes in figure.drawing.axes] == CLASSES
     assert list(figure.drawing.axes[1].lines[0].get_ydata()) == pytest.approx(values(found)[:3, 1])

@@ -71,7 +71,7 @@ class Shares(Result):
 
 
 def shares(
-    predictions: Corpus | Path,
+    predictions: Corpus | Path | str,
     gold: Corpus,
     *,
     by: Sequence[str] = (),
@@ -97,7 +97,8 @@ def shares(
     require_resamples(resamples)
     if compare and not by:
         raise TruegainError("--compare needs groups. Name their fields with --by.")
-    return estimate_shares(Files.read(predictions, gold, by, split), method, compare, resamples, seed)
+    source = Path(predictions) if isinstance(predictions, str) else predictions
+    return estimate_shares(Files.read(source, gold, by, split), method, compare, resamples, seed)
 
 
 def estimate_shares(files: Files, method: Method | None, compare: bool, resamples: int, seed: int) -> Shares:

@@ -12,6 +12,7 @@ from .model.weights import predict_with_weights as predict_with_weights
 from .onnx.fidelity import Export as Export
 from .predicting import Predicted as Predicted
 from .predicting import predict as predict
+from .predictions.folds import write_folds as write_folds
 from .settings import DEFAULT_METHOD as DEFAULT_METHOD
 from .settings import METHODS as METHODS
 from .settings import MethodName as MethodName

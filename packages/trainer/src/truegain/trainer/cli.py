@@ -153,7 +153,7 @@ def export(
 
 @app.command()
 def predict(
-    model: Annotated[Path, typer.Argument(help="An exported model's folder.")],
+    model: Annotated[Path, typer.Argument(help="An exported model's folder, or a study's folder `folds`.")],
     file: Annotated[Path, typer.Argument(help="The rows to label.")],
     out: Annotated[Path, typer.Option(help="The file to write: JSONL, or by its name .csv or .xlsx.")],
     text_column: Annotated[

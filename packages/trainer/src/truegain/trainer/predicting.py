@@ -25,6 +25,7 @@ from truegain.core.storage.outputs import protect_output, record_output
 from truegain.trainer.folder.files import SEEN, model_errors, model_fingerprint
 from truegain.trainer.folder.seen import Seen
 from truegain.trainer.predictions.answers import answer_fields, model_name
+from truegain.trainer.predictions.folds import Folds, MeanClassifier
 
 _KIND = "output of `trainer predict`"
 
@@ -62,7 +63,7 @@ def predict(
     Answers collect in a hidden file beside `out`, and a later call with the same model goes on from there.
 
     Args:
-        model: An exported model's folder.
+        model: An exported model's folder, or a study's `folds`, whose models answer by their mean.
         source: The file to label.
         out: JSONL, or a table if it ends in .csv or .xlsx.
         text_column: The column to label. Default: found by its name.
@@ -71,23 +72,23 @@ def predict(
     """
     model, path, out = Path(model), Path(source), Path(out)
     options = Options(text_column=text_column)
-    classifier = Classifier.load(model, threads=threads)
+    classifier, folds = _load(model, threads), Folds.read(model)
     require_format(out)
     protect_output(out, _KIND, inputs=[path], ours=lambda _: adds_only_answers(out, path, options))
     check_scheduler(scheduler)
 
     # Reading is quick beside predicting. A first pass finds a bad row at once, and gives progress its total.
-    given = InputFile.survey(path, options, seen := Seen.read(model))
+    given = InputFile.survey(path, options, seen := folds.seen if folds else Seen.read(model))
     if seen is None:
         notice(
             f"{model} has no {SEEN.as_posix()}, so the rows that it learned cannot be marked. Before you "
             "score it on its own corpus, export it again from the folder that `trainer train` wrote."
         )
     require_room(out, len(given))
-    fingerprint = model_fingerprint(model)
+    fingerprint, labels = _fingerprint(model), classifier.manifest.labels
     on_worker = partial(_label_on_worker, model.resolve(), fingerprint, threads)
     work = on_worker if scheduler else partial(_label, classifier)
-    result = Predicted(out, Counter(dict.fromkeys(classifier.labels, 0)), rows=len(given))
+    result = Predicted(out, Counter(dict.fromkeys(labels, 0)), rows=len(given))
     hidden = out.with_name(f".{out.name}.{fingerprint}.partial")
     with exclusive(out):
         hidden.touch(mode=0o600)
@@ -100,11 +101,28 @@ def predict(
                 advance(len(lines))
             os.fsync(file.fileno())
         with hidden.open("rb") as file:
-            answers = _counted(file, path, result, model_name(fingerprint))
-            given.write(out, answers, classifier.labels, named=True)
+            answers = _counted(file, path, result, folds.name if folds else model_name(fingerprint))
+            given.write(out, answers, labels, named=True)
         record_output(out, _KIND)
         hidden.unlink()
     return result
+
+
+def _load(model: Path, threads: int | None) -> Classifier | MeanClassifier:
+    if not (folds := Folds.read(model)):
+        return Classifier.load(model, threads=threads)
+    # The out-of-fold answers came from the weights, and an export would differ a little from those.
+    import torch
+
+    from truegain.trainer.model.weights import torch_classifier
+
+    if threads:
+        torch.set_num_threads(threads)
+    return MeanClassifier(list(map(torch_classifier, folds.models)))
+
+
+def _fingerprint(model: Path) -> str:
+    return folds.name if (folds := Folds.read(model)) else model_fingerprint(model)
 
 
 def _checksum(text: str) -> int:
@@ -155,7 +173,7 @@ def _counted(lines: Iterator[bytes], source: Path, result: Predicted, model: str
     return answer
 
 
-def _label(classifier: Classifier, texts: list[str]) -> list[bytes]:
+def _label(classifier: Classifier | MeanClassifier, texts: list[str]) -> list[bytes]:
     """A line of the hidden file for each text."""
     answers = zip(texts, answer_fields(classifier.manifest, classifier.logits(texts)), strict=True)
     return [json.dumps([_checksum(text), fields]).encode() + b"\n" for text, fields in answers]
@@ -166,11 +184,11 @@ def _label_on_worker(model: Path, fingerprint: str, threads: int | None, texts: 
 
 
 @lru_cache(maxsize=1)
-def _worker_classifier(model: Path, fingerprint: str, threads: int | None) -> Classifier:
+def _worker_classifier(model: Path, fingerprint: str, threads: int | None) -> Classifier | MeanClassifier:
     remedy = "Keep the model, unchanged, on a file system that all workers share."
     if not model.is_dir():
         raise TruegainError(f"A Dask worker finds no {model}. {remedy}")
-    classifier = Classifier.load(model, threads=threads)
-    if model_fingerprint(model) != fingerprint:
+    classifier = _load(model, threads)
+    if _fingerprint(model) != fingerprint:
         raise TruegainError(f"A Dask worker finds another model in {model}. {remedy}")
     return classifier

@@ -11,6 +11,7 @@ import polars as pl
 from truegain.core.contract import derived_id
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
+from truegain.core.predictions.mean import is_mean, mean_name
 from truegain.core.reading import iter_frames
 from truegain.core.rows.columns import HUMAN
 from truegain.core.rows.frame import probability_columns, to_rows, to_values
@@ -80,11 +81,14 @@ class PredictedRows:
         theirs = {row.predicted_by for row in gold.rows if row.predicted_by}
         folds = any(map(out_of_fold, gold.rows))
         remedy = (
-            "Out-of-fold predictions need the corpus predicted by the mean of those same models."
+            "Out-of-fold predictions need the corpus predicted by the mean of those same models. "
+            "`trainer predict` gives that, with the study's folder `folds` as its model."
             if folds
+            else "The mean of a study's folds needs the gold.jsonl in that same folder."
+            if any(map(is_mean, self.models))
             else "Predict both files with one model."
         )
-        if self.models and theirs and self.models != theirs:
+        if self.models and theirs and self.models not in (theirs, {mean_name(theirs)} if folds else theirs):
             own, other = (
                 ", ".join(f'"{n:.80}"' for n in sorted(names)[:5]) for names in (self.models, theirs)
             )

@@ -13,7 +13,8 @@ AUDIT = "Have a random sample of the corpus coded: `corpus pick --for audit` dra
 
 def drawn_at_random(row: Row) -> bool:
     """Whether the row itself says that it belongs to a random sample."""
-    return not row.purposive and bool(row.picked or row.sampling_weight)
+    # A study weights its folds' rows to make up for those that no fold tests, however they were chosen.
+    return not row.purposive and bool(row.picked or (row.sampling_weight and not out_of_fold(row)))
 
 
 def audits_its_model(row: Row) -> bool:

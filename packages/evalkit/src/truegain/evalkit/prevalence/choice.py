@@ -45,7 +45,7 @@ def choose(files: Files, wanted: Method | None) -> MethodChoice:
         return MethodChoice("correction", f"Prediction-powered inference is not possible, since {obstacle}.")
 
     p_value, unlike = _against_ppi(files)
-    weighted = all(row.sampling_weight for row in files.gold.rows)
+    weighted = files.known_random and all(row.sampling_weight for row in files.gold.rows)
     refuted = p_value < (_DESIGN_REFUTED if weighted else _REFUTED)
     if wanted == "ppi":
         return MethodChoice("ppi", f"It was asked for{f', although {unlike}' * refuted}.")
@@ -71,15 +71,15 @@ def _unmatched(files: Files) -> str:
 
 def _against_ppi(files: Files) -> tuple[float, str]:
     """The p-value of a random sample, and what speaks against one."""
-    sizes = [rows for rows in files.gold.support if rows]
-    unweighted = not files.gold.weighted and not files.gold.multi_label
-    marked = all(row.picked for row in files.gold.rows)
+    gold = files.gold
+    sizes = gold.positive.sum(axis=0)[gold.positive.any(axis=0)].round(6)
+    marked = all(row.picked for row in gold.rows) or (files.known_random and gold.weighted)
     # A weak model does not notice that classes were drawn in equal numbers, but chance seldom gives those.
-    if unweighted and not marked and len(sizes) > 1 and min(sizes) == max(sizes) >= 10:
-        return 0, f"the gold rows look drawn by class, with {sizes[0]:,} of each"
+    if not gold.multi_label and not marked and len(sizes) > 1 and min(sizes) == max(sizes) >= 10:
+        return 0, f"the gold rows look drawn by class, with {sizes[0]:,.0f} of each"
     found = against_random_sample(files.sample, files.summary)
     where = f" of {files.corpus.groups.name(found.group)}" if found.group is not None else ""
-    finding = found.finding(files.gold.classes)
+    finding = found.finding(gold.classes)
     return found.p_value, (
         f"the gold rows are no random sample of the corpus (the model finds {finding} in the gold "
         f"rows{where} than in the corpus, {found.significance})"

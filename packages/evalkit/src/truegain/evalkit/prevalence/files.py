@@ -12,6 +12,7 @@ from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.labels import LabelDefinition, LabelSet, label_key
 from truegain.core.leaks import FAILURE, REMEDY
+from truegain.core.predictions.mean import is_mean
 from truegain.core.project import SAMPLE_NOTE, from_sample
 from truegain.core.scores import Floats, Ints, Mask, numbered
 from truegain.core.text.keys import match_key
@@ -63,7 +64,7 @@ class Files:
         cells = Cells(by, gold.name).add(gold.frame)
         group = np.full(len(rows), -1) if cells.lacking else Groups.of(cells, len(rows)).among(corpus.groups)
         notes += [*tested.notes, *corpus.answers.notes]
-        if any(map(out_of_fold, rows)):
+        if any(map(out_of_fold, rows)) and not any(map(is_mean, corpus.models)):
             notes.append(
                 f"{gold.name} has out-of-fold predictions, so {corpus.name} is taken to hold the mean of "
                 "those same models (cross-prediction)."
