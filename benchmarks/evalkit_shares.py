@@ -13,7 +13,6 @@ double or halve the second class, or the smaller half of the classes.
 
 import argparse
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -26,7 +25,6 @@ from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.core.labels import LabelDefinition, LabelSet
 from truegain.core.scores import Floats, Ints
-from truegain.core.storage.jsonl import write_rows
 from truegain.evalkit.class_shares import estimate_shares
 from truegain.evalkit.inputs.answers import Answers
 from truegain.evalkit.prevalence.files import Files
@@ -251,26 +249,11 @@ def lines(data: dict[str, Population], trials: int, only: str) -> Iterator[str]:
             yield f"| {title} | {(shifted_line if ',' in kind else random_line)(found)} |"
 
 
-def write_example(people: Population, folder: Path) -> None:
-    """The files of the manual's example: the five largest parties, and 1,000 of their rows as gold."""
-    large = dict(Counter(fields["party"] for fields in people.fields).most_common(5))
-    places = [i for i, fields in enumerate(people.fields) if fields["party"] in large]
-    rows = corpus_of(people, places, [{}] * len(places)).rows
-    write_rows(folder / "speeches.jsonl", (row.replace(label=None) for row in rows))
-    write_rows(
-        folder / "gold.jsonl", (rows[i] for i in np.random.default_rng(0).permutation(len(rows))[:1_000])
-    )
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--trials", type=int, default=200)
     parser.add_argument("--only", default="", help='Run the lines that match this, such as "shifted".')
-    parser.add_argument("--example", type=Path, help="Only write the manual's example to this folder.")
     arguments = parser.parse_args()
-    if arguments.example:
-        write_example(populations(arguments.data)["Bundestag, TF-IDF"], arguments.example)
-        raise SystemExit
     for line in lines(populations(arguments.data), arguments.trials, arguments.only):
         print(line, flush=True)

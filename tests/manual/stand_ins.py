@@ -104,8 +104,21 @@ def _jsonl(rows, path):
     write_rows(path, rows())
 
 
+def _uncoded():
+    return Corpus.load(SAMPLE).rows[600:1100]
+
+
 def _table(rows, header, path, sheet="Sheet"):
     cells = [header, *([row.text, row.label][: len(header)] for row in rows())]
+    _write_cells(cells, path, sheet)
+
+
+def _by_source(rows, header, path):
+    lines = ([row.text, "AB"[n % 2], row.label][: len(header)] for n, row in enumerate(rows()))
+    _write_cells([header, *lines], path)
+
+
+def _write_cells(cells, path, sheet="Sheet"):
     if path.suffix == ".csv":
         with path.open("w", encoding="utf-8", newline="") as file:
             csv.writer(file).writerows(cells)
@@ -119,12 +132,6 @@ def _table(rows, header, path, sheet="Sheet"):
 
 def _text(content):
     return lambda path: path.write_text(content, encoding="utf-8")
-
-
-def _pool(path):
-    with path.open("w", encoding="utf-8", newline="") as file:
-        rows = enumerate(Corpus.load(SAMPLE).rows[600:1100])
-        csv.writer(file).writerows([["text", "party"], *([row.text, "AB"[n % 2]] for n, row in rows)])
 
 
 def _coded_copy(sheet, path):
@@ -154,7 +161,9 @@ FILES = {
     "speeches.csv": partial(_table, _synthetic, ["text"]),
     "letters.xlsx": partial(_table, _letters, ["Text", "Category"]),
     "new-letters.csv": partial(_table, _letters, ["Text"]),
-    "pool.csv": _pool,
+    "pool.csv": partial(_by_source, _uncoded, ["text", "party"]),
+    "coded.xlsx": partial(_by_source, _corpus, ["Text", "Source", "Emotion"]),
+    "uncoded.xlsx": partial(_by_source, _uncoded, ["Text", "Source"]),
     "articles.csv": _text("joy;'Endlich; es ist Sommer.'\nfear;'Mir graut vor dem Winter.'\n"),
     "tweets.tsv": _text('text\tlabel\n"Endlich Sommer\tjoy\nMir graut."\tfear\n'),
     "train_text.txt": _text("Endlich ist Sommer.\nMir graut vor dem Winter.\n"),

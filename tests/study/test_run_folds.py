@@ -11,11 +11,12 @@ from sklearn.metrics import f1_score, log_loss
 
 from tests.study.conftest import results_of, undrawn
 from tests.study.pools import labelled
-from truegain import study, synthgen, trainer
+from truegain import evalkit, study, synthgen, trainer
 from truegain.core.contract import Provenance, Row
 from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.reading import iter_rows
+from truegain.core.storage.jsonl import write_rows
 from truegain.study.plan import StudyPlan
 
 FOLDS = (1, 2, 3)
@@ -120,6 +121,26 @@ def test_only_the_compared_arms_the_papers_four_and_the_winner_are_fine_tuned(cr
     }
 
 
+def test_the_folds_models_and_their_answers_give_shares(crossed, human, project):
+    write_rows(Path("corpus.jsonl"), project.pool[:100])
+    trainer.predict(crossed.out / "folds", "corpus.jsonl", "mean.jsonl")
+    gold = Corpus.load(crossed.out / "folds/gold.jsonl")
+    found = evalkit.shares("mean.jsonl", gold, method="ppi")
+    assert found.gold_rows == len(human.rows) - len(crossed.results.folds.untested)
+    listed = json.loads((crossed.out / "folds/folds.json").read_bytes())["models"]
+    for fold, model in zip(FOLDS, listed, strict=True):
+        own = [row for row in gold.rows if row.fold == fold]
+        for saved, new in zip(
+            own, trainer.predict_with_weights(crossed.out / "folds" / model, own), strict=True
+        ):
+            assert new.probabilities == pytest.approx(saved.probabilities, abs=1e-3)
+            assert new.predicted_by == saved.predicted_by and new.model_split in ("test", None)
+
+    trainer.predict(crossed.out / "model", "corpus.jsonl", "one.jsonl")
+    with pytest.raises(TruegainError, match="mean of those same models"):
+        evalkit.shares("one.jsonl", gold)
+
+
 def test_each_control_is_met_like_against_like(crossed):
     results = crossed.results
     fits = {each.baseline: each.fit for each in results.vs_each_control}
@@ -154,6 +175,10 @@ def test_labels_and_rows_are_bought_once_from_few_examples_that_no_fold_tests(pr
     for fit in results.screened["model-labelled"].runs[0].fits:
         trained = len(fit.arm.fold.corpus.training)
         assert fit.training["combined_sentences"] == trained - len(shown)
+    # A model that learned the pool would answer on it otherwise than on its gold rows.
+    models = json.loads(Path("study/folds/folds.json").read_bytes())["models"]
+    learned = [trainer.Training.read(Path("study/folds", model)).model_labelled_sentences for model in models]
+    assert learned == [0, 0]
 
     # The study's own answers name their examples. Answers to the pool alone do not.
     answers = Corpus.load("study/model-labelled/answers-gpt-4o.jsonl", label_set=corpus.label_set)

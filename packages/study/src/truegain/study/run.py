@@ -8,6 +8,7 @@ from truegain import lingmetrics
 from truegain.core.corpus import Corpus
 from truegain.core.runtime.console import notice
 from truegain.study.arms.choice import compare, on_the_standard_split
+from truegain.study.arms.cross_prediction import write_folds
 from truegain.study.arms.curve import learning_curve
 from truegain.study.arms.design import CONTROL, Arm, plain_control, plan_arms
 from truegain.study.arms.encoders import choose_encoder
@@ -79,6 +80,7 @@ def run_study(
             warnings=plan.warnings,
             own_split=any(row.split == "test" for row in corpus.human),
         )
+        write_folds(folder, training, results.arms.values())
         results = _exported(results, training, arms)
         folder.conclude(results.to_dict(), lambda: report_of(results).files())
     return results

@@ -164,6 +164,17 @@ class ArmTrainer:
         """A fine-tuned model's folder, or a linear head fitted once more."""
         return self._job(fit.arm, fit.seed, linear=True).head() if fit.is_head else fit.model
 
+    def saved(self, fit: Fit) -> Path:
+        """The model's folder. A linear head is fitted once more for it, unless it has been saved."""
+
+        def work() -> dict[str, Any]:
+            job = replace(self._job(fit.arm, fit.seed, linear=True), home=fit.model.parent)
+            return {"fingerprint": job.save().fingerprint}
+
+        if fit.is_head:
+            self._folder.step(fit.model, fit.fingerprint, work)
+        return fit.model
+
     def export(self, run: SeedRun) -> dict[str, Any]:
         """Make this run's model, which is one of the standard split, the study's, unless it is so already."""
         folder, [fit] = self._folder, run.fits

@@ -73,6 +73,7 @@ class StudyFolder:
         self.picked = self.model_labelled / "picked.jsonl"
         self.arms = path / "arms"
         self.model = path / "model"
+        self.folds = path / "folds"
         self.results = path / "results.json"
         self.report = path / "report.html"
         self.paper = path / "paper"
