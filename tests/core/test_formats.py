@@ -97,3 +97,8 @@ def test_a_figure_has_a_glyph_for_every_script(name):
         axes.bar([name], [1], label=name)
         axes.legend(title=name)
     assert b"LastResort" not in render(figure, "svg") + render(figure, "pdf")
+
+
+def test_an_interval_that_only_just_excludes_zero_does_not_seem_to_reach_across_it():
+    assert IntervalCell(-0.014, -0.029, -0.0002, signed=True) == "-0.014 [-0.029, -0.000]"
+    assert IntervalCell(0, -1e-17, 0, signed=True) == "+0.000 [+0.000, +0.000]"

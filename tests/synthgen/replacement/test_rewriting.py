@@ -35,6 +35,11 @@ def test_rewrites_change_what_their_provenance_says_and_keep_cues(corpus, out, k
     assert generate(corpus, {"fear": 30}, out.with_name("b.jsonl"), settings=keyless).rows == result.rows
 
 
+def test_no_more_rows_are_rewritten_than_are_allowed(corpus, out, keyless):
+    rows = generate(corpus, {"fear": 8}, out, settings=replace(keyless, most_sources=3)).rows
+    assert len(rows) == 8 and len({row.provenance.source for row in rows}) <= 3
+
+
 def test_without_a_key_it_is_the_default_and_says_when_its_sources_run_dry(
     keyless, command, corpus, tmp_path
 ):

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Self, dataclass_transform
 
-from truegain.core.report.blocks import IntervalCell
+from truegain.core.report.blocks import IntervalCell, signed_bound
 
 Interval = tuple[float, float]
 ByClass = dict[int, Any]
@@ -29,7 +29,7 @@ class Estimate(float):
     @property
     def in_words(self) -> str:
         """As a difference, with its sign."""
-        return f"{self:+z.3f} (95% interval {self.interval[0]:+z.3f} to {self.interval[1]:+z.3f})"
+        return f"{self:+z.3f} (95% interval {' to '.join(map(signed_bound, self.interval))})"
 
     def cell(self, *, signed: bool = False) -> IntervalCell:
         """For a table. A difference is `signed`."""

@@ -48,6 +48,8 @@ class Settings:
     """
     few_examples: bool = False
     """Show at most a quarter of each class's training rows, so that cross-validation can test the others."""
+    most_sources: int | None = None
+    """The most rows of a class whose words are replaced. Fewer take less time, and give less variety."""
     templates: Path | None = None
     """A folder of prompt templates that replace the built-in ones of the same name."""
     pivots: tuple[str, ...] = ("en", "fr", "es", "pl")
@@ -71,6 +73,7 @@ class Settings:
         _limit("temperature", self.temperature or 0, 0, 2)
         _limit("per_request", 1 if self.per_request is None else self.per_request, 1, MAX_PER_REQUEST)
         _limit("examples", self.examples or 0, 0, MAX_EXAMPLES)
+        _limit("most_sources", 1 if self.most_sources is None else self.most_sources, 1, math.inf)
         _limit("concurrency", self.most_in_flight, 1, MAX_CONCURRENCY)
         _limit("timeout", self.timeout, 0.1, 86_400)
         for rate in self.price or ():

@@ -12,6 +12,11 @@ Cell = str | int | float | None
 Rows = Sequence[Sequence[Cell]]
 
 
+def signed_bound(bound: float) -> str:
+    """A bound that rounds to 0 keeps its sign, on which a verdict turns."""
+    return f"{round(bound, 9) or 0.0:+.3f}"
+
+
 class IntervalCell(str):
     """A number with its interval. It reads "0.500 [0.400, 0.600]", and gives three columns of a CSV file."""
 
@@ -19,8 +24,9 @@ class IntervalCell(str):
     signed: bool
 
     def __new__(cls, value: float, low: float, high: float, signed: bool = False) -> Self:
-        style = "+z.3f" if signed else "z.3f"
-        self = super().__new__(cls, f"{value:{style}} [{low:{style}}, {high:{style}}]")
+        number = f"{value:{'+' * signed}z.3f}"
+        bounds = (signed_bound(bound) if signed else f"{bound:z.3f}" for bound in (low, high))
+        self = super().__new__(cls, f"{number} [{', '.join(bounds)}]")
         self.numbers, self.signed = (float(value), float(low), float(high)), signed
         return self
 

@@ -154,8 +154,9 @@ class Purchase(Generator):
 
 def _file_name(settings: synthgen.Settings) -> str:
     parts = (
-        [settings.mask_model] if settings.method == "replace" else [settings.recipe, *settings.chat_models]
+        [settings.recipe, *settings.chat_models] if settings.method != "replace" else [settings.mask_model]
     )
+    parts += [f"from-{settings.most_sources}"] * bool(settings.most_sources and settings.method == "replace")
     return re.sub(r"[^\w.]+", "-", "-".join([str(settings.method), *parts]))[-150:] + ".jsonl"
 
 

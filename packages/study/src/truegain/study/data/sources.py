@@ -19,6 +19,9 @@ from truegain.study.settings import Settings
 
 _KEYLESS = "keyless"
 _LONGEST_NAME = 40
+# Reading every row with the masked model would be half of a quick study. It reads so many of each class.
+_QUICK_SOURCES = 0.02
+_FEWEST_QUICK_SOURCES = 20
 
 
 @dataclass(frozen=True)
@@ -107,6 +110,9 @@ def plan_sources(
         offline = replace(
             generator, method="replace", models=(), base_url=None, api_key_env=None, batch=False
         )
+        if settings.quick:
+            most = max(_FEWEST_QUICK_SOURCES, round(_QUICK_SOURCES * len(corpus.training)))
+            offline = replace(offline, most_sources=offline.most_sources or most)
         replacement, beside = WordReplacement(corpus, folder, offline, seed), bool(sources)
         sources.append(RowSource(_KEYLESS, generator=replacement, named=beside, secondary=beside))
     return sources

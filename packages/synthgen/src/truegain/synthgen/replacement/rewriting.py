@@ -145,6 +145,7 @@ class _Rewriter:
         rows, seed = self._output.sources.of(self._label), self._output.settings.seed
         uses = Counter(row.provenance.source for row in self._output.rows if row.provenance)
         unread = sorted(rows, key=lambda row: (uses[row.id], seeded_rank(row.id, seed)))
+        unread = unread[: self._output.settings.most_sources]
         sources: list[_Sentence] = []
         while unread and self._lack:
             size = min(self._lack + 4, _SOURCES_AT_ONCE)
