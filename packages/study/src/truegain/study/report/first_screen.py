@@ -62,7 +62,7 @@ def next_steps(results: Evaluation, findings: Sequence[Finding]) -> list[str]:
     winner, scored = results.winner, results.scored
     score = scored.best_run.test.macro_f1
     use = f"Use {quoted(winner.arm.name)}, the {kind_of_model(winner)} in the folder “model”. " + (
-        f"In cross-validation, its macro-F1 is {score:.3f}."
+        f"In cross-validation, models made in this way reach a macro-F1 of {score:.3f}."
         if scored.folds > 1
         else f"Its macro-F1 on {scored.best_run.test.rows:,} test rows is {score:.3f}."
     )

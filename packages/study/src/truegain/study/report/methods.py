@@ -45,8 +45,9 @@ def outcome(results: Results) -> str:
     """The verdicts, and how good the recommended model is."""
     winner, scored = results.winner, results.scored
     model = (
-        f"The model that we use, a {kind_of_model(winner)} ({quoted(winner.arm.name)}), has a "
-        f"{'cross-validated ' * (scored.folds > 1)}macro-F1 of {with_interval(scored.best_run.test.macro_f1)}"
+        f"The model that we use is a {kind_of_model(winner)} ({quoted(winner.arm.name)}). "
+        f"{'In cross-validation, models made in this way have' if scored.folds > 1 else 'It has'} a "
+        f"macro-F1 of {with_interval(scored.best_run.test.macro_f1)}"
         f"{' on the standard split' * (scored.folds < results.folds.count)}."
     )
     agreement = [coders.summary(results.agreement)] if results.agreement else []

@@ -86,7 +86,10 @@ def _named(block: Table | Figure, name: str, title: str = "") -> Table | Figure:
 
 def _recommended_model(results: Results) -> list[Block]:
     scores, folds = results.scored.best_run.test, results.scored.folds
-    pooled = f"The scores below are those of its like in {folds} folds, on rows that each had not seen."
+    pooled = (
+        f"The scores below are cross-validated. Each of {folds} folds chose and trained a model in the same "
+        "way, and tested it on rows that it had not seen."
+    )
     by_class, confusion = evalkit.model_tables(scores)["Classes"], evalkit.model_figures(scores)["Confusion"]
     return [
         results.recommendation,

@@ -9,7 +9,7 @@ from truegain.core.report.blocks import Cell, Table
 from truegain.study.arms.comparison import Evaluation
 from truegain.study.arms.design import BEST_CONTROL
 from truegain.study.arms.scores import TrainedArm
-from truegain.study.report.words import counted, encoder_name, shown
+from truegain.study.report.words import counted, encoder_name, listed, shown
 from truegain.trainer import DEFAULT_METHOD
 
 _TIED = "(tied votes)"
@@ -44,13 +44,16 @@ def _scores(
 
     def role(trained: TrainedArm) -> str:
         picked, is_best = picks[trained.arm.name], trained.runs is control.runs
-        words = ["best control" * (is_best and trained.arm.name != BEST_CONTROL)]
-        words += ["control" * (trained.arm.is_control and not is_best and not trained.is_choice)]
         if trained.is_choice:
-            words += [f"{shown(pick)} in {counted(n, 'fold')}" for pick, n in Counter(trained.chosen).items()]
-        elif picked and not is_best:
-            words += ["chosen" + f" in {counted(picked, 'fold')}" * (trained.folds > 1)]
-        return ", ".join(filter(None, words))
+            return (
+                listed(map(shown, dict.fromkeys(trained.chosen)), "or")
+                if not linear
+                else "the folds' choices"
+            )
+        if is_best:
+            return BEST_CONTROL
+        chosen = "chosen" + f" in {counted(picked, 'fold')}" * (trained.folds > 1)
+        return ", ".join(filter(None, ["control" * trained.arm.is_control, chosen * bool(picked)]))
 
     def gain(trained: TrainedArm) -> Cell:
         if trained.runs is control.runs:
