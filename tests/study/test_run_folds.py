@@ -141,6 +141,19 @@ def test_the_folds_models_and_their_answers_give_shares(crossed, human, project)
         evalkit.shares("one.jsonl", gold)
 
 
+def test_the_methods_paragraph_has_the_folds_own_numbers(crossed, human):
+    text = (crossed.out / "paper/methods.txt").read_text(encoding="utf-8")
+    held_out = [
+        sum(len(predicted(crossed.out, "control", fold, "linear", split)) for split in ("validation", "test"))
+        for fold in FOLDS
+    ]
+
+    assert f"a fold trained on {len(human.rows) - sum(held_out) / len(FOLDS):.0f} texts" in text
+    assert "in 3 folds" in text and "No fold tested the 1 text " in text
+    assert f"out-of-fold predictions for {len(human.rows) - 1} coded" in text
+    assert "variance between folds" in text
+
+
 def test_each_control_is_met_like_against_like(crossed):
     results = crossed.results
     fits = {each.baseline: each.fit for each in results.vs_each_control}

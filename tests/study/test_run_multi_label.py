@@ -70,15 +70,17 @@ def test_a_quick_study_tries_the_llm_labels_the_pool_generates_and_exports(tagge
     assert Classifier.load("study/model").manifest.multi_label
 
 
-def test_fine_tuned_models_are_compared_without_the_papers(tagged, settings, words):
+def test_fine_tuned_models_are_cross_validated_without_the_papers(tagged, settings, words):
     corpus, rng = tagged.corpus, random.Random(0)
     traced = Provenance(method="few-shot", examples=[corpus.training[0].id])
     rows = [Row(text=" ".join(rng.sample(words, 5)), label="fear", provenance=traced) for _ in range(20)]
     given = Corpus.of((row.replace(origin="synthetic") for row in rows), label_set=corpus.label_set)
-    unparsed = replace(corpus, label_set=corpus.label_set.model_copy(update={"language": "fi"}))
-    results = study.run_study(unparsed, "study", synthetic=given, settings=replace(settings, seeds=1))
-    assert {"control", "TF-IDF", "mixed", "soft-two-stage"} == results.arms.keys()
-    assert results.arms["mixed"].runs[0].training["synthetic_sentences"] == 20
+    unsplit = [row.replace(split="train" if row.id in traced.examples else None) for row in corpus.rows]
+    unparsed = Corpus(unsplit, corpus.label_set.model_copy(update={"language": "fi"}), corpus.name)
+    results = study.run_study(unparsed, "study", synthetic=given, settings=replace(settings, folds=2))
+    assert {"control", "TF-IDF", "mixed", "soft-two-stage"} == results.screened.keys()
+    assert (results.vs_control.fit, results.vs_control.effect.folds) == ("fine-tuned", 2)
+    assert results.screened["mixed"].runs[0].training["synthetic_sentences"] == 20
     assert "model 2b" not in Path("study/report.html").read_text(encoding="utf-8").lower()
 
 

@@ -116,7 +116,8 @@ def _too_few(corpus: Corpus, tested: set[str]) -> str:
         ):
             return (
                 f"Folds could test only {by_folds[label]:,} of the {sizes[label]:,} sentences of “{label}”, "
-                "since a row that an LLM was shown as an example must always train, and its group with it."
+                "since a row that an LLM was shown as an example must always train, and its group with it. "
+                "A study that buys its own rows, in a new folder, shows fewer."
             )
     return ""
 
