@@ -13,7 +13,8 @@ from truegain.core.corpus import Corpus
 from truegain.core.splits import deal_folds
 from truegain.core.votes import Sentence
 
-_LEAST_TESTED = 0.5
+# Of each class. Folds are then worth their cost, as they test well over twice what the standard split does.
+_LEAST_TESTED = 0.4
 # A class of which the standard split tests so few rows is no reason to prefer that split.
 _FEW_TEST_ROWS = 3
 
