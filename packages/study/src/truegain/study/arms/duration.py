@@ -70,7 +70,7 @@ class Duration:
                 f" The study can expect to detect a gain in macro-F1 of about {self.detectable:.2g} or more."
             )
         for task, bought in (("label", self.labelling), ("write", self.generation)):
-            if bought:
+            if bought and bought.rows:
                 rows = sum(bought.rows.values())
                 text += f" The LLM is to {task} {rows:,} more rows, for {_price(bought.cost)}."
         if self.labelling and self.generation:
