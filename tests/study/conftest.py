@@ -10,7 +10,7 @@ from sklearn.metrics import f1_score
 
 from tests.encoders import write_counted_encoder
 from tests.study.pools import Project
-from truegain import study, trainer
+from truegain import evalkit, study, trainer
 from truegain.core.contract import Provenance, Row
 from truegain.core.corpus import Corpus
 from truegain.core.storage.jsonl import write_rows
@@ -90,12 +90,10 @@ def finished(tmp_path_factory, human, written, counted_encoder):
     write_rows(home / "toy.jsonl", (row.replace(author_email="anna@example.org") for row in human.rows))
     write_rows(home / "written.jsonl", written.rows)
     corpus, synthetic = Corpus.load(home / "toy.jsonl"), Corpus.load(home / "written.jsonl", synthetic=True)
-    study.run_study(
-        corpus,
-        home / "study",
-        synthetic=synthetic,
-        settings=study.Settings(encoder=counted_encoder, steps=STEPS, seeds=1),
-    )
+    settings = study.Settings(encoder=counted_encoder, steps=STEPS, seeds=1)
+    with pytest.MonkeyPatch.context() as patch:
+        resample_less(patch)
+        study.run_study(corpus, home / "study", synthetic=synthetic, settings=settings)
     return home / "study"
 
 
@@ -168,7 +166,7 @@ def screened(tmp_path_factory, human, written, shuffled, settings):
     settings = replace(settings, seeds=2, screen=True, dose=True, methods=("mixed", "filtered"))
     out = tmp_path_factory.mktemp("screened")
     with pytest.MonkeyPatch.context() as patch:
-        undrawn(patch)
+        hasten(patch)
         return study.run_study(human, out, synthetic=[written, shuffled], settings=settings), out
 
 
@@ -191,9 +189,15 @@ def started(human):
     return Corpus.of(row.replace(split=None) for row in human.rows)
 
 
-def undrawn(patch):
-    """Rendering takes longer than training here. The study `finished` renders every figure."""
+def hasten(patch):
+    """Rendering and resampling take longer than training here. The study `finished` renders every figure."""
     patch.setattr("truegain.core.report.drawing.render", lambda *_: b"<svg/>")
+    resample_less(patch)
+
+
+def resample_less(patch):
+    for function in (evalkit.effect, evalkit.score):
+        patch.setitem(function.__kwdefaults__, "resamples", 500)
 
 
 def unreported(patch):
@@ -210,8 +214,8 @@ def no_report(monkeypatch):
 
 
 @pytest.fixture(autouse=True)
-def undrawn_figures(monkeypatch):
-    undrawn(monkeypatch)
+def hastened(monkeypatch):
+    hasten(monkeypatch)
 
 
 @pytest.fixture(scope="session")

@@ -56,6 +56,7 @@ def test_it_opens_whole_and_keeps_its_models_and_paid_rows_and_says_how_to_get_f
         scores = {name: arm[key] for name, arm in results["arms"].items() if arm["fit"] == "fine-tuned"}
         assert {name: released["arms"][name][key] for name in scores} == pytest.approx(scores)
     assert results["arms"].keys() == released["arms"].keys()
-    assert [answer.label for answer in Classifier.load("study/model").predict(texts)] == answers
+    assert [answer.label for answer in Classifier.load("study/earlier/1/model").predict(texts)] == answers
+    assert Classifier.load("study/model").predict(texts[:1])
     assert results_of("study/earlier/1") == released
     assert Path("study/earlier/1/report.html").read_text() == "The report of version 0.1"

@@ -10,7 +10,7 @@ from sklearn.metrics import log_loss
 
 from tests.study.conftest import STEPS, macro_f1, results_of
 from tests.synthgen.loopback import Loopback
-from truegain import synthgen
+from truegain import synthgen, trainer
 from truegain.classifier import Classifier
 from truegain.core.corpus import Corpus
 from truegain.study import Settings, run_study
@@ -121,6 +121,21 @@ def test_an_llms_rows_train_only_their_own_arms_and_the_command_takes_up_the_pyt
     )
     assert results_of("study/earlier/1") == results_of(finished)
     assert Path("study/earlier/1/report.html").read_bytes() == (finished / "report.html").read_bytes()
+
+
+def test_a_source_whose_model_collapses_gets_no_gain_and_a_report(finished, again, monkeypatch):
+    def collapse(*_, **__):
+        raise trainer.Collapsed("It gives one answer.")
+
+    control, challenger = compared(results_of(finished))
+    Path("study/arms", challenger, "seed-0/test.jsonl").unlink()
+    monkeypatch.setattr(trainer, "train", collapse)
+    done = again()
+
+    assert done.returncode == 0, done.stderr
+    results = results_of("study")
+    assert (results["effects"]["vs_control"], results["winner"]["arm"]) == (None, control)
+    assert "they gave no usable model" in Path("study/report.html").read_text(encoding="utf-8")
 
 
 def test_a_forgotten_option_does_not_put_word_replacement_in_place_of_a_study(finished, again, trained):

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 from sklearn.metrics import f1_score, log_loss
 
-from tests.study.conftest import results_of, undrawn
+from tests.study.conftest import hasten, results_of
 from tests.study.pools import labelled
 from truegain import evalkit, study, synthgen, trainer
 from truegain.core.contract import Provenance, Row
@@ -64,7 +64,7 @@ def crossed(tmp_path_factory, human, written, settings):
     with pytest.MonkeyPatch.context() as patch:
         for name in ("train", "fit_linear"):
             patch.setattr(trainer, name, recording(getattr(trainer, name)))
-        undrawn(patch)
+        hasten(patch)
         patch.setattr(StudyPlan, "unmeasured", "Not measured.")
         given, settings = replace(written, rows=rows), replace(settings, folds=len(FOLDS))
         results = study.run_study(unsplit(human), out, synthetic=given, settings=settings)

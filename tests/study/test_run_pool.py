@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.study.conftest import macro_f1, results_of, undrawn
+from tests.study.conftest import hasten, macro_f1, results_of
 from tests.study.pools import labelled
 from tests.synthgen.loopback import Loopback, Response
 from truegain import study, synthgen
@@ -37,7 +37,7 @@ def pooled(tmp_path_factory, project, counted_encoder):
     write_rows(home / "pool.jsonl", [*project.pool, *copies])
     with project.llm(without=[project.pool[0].text]) as server, pytest.MonkeyPatch.context() as patch:
         patch.setenv("TRUEGAIN_CACHE", str(tmp_path_factory.getbasetemp() / "cache"))
-        undrawn(patch)
+        hasten(patch)
         generator = synthgen.Settings(models=("gpt-4o",), base_url=server.url)
         settings = study.Settings(encoder=counted_encoder, quick=True, generator=generator)
         corpus = Corpus.load(home / "small.jsonl")

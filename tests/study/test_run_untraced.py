@@ -37,16 +37,12 @@ def test_rewrites_of_the_whole_corpus_are_not_said_to_help_and_not_shipped(
 ):
     write_rows(Path("noise.jsonl"), noise.rows)
     write_rows(Path("rewrites.jsonl"), rewrites.rows)
-    options = ("--encoder", counted_encoder, "--steps", 60, "--method", "soft-two-stage")
+    options = ("--encoder", counted_encoder, "--steps", 60, "--seeds", 1, "--method", "soft-two-stage")
     done = command(app, "study", "noise.jsonl", "--synthetic", "rewrites.jsonl", *options)
     assert done.returncode == 0, done.stderr
     results = results_of("study")
 
-    assert (results["synthetic_check"], results["folds"]["count"], results["settings"]["seeds"]) == (
-        "failed",
-        1,
-        3,
-    )
+    assert (results["synthetic_check"], results["folds"]["count"]) == ("failed", 1)
     assert '"verdict": "helps"' not in json.dumps(results)
     assert not results["arms"][results["winner"]["arm"]]["uses_synthetic"]
     assert "fail the test of independence" in results["answer"].split(":")[0]

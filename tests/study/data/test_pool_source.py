@@ -209,4 +209,4 @@ def test_a_dry_run_prices_labelling_too_and_writes_nothing(project, study, label
     expected = json.loads(done.stdout)
     assert expected["labelling"]["cost"] == pytest.approx(replay.cost, rel=0.2)
     assert expected["cost"] == pytest.approx(expected["labelling"]["cost"] + expected["generation"]["cost"])
-    assert (expected["models"], expected["heads"]) == (0, 16)
+    assert (expected["models"], expected["heads"]) == (0, 20)

@@ -1,6 +1,7 @@
 """`truegain.toml`: what a project's commands use when no option says otherwise."""
 
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
@@ -62,5 +63,10 @@ def corpus_path(given: Path | None) -> Path:
 
 def from_sample(rows: Sequence[Row]) -> bool:
     """Whether most of the rows are the bundled sample's, under whatever file name."""
-    texts = {Row.model_validate_json(line).text for line in SAMPLE.read_bytes().splitlines()}
+    texts = _sample_texts()
     return 2 * sum(row.text in texts for row in rows) > len(rows)
+
+
+@cache
+def _sample_texts() -> frozenset[str]:
+    return frozenset(Row.model_validate_json(line).text for line in SAMPLE.read_bytes().splitlines())

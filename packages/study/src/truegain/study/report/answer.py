@@ -80,7 +80,7 @@ def luck(results: Evaluation) -> str:
 
 def replication(results: Evaluation) -> list[str]:
     """The paper's comparison, with the first source's rows."""
-    paper, ours, model_1 = results.vs_model_1, results.vs_control, results.arms[MODEL_1]
+    paper, model_1 = results.vs_model_1, results.arms[MODEL_1]
     every = [
         "The paper that this study follows cuts the largest classes down (model 1), and then fills the "
         f"smaller ones with synthetic rows (models 2a and 2b). Here they are {kind_of_model(model_1)}s"
@@ -89,8 +89,8 @@ def replication(results: Evaluation) -> list[str]:
         f"{', which the leak inflates' if results.sources[0].failed else ''}. "
         f"{_apparent_effect(paper)} {_neutral_rows(results)}".strip()
     ]
-    given = ours.baseline == MODEL_1 or ours.augmented == paper.augmented
-    if not given and ours.effect.synthetic_check != "failed":
+    ours = results.synthetic and results.vs_control
+    if ours and ours.baseline != MODEL_1 and ours.effect.synthetic_check != "failed":
         found = results.contrast(MODEL_1, ours.augmented)
         how = f", both as linear heads in {found.effect.folds} folds," * (found.effect.folds > 1)
         every.append(

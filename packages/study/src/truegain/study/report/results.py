@@ -97,7 +97,7 @@ class Results(Evaluation):
             "collapsed": self.collapsed,
             "verdict": self.verdict,
             "answer": " ".join(first_screen.verdicts(self, self.findings)),
-            "synthetic_check": challenger and challenger.arm.synthetic_check,
+            "synthetic_check": challenger.arm.synthetic_check if challenger else first and first.rows.check,
             "recommendation": self.recommendation,
             "sources": {each.name: each.to_dict() for each in self.findings},
             "recommended_source": best and best.name,
