@@ -85,7 +85,7 @@ def _growth_flags(job: Job, measured: Measured) -> Iterator[str]:
     runs = [run for scale in job.scales if (run := _finished(measured, job, scale))]
     if len(runs) < 2:
         return
-    costs = {"time": [run.processor_seconds for run in runs], "memory": [run.megabytes for run in runs]}
+    costs = {"time": [run.api for run in runs], "memory": [run.megabytes for run in runs]}
     for name, values in costs.items():
         expected = straight_line([run.scale for run in runs], values)
         if values[-1] > max(TOLERANCE * expected, expected + _NOISE[name]):

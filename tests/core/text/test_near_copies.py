@@ -70,6 +70,14 @@ def test_an_index_that_grew_finds_the_pairs_of_one_made_at_once(sample, monkeypa
     assert grown.pairs().tolist() == CopyIndex(texts).pairs().tolist()
 
 
+@given(st.text("abcdé中", min_size=40, max_size=60), st.integers(1, 60), st.integers(1, 12))
+def test_counting_letters_rules_out_no_near_copy(part, repeats, added):
+    text = part * repeats
+    longer = text + "x" * (len(text) * added // 36)
+    letters = near_copies._letter_counts([text, longer]).astype(int)
+    assert 0 < abs(letters[0] - letters[1]).sum() <= Indel.distance(text, longer)
+
+
 def test_a_template_does_not_hide_a_copy():
     rng = random.Random(0)
     endings = ["".join(rng.choices("abcdefghijklmnop", k=40)) for _ in range(5000)]

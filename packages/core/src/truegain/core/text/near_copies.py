@@ -18,9 +18,10 @@ from rapidfuzz.distance import Indel
 
 from truegain.core.scores import Ints
 from truegain.core.text.keys import match_key, without_addresses
-from truegain.core.text.minhash import min_hashes
+from truegain.core.text.minhash import blocks, code_points, min_hashes
 
 Signatures = NDArray[np.uint16]
+Letters = NDArray[np.uint8]
 Pairs = tuple[Ints, Ints, NDArray[np.float32]]
 
 NEAR = 0.85
@@ -35,6 +36,7 @@ _TREES = (np.arange(_HASHES)[:, None] + [0, 1, 3, 7]) % _HASHES
 _BITS = 14
 _NEIGHBOURS = 3
 _FEWEST_SHARED_HASHES = 6
+_LETTER_KINDS = 32
 _BLOCK = 2_000
 _MAX_UNSORTED = 4_000
 
@@ -69,7 +71,7 @@ class CopyIndex:
         texts = list(texts)
         for text, key in zip(texts, map(cache(match_key), texts) if keys is None else keys, strict=True):
             self._register(text, key)
-        self._signatures = _signatures(self._keys)
+        self._signatures, self._letters = _signatures(self._keys), _letter_counts(self._keys)
         self._planted = len(self._keys)
         self._forest, self._owners = _sorted_trees(self._signatures)
 
@@ -82,7 +84,9 @@ class CopyIndex:
             return
         if len(self._keys) > len(self._signatures):
             self._signatures = np.resize(self._signatures, (2 * len(self._keys), _HASHES))
+            self._letters = np.resize(self._letters, (2 * len(self._keys), _LETTER_KINDS))
         self._signatures[len(self._keys) - 1] = _signatures(self._keys[-1:])
+        self._letters[len(self._keys) - 1] = _letter_counts(self._keys[-1:])
         if len(self._keys) - self._planted > _MAX_UNSORTED:
             self._plant()
 
@@ -117,7 +121,7 @@ class CopyIndex:
             for step in range(1, _NEIGHBOURS + 1):
                 at = np.flatnonzero(_alike(ordered[:-step], ordered[step:]))
                 found.append(np.sort(np.column_stack([tree[at], tree[at + step]]), axis=1))
-        first, second, _ = self._verify(self._keys, *np.concatenate(found).T)
+        first, second, _ = self._verify(self._keys, self._letters, *np.concatenate(found).T)
         return np.array(self._positions, np.intp)[np.column_stack([first, second])]
 
     def families(self, keys: Sequence[str]) -> Ints:
@@ -158,15 +162,18 @@ class CopyIndex:
                 [self._owners.take(around.reshape(len(keys), -1), mode="clip"), candidates]
             )
         queries, columns = np.nonzero(_alike(signatures[:, None], self._signatures.take(candidates, axis=0)))
-        return self._verify(keys, queries, candidates[queries, columns])
+        return self._verify(keys, _letter_counts(keys), queries, candidates[queries, columns])
 
-    def _verify(self, keys: Sequence[str], first: Ints, second: Ints) -> Pairs:
+    def _verify(self, keys: Sequence[str], letters: Letters, first: Ints, second: Ints) -> Pairs:
         """Those of the candidate pairs that are near copies, each once, with their similarities."""
-        one, other = np.fromiter(map(len, keys), np.intp)[first], np.asarray(self._lengths)[second]
-        # Texts have no more in common than the shorter one's length.
-        possible = 2 * np.minimum(one, other) >= _CUTOFF * (one + other)
-        codes = np.sort((first * np.intp(len(self._keys)) + second)[possible])
+        codes = np.sort(first * np.intp(len(self._keys)) + second)
         first, second = np.divmod(codes[np.diff(codes, prepend=-1) > 0], max(1, len(self._keys)))
+        # A letter that one text has more often than the other is no part of their common subsequence.
+        one, other = letters.take(first, axis=0), self._letters.take(second, axis=0)
+        surplus = (np.maximum(one, other) - np.minimum(one, other)).sum(axis=1, dtype=np.uint16)
+        lengths = np.fromiter(map(len, keys), np.intp)[first] + np.asarray(self._lengths)[second]
+        possible = surplus <= (1 - _CUTOFF) * lengths
+        first, second = first[possible], second[possible]
         sides = [keys[n] for n in first.tolist()], [self._keys[n] for n in second.tolist()]
         similarities = process.cpdist(*sides, scorer=Indel.normalized_similarity, score_cutoff=_CUTOFF)
         near = [
@@ -175,10 +182,13 @@ class CopyIndex:
         return first[near], second[near], similarities[near]
 
     def _places(self, paths: NDArray[np.uint64]) -> Ints:
-        """Where the paths would stand in the forest. Asking in their order spares the processor's cache."""
+        """Where the paths would stand in the forest. Going tree by tree, in order, spares the CPU's cache."""
+        if paths.shape[1] == 1:
+            return self._forest.searchsorted(paths)
         order, places = paths.argsort(axis=1), np.empty(paths.shape, np.intp)
-        np.put_along_axis(places, order, self._forest.searchsorted(np.take_along_axis(paths, order, 1)), 1)
-        return places
+        for number, tree in enumerate(self._forest.reshape(_HASHES, -1)):
+            places[number, order[number]] = tree.searchsorted(paths[number, order[number]])
+        return places + self._planted * np.arange(_HASHES)[:, None]
 
 
 def _is_long(key: str) -> bool:
@@ -207,6 +217,17 @@ def _sorted_trees(signatures: Signatures) -> tuple[NDArray[np.uint64], NDArray[n
     paths = _paths(signatures)
     owners = paths.argsort(axis=1, kind="stable")
     return np.take_along_axis(paths, owners, 1).ravel(), owners.astype(np.int32).ravel()
+
+
+def _letter_counts(keys: Sequence[str]) -> Letters:
+    """How often each key has each kind of letter, up to 255."""
+    counts = np.empty((len(keys), _LETTER_KINDS), np.uint8)
+    for start, end in blocks(keys):
+        rows = np.repeat(np.arange(end - start) * _LETTER_KINDS, list(map(len, keys[start:end])))
+        kinds = code_points("".join(keys[start:end])) % _LETTER_KINDS
+        found = np.bincount(rows + kinds, minlength=counts[start:end].size)
+        counts[start:end] = np.minimum(found, 255).reshape(-1, _LETTER_KINDS)
+    return counts
 
 
 def _signatures(keys: Sequence[str]) -> Signatures:
