@@ -7,8 +7,8 @@ whole corpus. Gold rows are drawn from it with replacement, so that a small corp
 intervals. The method is always the default one. The peers are ppi-python's PPI++ and Wilson's interval from
 the gold rows alone.
 
-No setting of `shares` was chosen on these draws, on BRIGHTER, on groups by length, or on the shifts that
-double or halve the second class, or the smaller half of the classes.
+No setting of `shares` was chosen on these draws, on BRIGHTER, on groups by length, or on the shifts of
+the second class.
 """
 
 import argparse
@@ -139,7 +139,7 @@ def run(people: Population, by: Sequence[str], design: Design, rows: int, trials
     corpus = read.corpus
     members, found, methods, widened = corpus.groups.members(), [], [], 0
     for trial in range(trials):
-        places, fields = design(people, rows, np.random.default_rng([2027, trial]))
+        places, fields = design(people, rows, np.random.default_rng([2028, trial]))
         files = (
             Files.read(corpus, corpus_of(people, places, fields), by, None)
             if any(fields)

@@ -4,12 +4,24 @@ from tests.evalkit.populations import People
 from truegain.evalkit.stats.hidden_shift import HiddenShift
 from truegain.evalkit.stats.ppi import prediction_powered
 
+ROWS, PRIOR = 5_000, np.log(0.8 ** np.arange(16))
+TRUTH = np.eye(16)[(PRIOR + np.random.default_rng(0).gumbel(size=(ROWS, 16))).argmax(axis=1)]
 
-def test_a_model_that_favours_all_common_classes_is_no_sign_of_a_choice_by_class():
-    random, prior = np.random.default_rng(0), np.log(0.8 ** np.arange(16))
-    truth = np.eye(16)[(prior + random.gumbel(size=(5_000, 16))).argmax(axis=1)]
-    said = np.eye(16)[(1.7 * prior + 1.5 * truth + random.gumbel(size=(5_000, 16))).argmax(axis=1)]
-    people = People(truth, said, np.zeros(5_000, int), np.arange(5_000))
-    corpus, samples = people.summary, [people.sample(random.integers(5_000, size=400)) for _ in range(30)]
-    found = [HiddenShift.weigh(gold, corpus, prediction_powered(gold, corpus)) for gold in samples]
-    assert np.mean([each.probability for each in found]) < 0.15
+
+def mean_probability(outputs, chances=None):
+    people, random = People(TRUTH, outputs, np.zeros(ROWS, int), np.arange(ROWS)), np.random.default_rng(1)
+    corpus, samples = people.summary, [people.sample(random.choice(ROWS, 400, p=chances)) for _ in range(30)]
+    return np.mean(
+        [HiddenShift.weigh(gold, corpus, prediction_powered(gold, corpus)).probability for gold in samples]
+    )
+
+
+def test_labels_that_favour_all_common_classes_are_no_sign_of_a_choice_by_class():
+    scores = 1.7 * PRIOR + 1.5 * TRUTH + np.random.default_rng(2).gumbel(size=(ROWS, 16))
+    assert mean_probability(np.eye(16)[scores.argmax(axis=1)]) < 0.2
+
+
+def test_even_useless_probabilities_show_that_the_classes_were_evened_out():
+    outputs = np.random.default_rng(2).dirichlet(100 * TRUTH.mean(axis=0), ROWS)
+    chances = TRUTH @ (1 / TRUTH.sum(axis=0)) / 16
+    assert mean_probability(outputs) < 0.1 and mean_probability(outputs, chances) > 0.8

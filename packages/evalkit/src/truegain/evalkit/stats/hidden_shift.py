@@ -21,9 +21,14 @@ from truegain.evalkit.stats.samples import Outputs, Sample
 _BIASES = {0.03: 0.4, 0.15: 0.2, 0.5: 0.2, 1.5: 0.2}
 # Ways to choose by class: how far towards classes of equal size, the spread of t about that, and whether the
 # model learned from rows that were chosen alike, in which case it shares the estimate's error.
-_SHIFTS = (0.0, 0.2, False), (0.0, 0.5, False), (0.3, 0.3, False), (0.3, 0.3, True)
-# The prior odds of each against a random sample.
-_ODDS = 0.08
+# Each has its prior odds against a random sample.
+_SHIFTS = {
+    (0.0, 0.2, False): 0.08,
+    (0.0, 0.5, False): 0.08,
+    (0.3, 0.3, False): 0.08,
+    (0.8, 0.5, False): 0.02,
+    (0.3, 0.3, True): 0.08,
+}
 _SMALLEST_SHARE = 0.005
 
 
@@ -53,8 +58,9 @@ class HiddenShift:
         rarity = -np.log(output + _SMALLEST_SHARE)
         rarity -= np.average(rarity, weights=output + _SMALLEST_SHARE)
 
-        # A model may err class by class, or favour all rare or all common classes, as a count of labels does.
-        bias = unexplained @ (eye + np.outer(rarity, rarity)) @ unexplained
+        # Probabilities err class by class. A count of labels may also favour all the common classes.
+        counted = np.isin(gold.outputs, (0, 1)).all()
+        bias = unexplained @ (eye + counted * np.outer(rarity, rarity)) @ unexplained
 
         random, chosen, moments = [], [], []
         for spread, prior in _BIASES.items():
@@ -65,19 +71,19 @@ class HiddenShift:
                 of_outputs[0] + unexplained @ precision @ gap,
                 of_outputs[1] + unexplained @ precision @ unexplained,
             )
-            for towards, width, learned in _SHIFTS:
+            for (towards, width, learned), odds in _SHIFTS.items():
                 evidence, tilt, doubt = _posterior(
                     *(of_outputs if learned else of_both), towards * rarity, width
                 )
-                chosen.append(random[-1] + np.log(_ODDS) + evidence)
+                chosen.append(random[-1] + np.log(odds) + evidence)
                 error = unexplained @ tilt
                 moments.append([error, error**2 + (unexplained @ doubt * unexplained).sum(axis=1)])
         error, square = np.average(moments, 0, special.softmax(chosen))
         # The same change in log odds moves a share in proportion to p·(1 − p).
         binomial = direct.spread.mean * (1 - direct.spread.mean)
         scale = ratio(binomial, parts @ binomial)
-        odds = special.logsumexp(chosen) - special.logsumexp(random)
-        probability = 1 - special.expit(-odds) * (1 + _ODDS * len(_SHIFTS))
+        log_odds = special.logsumexp(chosen) - special.logsumexp(random)
+        probability = 1 - special.expit(-log_odds) * (1 + sum(_SHIFTS.values()))
         return cls(max(float(probability), 0), scale * error, scale * np.sqrt(np.abs(square - error**2)))
 
     def widened(self, value: Floats, low: Floats, high: Floats) -> tuple[Floats, Floats]:
