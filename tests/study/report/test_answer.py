@@ -134,6 +134,14 @@ def test_a_gain_that_self_training_gives_too_is_not_put_down_to_the_llm():
     assert results.model_labelled.verdict == "cannot tell"
 
 
+@pytest.mark.parametrize(("wrong", "expected"), [(5, "cannot tell"), (7, "hurts")])
+def test_rows_are_not_said_to_hurt_only_because_self_training_helps(wrong, expected):
+    results = pool_study(self_training=2, synthetic=wrong)
+    results = replace(results, choice=replace(results.choice, control=results.arms[SELF_TRAINING]))
+    assert (results.vs_control.effect.macro.verdict, results.verdict) == ("hurts", expected)
+    assert ("self-trained" in headline(results)) == (expected == "cannot tell")
+
+
 def test_the_gain_of_model_labelled_rows_is_not_put_down_to_synthetic_ones():
     results = pool_study()
     assert results.winner.arm.name == BOTH

@@ -75,9 +75,14 @@ class ArmEffect:
     """The same, between the linear heads of the two."""
     vs_each_control: list[ArmContrast]
     """Fine-tuned against those that are fine-tuned on the same rows, and as linear heads against the rest."""
+    without_the_rows: ArmContrast | None = None
+    """Against the plain control, if the best one is self-trained: the rows may not cause a loss to that."""
 
     @property
     def verdict(self) -> evalkit.Verdict:
+        own = self.without_the_rows
+        if own and self.vs_control.effect.macro.verdict == "hurts" != own.effect.macro.verdict:
+            return "cannot tell"
         return evalkit.overall_verdict(self.vs_control.effect, [each.effect for each in self.vs_each_control])
 
 
@@ -160,6 +165,9 @@ class Evaluation:
             self.contrast(best, name, linear=linear),
             self.contrast(best, name, linear=True),
             [self.contrast(each, name, linear=linear) for each in dict.fromkeys([*controls, best])],
+            self.contrast(CONTROL, name)
+            if SELF_TRAINING in self.choice.control.chosen and not linear
+            else None,
         )
 
     def _alike(self, *names: str, linear: bool = False) -> tuple[TrainedArm, TrainedArm] | None:

@@ -8,7 +8,7 @@ import numpy as np
 from truegain.core.report.blocks import Block, Cell, Figure, Table
 from truegain.core.report.drawing import COLOURS, drawing
 from truegain.study.arms.comparison import Evaluation
-from truegain.study.arms.findings import Finding
+from truegain.study.arms.findings import Finding, recommended
 from truegain.study.arms.worth import LearningCurve, Worth
 from truegain.study.report.words import capital, price, rows_of
 
@@ -16,17 +16,15 @@ _MARKERS = "sD^vPX"
 
 
 def worth_in_words(results: Evaluation, findings: Sequence[Finding]) -> list[str]:
-    """For the first screen: what the sources that help are worth, or else what could have been missed."""
-    helping = [each for each in findings if each.helps]
-    said = [
-        f"For a linear head, {rows_of(each.name)} gave as much as {each.worth.in_words}."
-        for each in helping
-        if each.worth
-    ]
+    """For the first screen: what the recommended source is worth, or else what could have been missed."""
+    best = recommended(results, findings)
+    said = []
+    if best and best.worth:
+        said.append(f"For a linear head, {rows_of(best.name)} gave as much as {best.worth.in_words}.")
     open_ = (
         f.effect.vs_control.effect.macro for f in findings if f.effect and f.effect.verdict == "cannot tell"
     )
-    if not helping and (unseen := max((each.detectable or 0 for each in open_), default=0)):
+    if not best and (unseen := max((each.detectable or 0 for each in open_), default=0)):
         said.append(f"A gain below {unseen:.3f} could have gone unseen.")
     if results.curve:
         said.append(results.curve.summary)

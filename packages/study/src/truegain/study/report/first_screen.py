@@ -29,7 +29,7 @@ def verdicts(results: Evaluation, findings: Sequence[Finding]) -> list[str]:
 
 
 def verdict(results: Evaluation, finding: Finding) -> str:
-    """The verdict with the gain over the best control, and another control only if it withholds "helps"."""
+    """The verdict with the gain over the best control, and over another only if that withholds it."""
     if (effect := finding.effect) is None:
         return _without_a_model(results, finding)
     ours, check = effect.vs_control, effect.vs_control.effect.synthetic_check
@@ -46,6 +46,8 @@ def verdict(results: Evaluation, finding: Finding) -> str:
         figures = f"macro-F1 rises from {control}'s {before:.3f} to {after:.3f}, a true gain of {gain}"
     elif ours.effect.is_clear_gain and (other := unbeaten(effect.vs_each_control)):
         figures += f", but against {quoted(other.baseline)} by {other.gain.in_words}"
+    elif ours.effect.macro.verdict != effect.verdict and (own := effect.without_the_rows):
+        figures += f", but that control is self-trained, and against the plain one by {own.gain.in_words}"
     return f"{capital(opening)}: {figures}.{_better_model(effect) if once else ''}"
 
 
@@ -204,4 +206,5 @@ def _action(finding: Finding, *, untraced: bool) -> str:
     if finding.name == SELF_TRAINING:
         return "self-training (a model's own labels for the pool)"
     rows = rows_of(finding.name).replace(SYNTHETIC, "untraced " * untraced + SYNTHETIC, 1)
+    rows = rows.replace(" rows", " row", finding.rows == 1)
     return f"adding {finding.rows:,} {rows}" if finding.rows and finding.name != BOTH else f"adding {rows}"

@@ -89,6 +89,8 @@ def _recommended_model(results: Results) -> list[Block]:
     pooled = (
         f"The scores below are cross-validated. Each of {folds} folds chose and trained a model in the same "
         "way, and tested it on rows that it had not seen."
+        + " Rows are weighted to stand for those that no fold could test."
+        * bool(results.folds.untested)
     )
     by_class, confusion = evalkit.model_tables(scores)["Classes"], evalkit.model_figures(scores)["Confusion"]
     return [
