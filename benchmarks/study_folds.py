@@ -29,7 +29,7 @@ def draw(widmann: Path) -> tuple[Corpus, Corpus, Corpus]:
     written = Corpus.load(widmann / "synthetic_diverse.jsonl", label_set=whole.label_set, synthetic=True)
     requests: dict[str | None, dict[str | None, list[Row]]] = defaultdict(lambda: defaultdict(list))
     for row in written.rows:
-        requests[row.label][row.provenance and row.provenance.request].append(row)
+        requests[row.label][row.provenance.request if row.provenance else None].append(row)
     rows = [row for own in requests.values() for each in [*own.values()][:REQUESTS_A_CLASS] for row in each]
     examples = {id_ for row in rows if row.provenance for id_ in row.provenance.examples}
 

@@ -83,6 +83,14 @@ def counted_encoder(tmp_path_factory, words):
     return write_counted_encoder(tmp_path_factory.mktemp("counted"), [".", *known], width=64, layers=1)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def one_cache(tmp_path_factory):
+    """The shared studies use the tests' own cache, and so the very same embeddings."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TRUEGAIN_CACHE", str(tmp_path_factory.getbasetemp() / "cache"))
+        yield
+
+
 @pytest.fixture(scope="session")
 def finished(tmp_path_factory, human, written, counted_encoder):
     """The folder of one finished study, beside its two input files."""

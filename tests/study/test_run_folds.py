@@ -113,7 +113,7 @@ def test_only_the_compared_arms_the_papers_four_and_the_winner_are_fine_tuned(cr
     arms = crossed.saved["arms"]
 
     assert 2 * len(FOLDS) + 4 <= tuned <= expected.models == 2 * len(FOLDS) + 4 + 1
-    assert len(list(crossed.out.glob("arms/**/model"))) == tuned
+    assert len(list(crossed.out.glob("arms/**/seed-*/model"))) == tuned
     for name in ("baseline", "model 1", "model 2a", "model 2b", crossed.saved["winner"]["arm"]):
         assert (arms[name]["fit"], arms[name]["folds"]) == ("fine-tuned", 1)
     assert {row.id: row.split for row in iter_rows(crossed.out / "split.jsonl")} == {

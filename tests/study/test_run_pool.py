@@ -36,7 +36,6 @@ def pooled(tmp_path_factory, project, counted_encoder):
     write_rows(home / "small.jsonl", project.corpus.rows)
     write_rows(home / "pool.jsonl", [*project.pool, *copies])
     with project.llm(without=[project.pool[0].text]) as server, pytest.MonkeyPatch.context() as patch:
-        patch.setenv("TRUEGAIN_CACHE", str(tmp_path_factory.getbasetemp() / "cache"))
         hasten(patch)
         generator = synthgen.Settings(models=("gpt-4o",), base_url=server.url)
         settings = study.Settings(encoder=counted_encoder, quick=True, generator=generator)

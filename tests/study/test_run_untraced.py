@@ -37,7 +37,7 @@ def test_rewrites_of_the_whole_corpus_are_not_said_to_help_and_not_shipped(
 ):
     write_rows(Path("noise.jsonl"), noise.rows)
     write_rows(Path("rewrites.jsonl"), rewrites.rows)
-    options = ("--encoder", counted_encoder, "--steps", 60, "--seeds", 1, "--method", "soft-two-stage")
+    options = ("--encoder", counted_encoder, "--quick", "--method", "soft-two-stage")
     done = command(app, "study", "noise.jsonl", "--synthetic", "rewrites.jsonl", *options)
     assert done.returncode == 0, done.stderr
     results = results_of("study")
@@ -51,7 +51,7 @@ def test_rewrites_of_the_whole_corpus_are_not_said_to_help_and_not_shipped(
     # Chance gives 0.25, and a model that had learned the test rows' rewrites far more.
     assert max(arm["test_macro_f1"] for arm in results["arms"].values()) < 0.45
     for arm, check in (("model-2a", "failed"), ("soft-two-stage", "failed"), ("baseline", None)):
-        rows = iter_rows(Path("study/arms", arm, "seed-0/test.jsonl"))
+        rows = iter_rows(Path("study/arms", arm, "linear-0/test.jsonl"))
         assert {row.synthetic_check for row in rows} == {check}
 
 

@@ -186,7 +186,7 @@ class Evaluation:
     def model_labelled(self) -> ArmEffect | None:
         """The effect of the LLM's labels. None if no model learned them."""
         use = self.choice.uses.get(MODEL_LABELLED)
-        return use and self.effect_of(use.arm.name)
+        return self.effect_of(use.arm.name) if use else None
 
     @property
     def synthetic_beside_model_labelled(self) -> ArmContrast | None:

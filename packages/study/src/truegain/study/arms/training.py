@@ -74,7 +74,7 @@ class TrainingJob:
                 return {"collapsed": str(error)}
             answers = iter(predict([row for rows in self.to_predict.values() for row in rows]))
         for path, (split, rows) in zip(self.outputs, self.to_predict.items(), strict=False):
-            marks = {"synthetic_check": self.data.audit.check}
+            marks: dict[str, Any] = {"synthetic_check": self.data.audit.check}
             marks |= {"model_split": split} if hasattr(rows[0], "fold") and rows[0].fold else {}
             write_rows(path, (next(answers).replace(**marks) for _ in rows))
         return training
@@ -221,7 +221,7 @@ class ArmTrainer:
             data=data,
             settings=settings,
             to_predict=arm.answers or {"validation": fold.held_out("validation"), "test": test},
-            teacher=teacher and teacher.model,
+            teacher=teacher.model if teacher else None,
             pool_rows=arm.pool_rows,
             self_trained=arm.is_self_trained,
             answered=bool(arm.answers),

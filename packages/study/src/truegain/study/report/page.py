@@ -46,7 +46,7 @@ def report_of(results: Results) -> Report:
     }
     sections = [Section(title, [*filter(None, blocks)]) for title, blocks in parts.items() if blocks]
     title = "the bundled sample" if results.is_sample else Path(results.corpus.name).name
-    lead = [*results.answer[:-1], *filter(None, [figure]), steps]
+    lead: list[str | Figure | Section] = [*results.answer[:-1], *filter(None, [figure]), steps]
     return Report(
         f"How much of the gain is true? A study of {title}",
         lead,

@@ -129,7 +129,7 @@ class Results(Evaluation):
             finding = next(each for each in self.findings if each.name == MODEL_LABELLED)
             whole = ours.vs_control.to_dict() | {"summary": first_screen.verdict(self, finding)}
             whole["macro"]["verdict"] = ours.verdict
-            beside = (both := self.synthetic_beside_model_labelled) and both.macro_dict()
+            beside = both.macro_dict() if (both := self.synthetic_beside_model_labelled) else None
         return {
             "model_labelled_vs_control": whole,
             "model_labelled_vs_each_control": _by_control(ours),
