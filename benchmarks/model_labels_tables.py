@@ -20,18 +20,20 @@ from truegain.core.storage.files import write_text
 
 DOCS = Path(__file__).parent.parent / "docs"
 TITLES = {
-    "gbert": "Widmann, 1,000 coded, gbert-base fine-tuned",
-    "linear-gbert": "Widmann, 1,000 coded, linear head on gbert-base",
-    "linear-300": "Widmann, 300 coded, linear head on MiniLM",
-    "linear-1000": "Widmann, 1,000 coded, linear head on MiniLM",
-    "linear-all": "Widmann, 5,360 coded, Bundestag pool, linear head on MiniLM",
-    "linear-goemotions": "GoEmotions, 1,500 coded, linear head on MiniLM",
+    "gbert": "Widmann, 1,000 coded, gbert fine-tuned",
+    "linear-gbert": "Widmann, 1,000 coded, gbert linear",
+    "linear-gbert-300": "Widmann, 300 coded, gbert linear",
+    "linear-1000": "Widmann, 1,000 coded, MiniLM linear",
+    "linear-300": "Widmann, 300 coded, MiniLM linear",
+    "linear-all": "Widmann, 5,360 coded, MiniLM linear",
+    "linear-goemotions": "GoEmotions, 1,500 coded, MiniLM linear",
 }
 ALL_CODED = {
     "gbert": "gbert-all",
     "linear-gbert": "linear-gbert-all",
-    "linear-300": "linear-all",
+    "linear-gbert-300": "linear-gbert-all",
     "linear-1000": "linear-all",
+    "linear-300": "linear-all",
 }
 SOURCES = ("generated", "generated-diverse", "model-labelled")
 
@@ -88,18 +90,18 @@ def gains(before: Arm, after: Arm) -> list:
     return [side.true.cell(signed=True) for side in (found.macro, found.vote_macro) if side]
 
 
-def arms_table(title: str, arms: dict[str, Arm]) -> Table:
-    control, rows = best_control(arms), []
-    for arm in arms.values():
-        run = arm.runs[0]
-        change = gains(control, arm) if arm != control else [None] * len(scores(arm))
-        further = run.synthetic_sentences + run.model_labelled_sentences
-        rows.append([arm.name, further, len(arm.folders), arm.log_loss, *scores(arm), *change])
-    kinds = ["Plurality", "Votes"] if len(scores(control)) == 2 else ["Macro-F1"]
-    gained = ["Gain, plurality", "Gain, votes"] if len(kinds) == 2 else ["Gain"]
-    columns = ["Arm", "Further rows", "Runs", "Validation log loss", *kinds]
-    note = f"Gains are against “{control.name}”, the control with the least validation log loss."
-    return Table(title, [*columns, *gained], rows, note)
+def every_arm(projects: dict[str, dict[str, Arm]]) -> Table:
+    def cell(arms: dict[str, Arm], name: str) -> str | None:
+        if name not in arms:
+            return None
+        mark = "†" if arms[name] == best_control(arms) else ""
+        return "/".join(f"{score:.3f}" for score in scores(arms[name])) + mark
+
+    names = list(PROJECTS["linear-1000"].arms)
+    rows = [[TITLES[project], *(cell(arms, name) for name in names)] for project, arms in projects.items()]
+    columns = [name.removeprefix("control-").replace("-", " ").capitalize() for name in names]
+    title = "Macro-F1 on test rows, by plurality and by votes"
+    return Table(title, ["Project and model", *columns], rows, "† marks the best control.")
 
 
 def headline(projects: dict[str, dict[str, Arm]]) -> Table:
@@ -112,18 +114,17 @@ def headline(projects: dict[str, dict[str, Arm]]) -> Table:
     return Table("Gain in macro-F1 over the best control, on human test rows", columns, rows)
 
 
-def against_all_coded(projects: dict[str, dict[str, Arm]], work: Path) -> Table:
-    """Model-labelled rows in place of the coders' labels that the smaller projects lack."""
-    pairs = {name: finished(work, whole)["control"] for name, whole in ALL_CODED.items()}
-    rows = [
-        [TITLES[name], *scores(coded), *gains(coded, projects[name]["model-labelled"])]
-        for name, coded in pairs.items()
-    ]
-    columns = ["Project and model", "All coded, plurality", "All coded, votes"]
-    columns += ["Difference, plurality", "Difference, votes"]
-    return Table(
-        "With model-labelled rows, against the same model on all 5,360 coded sentences", columns, rows
-    )
+def by_votes(projects: dict[str, dict[str, Arm]], work: Path) -> Table:
+    """Model-labelled rows against the best control, and against the coders' labels that a project lacks."""
+    rows = []
+    for name, arms in projects.items():
+        labelled = arms["model-labelled"]
+        if len(scores(labelled)) == 2:
+            coded = finished(work, ALL_CODED[name])["control"] if name in ALL_CODED else None
+            over_control = gains(best_control(arms), labelled)[1]
+            rows.append([TITLES[name], over_control, coded and gains(coded, labelled)[1]])
+    columns = ["Project and model", "Against the best control", "Against all 5,360 sentences coded"]
+    return Table("What model-labelled rows change in macro-F1 by votes", columns, rows)
 
 
 def model_alone(answers: Path) -> Table:
@@ -132,9 +133,7 @@ def model_alone(answers: Path) -> Table:
         answered = [row for row in Corpus.load(answers / file).rows if row.prediction is not None]
         found = evalkit.score(Corpus.of(answered))
         rows.append([name, found.macro_f1.cell(), found.votes and found.votes.vote_macro_f1.cell()])
-    return Table(
-        "The language model alone, on the test rows that it answered", ["Corpus", "Macro-F1", "Votes"], rows
-    )
+    return Table("The LLM alone, on the test rows that it answered", ["Corpus", "Macro-F1", "By votes"], rows)
 
 
 def draw(projects: dict[str, dict[str, Arm]], path: Path) -> None:
@@ -162,9 +161,12 @@ def main() -> None:
     parser.add_argument("--work", type=Path, required=True)
     given = parser.parse_args()
     projects = {name: finished(given.work, name) for name in TITLES}
-    tables = {name: arms_table(TITLES[name], arms) for name, arms in projects.items()}
-    tables["headline"], tables["model-alone"] = headline(projects), model_alone(given.answers)
-    tables["all-coded"] = against_all_coded(projects, given.work)
+    tables = {
+        "headline": headline(projects),
+        "votes": by_votes(projects, given.work),
+        "arms": every_arm(projects),
+        "model-alone": model_alone(given.answers),
+    }
     draw(projects, DOCS / "results.svg")
     page = re.sub(
         r"(<!-- table: (\S+) -->\n).*?(<!-- end -->)",
