@@ -249,3 +249,25 @@ def test_an_audit_names_the_model_whose_answers_it_was_drawn_from(picked, run):
     assert {(row.picked_from, row.predicted_by) for row in Corpus.load("o.jsonl").rows} == {
         ("first", "first")
     }
+
+
+def test_a_corpus_whose_label_column_is_missed_is_refused_until_it_is_imported(picked, run):
+    rows = [{"text": row.text, "Runde1": row.label, "party": "A"} for row in coded_rows(100)]
+    save("c.csv", rows)
+    save("a.csv", filled(picked(pool_rows(300))))
+    remedy = "corpus import c.csv --label-column NAME --out corpus.jsonl"
+    run("pick p.jsonl --for doubt --n 5 --data c.csv --out t.xlsx", fails=remedy)
+    run("add a.csv --to c.csv --out o.jsonl", fails=remedy)
+    assert not Path("t.xlsx").exists() and not Path("o.jsonl").exists()
+    run("import c.csv --label-column Runde1 --out corpus.jsonl")
+    run("pick p.jsonl --for doubt --n 5 --data corpus.jsonl --out t.xlsx")
+    run("add a.csv --to corpus.jsonl --out o.jsonl")
+    assert sum(row.labelled for row in Corpus.load("o.jsonl").rows) == 120
+
+
+def test_an_uncoded_corpus_takes_the_codes_of_its_own_rows(picked, run):
+    pool = pool_rows(100)
+    save("c.csv", [{"text": row.text} for row in pool])
+    save("a.csv", filled(picked(pool)))
+    found = run("add a.csv --to c.csv --out o.jsonl")
+    assert (found["rows"], found["coded"]) == (100, 20)

@@ -15,7 +15,7 @@ from truegain.core.errors import TruegainError
 from truegain.core.groups import group_values
 from truegain.core.labels import LabelSet
 from truegain.core.picking.codes import Picked, Place, SheetCopy
-from truegain.core.picking.pool import is_multi_label, read_answers
+from truegain.core.picking.pool import is_multi_label, read_answers, require_codes
 from truegain.core.picking.record import Record, find_records
 from truegain.core.reading import names
 from truegain.core.rows.columns import TARGET, is_labelled
@@ -79,6 +79,9 @@ def add(
     if not records:
         raise TruegainError(f"{paths[0]} has no rows.")
     offered = stack([record.frame for record in records])
+    # A corpus may well have no codes yet if it was itself the pool.
+    if to and len(offered.join(to.frame, "text", "anti")):
+        require_codes(to, "--to")
     label_set, probabilities = read_answers(offered, label_set or (to.label_set if to else None))
     multi_label = is_multi_label(offered, probabilities) or (to is not None and to.kind == "multi")
     codes = [copy.codes(label_set, multi_label=multi_label) for copy in copies]

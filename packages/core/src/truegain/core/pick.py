@@ -13,7 +13,7 @@ from truegain.core.corpus import Corpus
 from truegain.core.errors import TruegainError
 from truegain.core.labels import LabelSet, label_key
 from truegain.core.picking import audit, purposive, sheet
-from truegain.core.picking.pool import Pool
+from truegain.core.picking.pool import Pool, require_codes
 from truegain.core.picking.record import record_path
 from truegain.core.reading.names import own
 from truegain.core.reading.table import quoted
@@ -106,6 +106,8 @@ def pick(
         seed: The seed of the random rows and of the order.
     """
     _check(n, purpose, classes, margin, by)
+    if coded:
+        require_codes(coded, "--data")
     source, generator = Pool.of(pool, coded, label_set), np.random.default_rng(seed)
     sought: list[str] = []
     if purpose == "audit":

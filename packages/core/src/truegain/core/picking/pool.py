@@ -1,5 +1,6 @@
 """The rows that may be picked, with a model's answers as a matrix."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -110,6 +111,18 @@ class Pool:
     @cached_property
     def _coded_texts(self) -> CopyIndex:
         return CopyIndex(self.coded["text"], self.coded[KEY])
+
+
+def require_codes(corpus: Corpus, option: str) -> None:
+    """Refuse a corpus that was given as coded and has no label, since its label column was likely missed."""
+    if corpus.kind == "unlabelled":
+        command = shlex.join(["corpus", "import", corpus.name, "--label-column", "NAME"])
+        raise TruegainError(
+            f"No labels were found in {corpus.name}, so none of its codes would count. If their column has a "
+            f"name that is not recognised, run `{command} --out corpus.jsonl`, and give {option} that file. "
+            "If you gave --label-column to `truegain init`, it has written such a file, imported.jsonl. "
+            f"If nothing is coded yet, leave out {option}."
+        )
 
 
 def read_answers(frame: pl.DataFrame, known: LabelSet | None) -> tuple[LabelSet, Floats]:
