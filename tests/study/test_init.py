@@ -50,6 +50,7 @@ def test_after_init_the_short_forms_use_the_users_file_and_descriptions(command)
     book.save("my codings.xlsx")
     done = command(app, "init", "my codings.xlsx")
     assert done.returncode == 0
+    assert "truegain study --quick" in done.stdout
     assert "truegain study --model" in done.stdout
     assert set(files()) == {"my codings.xlsx", "truegain.toml", "labels.toml"}
     # Naming an endpoint would make the study spend money.

@@ -67,6 +67,7 @@ def _next_steps(project: "api.NewProject") -> Iterator[str]:
     if any(not any(map(str.isalpha, label.name)) for label in classes):
         task += ", give it a name in words (with its code under `aliases`)"
     yield f"In {project.labels}, {task}, and check the language and the neutral class."
+    yield "`truegain study --quick` trains a first model in minutes, and needs no key."
     yield "`synthgen fill --model gpt-4o --dry-run` shows a prompt and the cost, and sends nothing."
     yield (
         "`truegain study --model gpt-4o` generates, trains and writes study/report.html. "
@@ -215,3 +216,8 @@ def study(
     show(results.to_dict(), *results.screen, as_json=as_json)
     shipped = f", and the model is in {out / 'model'}" if (out / "model").exists() else ""
     notice(f"\nThe report is {out / 'report.html'}{shipped}.")
+    if (gold := out / "folds" / "gold.jsonl").exists():
+        notice(
+            f"For class shares, predict your uncoded text with {gold.parent} as the model, "
+            f"and give `evalkit shares` the option --gold {gold}."
+        )
