@@ -198,7 +198,17 @@ def test_the_command_adds_its_bars_to_the_projects_and_lists_what_is_left(comman
     fear = ("generate", "--label", "fear", "--n", 5, "--base-url", server.url)
     result = command(app, *fear, "--bar-word", "Bottrop", "--list-rows")
     assert [line for line in result.stdout.splitlines() if " fear " in line] == [f'r3  fear  "{PLAIN[2]}"']
-    assert 'Held back 3 training rows of "fear"' in result.stderr
+    assert '3 training rows of "fear" will not be used to generate sentences' in result.stderr
+    assert "You excluded such rows" in result.stderr and "As a precaution" not in result.stderr
     assert 'no row with id "r9"' in command(app, *fear, "--bar-row", "r9").stderr
     assert "is no word" in command(app, *fear, "--bar-word", "*").stderr
     assert server.requests == []
+
+
+def test_the_notice_tells_a_screened_row_from_a_barred_one(command, small, server, stand_ins):
+    stand_ins()
+    write_rows(Path("small.jsonl"), small.rows)
+    Path("truegain.toml").write_text('corpus = "small.jsonl"\n')
+    said = command(app, "generate", "--label", "fear", "--n", 5, "--base-url", server.url, "--dry-run").stderr
+    assert '1 training row of "fear" will not be used' in said
+    assert "As a precaution" in said and "You excluded" not in said

@@ -1,7 +1,7 @@
 """The part of a corpus that may be shown to a model or rewritten: its human training rows."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
@@ -21,6 +21,11 @@ MAX_SOURCE_LENGTH = 2_000
 _ENOUGH_TO_VARY = 20
 _FEW_SHARE = 0.25
 _FEW_EXAMPLES = 15
+_REASONS: dict[Objection, str] = {
+    "barred": "You excluded such rows with --bar-row, --bar-word or truegain.toml.",
+    "screened": "As a precaution, no text is used that has both a word for a child or teenager and a sexual "
+    "word, even if it is harmless.",
+}
 
 
 def few_of(rows: Sequence[Row]) -> list[Row]:
@@ -50,7 +55,7 @@ class SourceRows:
         self.training: dict[str, list[Row]] = defaultdict(list)
         """For each label, one row of each training sentence that has it. Ties are left out."""
         self._sources: dict[str, list[Row]] = {}
-        self._held_back: dict[str, int] = {}
+        self._held_back: dict[str, Counter[Objection]] = {}
         self._few_only = settings.few_examples and settings.method == "few-shot"
         self._few = cache(lambda label: few_of(self._fit(label))[:_FEW_EXAMPLES])
         sentences = pool(row for row in corpus.human if row.split == "train")
@@ -67,8 +72,9 @@ class SourceRows:
         """A label's training rows, but none that is very long, leaks a held-out row or fails the screen."""
         if label not in self._sources:
             training = self.training.get(label, [])
-            passed = [row for row in training if not self.screen.objection(row.text, subject=label)]
-            self._held_back[label] = len(training) - len(passed)
+            objections = [self.screen.objection(row.text, subject=label) for row in training]
+            passed = [row for row, objection in zip(training, objections, strict=True) if not objection]
+            self._held_back[label] = Counter(filter(None, objections))
             rows = [row for row in passed if 0 < len(row.text.strip()) <= MAX_SOURCE_LENGTH]
             leaks = self.guard.leaks(rows)
             self._sources[label] = [row for row, leak in zip(rows, leaks, strict=True) if not leak]
@@ -80,12 +86,12 @@ class SourceRows:
             description = self.corpus.label_set.resolve(label, place=self.corpus.name).description
             self.screen.require_class(label, description)
             found, held_back = len(self._fit(label)), self._held_back[label]
-            if held_back:
+            for objection, count in sorted(held_back.items()):
                 notice(
-                    f'Held back {counted(held_back, "training row")} of "{label}": barred, or with words for '
-                    "both minors and sexual content."
+                    f'{counted(count, "training row")} of "{label}" will not be used to generate sentences, '
+                    f"but will stay in your corpus. {_REASONS[objection]}"
                 )
-            unfit = len(self.training.get(label, [])) - found - held_back
+            unfit = len(self.training.get(label, [])) - found - held_back.total()
             left_out = bool(unfit) * (
                 f" Left out: {counted(unfit, 'row')} with no text or over {MAX_SOURCE_LENGTH:,} characters, "
                 "or nearly the same as a validation or test row."
