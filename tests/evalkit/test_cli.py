@@ -112,3 +112,20 @@ def test_shares_are_grouped_by_a_column_whose_name_could_mean_something_else(com
         ("Miete", 6),
         ("Zoll", 3),
     ]
+
+
+def test_the_written_shares_warn_of_a_class_that_no_gold_row_has(command):
+    rows = [
+        {"text": f"Brief {i}", "party": "AB"[i % 2], "prediction": ODD[i % 3] if i % 50 else "Spott"}
+        for i in range(600)
+    ]
+    gold = [row | {"label": ODD[i % 3]} for i, row in enumerate(rows[:300])]
+    for name, part in {"new.jsonl": rows[300:], "gold.jsonl": gold}.items():
+        Path(name).write_text("".join(json.dumps(row) + "\n" for row in part), encoding="utf-8")
+    Path("l.toml").write_text("".join(f"[[labels]]\nname = {json.dumps(n)}\n" for n in [*ODD, "Spott"]))
+    line = "shares new.jsonl --gold gold.jsonl --labels l.toml --by party --method ppi --compare --out shares"
+    done = command(app, *line.split())
+    warning = "No gold row has Spott."
+    assert (done.stdout + done.stderr).count(warning) == 1
+    assert warning in Path("shares/shares.md").read_text(encoding="utf-8")
+    assert "Minus" in Path("shares/differences.md").read_text(encoding="utf-8")

@@ -203,7 +203,13 @@ def shares(
     if options.as_json:
         notice(found.summary)
     present(
-        "Shares", found, blocks, options, figures=lambda: evalkit.share_figures(found), figures_first=True
+        "Shares",
+        found,
+        blocks,
+        options,
+        figures=lambda: evalkit.share_figures(found),
+        figures_first=True,
+        notes_under="Shares",
     )
 
 

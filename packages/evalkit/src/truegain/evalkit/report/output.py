@@ -22,8 +22,12 @@ def present(
     lead: Sequence[str] = (),
     shorten: bool = False,
     figures_first: bool = False,
+    notes_under: str | None = None,
 ) -> None:
-    """Print the result and write the files that were asked for. Figures are drawn only for those."""
+    """Print the result and write the files that were asked for. Figures are drawn only for those.
+
+    The files of `--out` have no place of their own for notes, so they go under the table `notes_under`.
+    """
     data = result.to_dict()
     for note in dict.fromkeys(data["notes"]):
         notice(note)
@@ -33,7 +37,11 @@ def present(
     if options.out:
         from truegain.core.report.formats import write_blocks
 
-        notice(f"Wrote {len(write_blocks(options.out, blocks))} files to {options.out}.")
+        files = dict(blocks)
+        if notes_under:
+            table = tables[notes_under]
+            files[notes_under] = replace(table, note=" ".join([table.note, *dict.fromkeys(data["notes"])]))
+        notice(f"Wrote {len(write_blocks(options.out, files))} files to {options.out}.")
     if options.report:
         from truegain.core.project import SAMPLE_NOTE
         from truegain.core.report.page import write_page

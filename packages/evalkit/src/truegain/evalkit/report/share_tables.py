@@ -30,7 +30,7 @@ def difference_table(found: Shares) -> Table:
         rows.append([", ".join(each.group.values()), ", ".join(each.other.values()), each.label, *numbers])
     return Table(
         "Differences between groups",
-        ["Group", "Less", "Class", "Difference", "95% from", "to"],
+        ["Group", "Minus", "Class", "Difference", "95% from", "to"],
         rows,
         "Each interval stands alone. Of twenty pairs that do not differ, about one will exclude 0 by chance.",
     )
