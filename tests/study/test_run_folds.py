@@ -141,6 +141,28 @@ def test_the_folds_models_and_their_answers_give_shares(crossed, human, project)
         evalkit.shares("one.jsonl", gold)
 
 
+def test_a_class_too_small_for_a_score_still_counts_towards_shares(human, written, settings, monkeypatch):
+    hasten(monkeypatch)
+    monkeypatch.setattr(StudyPlan, "unmeasured", "Not measured.")
+    rare = [
+        Row(id="a", text="Das ist doch einfach nur widerlich.", label="pair"),
+        Row(id="b", text="Mir wird übel bei so viel Heuchelei!", label="pair"),
+        Row(id="c", text="Wer hätte damit je gerechnet?", label="single"),
+    ]
+    write_rows(Path("coded.jsonl"), unsplit(human).rows + rare)
+    quick = study.Settings(encoder=settings.encoder, folds=3, quick=True)
+    results = study.run_study(Corpus.load("coded.jsonl"), "s", synthetic=written, settings=quick)
+    gold = {row.id: row for row in iter_rows(Path("s/folds/gold.jsonl"))}
+
+    assert all(gold[row.id].model_split == "test" and gold[row.id].label == row.label for row in rare)
+    write_rows(Path("corpus.jsonl"), [Row(id=str(n), text=row.text) for n, row in enumerate(written.rows)])
+    trainer.predict("s/folds", "corpus.jsonl", "mean.jsonl")
+    found = evalkit.shares("mean.jsonl", Corpus.load("s/folds/gold.jsonl"), method="ppi")
+    assert found.gold_rows == len(results.folds.tested) + len(rare)
+    assert gold["a"].fold != gold["b"].fold
+    assert not {row.id for row in rare} & {row.id for row in results.folds.tested}
+
+
 def test_the_methods_paragraph_has_the_folds_own_numbers(crossed, human):
     text = (crossed.out / "paper/methods.txt").read_text(encoding="utf-8")
     held_out = [

@@ -66,7 +66,7 @@ def test_the_command_writes_a_model_that_predicts_and_marks_its_rows(command, se
 
 @pytest.mark.parametrize("multi_label", [False, True])
 def test_memory_folder_and_graph_give_the_same_answers(settings, multi_label, tmp_path, monkeypatch):
-    monkeypatch.setattr("truegain.trainer.exporting.forms", lambda graph, *_: [("float32", graph)])
+    monkeypatch.setattr("truegain.trainer.exporting.FORMS", ("float32",))
     settings, rows = replace(settings, multi_label=multi_label), ROWS + easy_rows()
     trainer.train(easy(), "m", settings=settings, export=False)
     model = trainer.fit_linear(easy(), settings=settings)

@@ -35,6 +35,7 @@ def test_a_long_text_is_taught_whole_and_weighs_as_much_as_a_short_one(quick):
         weights=np.ones(3),
         repeats=np.array([1, 1, 2]),
         synthetic=np.zeros(3, bool),
+        partial=np.zeros(3, bool),
     )
     examples = Examples.of(tokens, data)
     whole = Tokenizer.from_file(str(Path(quick.encoder, "tokenizer.json"))).encode(texts[1]).ids[1:-1]

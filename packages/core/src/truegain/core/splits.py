@@ -28,6 +28,7 @@ from truegain.core.runtime.console import notice
 from truegain.core.votes import mean_votes, plurality
 
 HELD_OUT_SHARE = 0.15
+UNSCORED = "unscored"
 
 
 def seeded_rank(key: str, seed: int) -> bytes:
@@ -128,7 +129,8 @@ def keep_splits(rows: Sequence[Row], earlier: Iterable[Row]) -> list[Row]:
 def deal_folds(frame: pl.DataFrame, folds: int, kept: pl.Series, *, seed: int = 0) -> list[pl.Series]:
     """A split of the human rows for each fold of a cross-validation, by the units and strata of any split.
 
-    No row is tested twice. A unit with a row that is `kept` or purposive always trains.
+    No row is tested twice. A unit with a row that is `kept` or purposive always trains. A unit of a stratum
+    that is too small to be scored is `UNSCORED` in one fold: its rows still count towards class shares.
     """
     frame = keyed(frame)
     names, usual = units(frame), frame.select(~PURPOSIVE).to_series()
@@ -136,8 +138,10 @@ def deal_folds(frame: pl.DataFrame, folds: int, kept: pl.Series, *, seed: int = 
     members, strata = _strata(frame.filter(usual), names.filter(usual), seed)
     sizes, barred = members.list.len().to_numpy(), is_barred.gather(members.list.first()).to_numpy()
     chosen, random = np.full((folds, len(members)), SPLITS.index("train")), np.random.default_rng(seed)
-    for whole in strata:
-        if not (held_out_size(len(whole)) and (free := [unit for unit in whole if not barred[unit]])):
+    for turn, whole in enumerate(strata):
+        free = [unit for unit in whole if not barred[unit]]
+        if not (held_out_size(len(whole)) and free):
+            chosen[(turn + np.arange(len(free))) % folds, free] = len(SPLITS)
             continue
         # The units stand on a circle. Each fold tests one arc of it, and validates on the rows that follow.
         places = (sizes[free].cumsum() - sizes[free] / 2) / sizes[free].sum() + random.random()
@@ -147,7 +151,7 @@ def deal_folds(frame: pl.DataFrame, folds: int, kept: pl.Series, *, seed: int = 
         chosen[:, free] = np.select([behind < 1, behind < 1 + width], held, SPLITS.index("train"))
     by_row = np.empty((folds, usual.sum()), np.intp)
     by_row[:, members.explode(empty_as_null=False)] = chosen.repeat(sizes, axis=1)
-    return [spread(pl.Series(SPLITS).gather(each), usual).fill_null("train") for each in by_row]
+    return [spread(pl.Series([*SPLITS, UNSCORED]).gather(each), usual).fill_null("train") for each in by_row]
 
 
 def _draw(frame: pl.DataFrame, names: pl.Series, wanted: set[str], seed: int) -> pl.Series:

@@ -80,7 +80,7 @@ def run_study(
             warnings=plan.warnings,
             own_split=any(row.split == "test" for row in corpus.human),
         )
-        write_folds(folder, training, results.arms.values())
+        write_folds(folder, training, results.folds, results.arms.values())
         results = _exported(results, training, arms)
         folder.conclude(results.to_dict(), lambda: report_of(results).files())
     return results

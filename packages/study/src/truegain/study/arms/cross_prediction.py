@@ -4,14 +4,16 @@ from collections.abc import Iterable
 from typing import Any
 
 from truegain import trainer
+from truegain.core.contract import Row
 from truegain.core.storage.fingerprints import fingerprint
 from truegain.core.storage.jsonl import write_rows
 from truegain.study.arms.scores import TrainedArm
 from truegain.study.arms.training import ArmTrainer
 from truegain.study.data.folder import StudyFolder
+from truegain.study.data.folds import Folds
 
 
-def write_folds(folder: StudyFolder, training: ArmTrainer, arms: Iterable[TrainedArm]) -> None:
+def write_folds(folder: StudyFolder, training: ArmTrainer, folds: Folds, arms: Iterable[TrainedArm]) -> None:
     """Write `folds/` from the suitable arm with the least validation log loss, if there is one."""
     if not (suitable := list(filter(_suits, arms))):
         folder.set_aside([folder.folds], "of another run")
@@ -22,8 +24,11 @@ def write_folds(folder: StudyFolder, training: ArmTrainer, arms: Iterable[Traine
 
     def work() -> dict[str, Any]:
         # A head that is fitted once more, on another kind of processor, may get another name.
-        named = zip(fits, trainer.write_folds(folder.folds, models), strict=True)
-        rows = (row.replace(predicted_by=name) for fit, name in named for row in fit.test_predictions.human)
+        names, rows = trainer.write_folds(folder.folds, models), list[Row]()
+        for fold, fit, model, name in zip(folds.parts, fits, models, names, strict=True):
+            spare = [row for row in fold.corpus.rows if row.labelled and row.id in fold.unscored]
+            answered = [*fit.test_predictions.human, *(spare and trainer.predict_with_weights(model, spare))]
+            rows += [row.replace(predicted_by=name, fold=fold.number, model_split="test") for row in answered]
         write_rows(folder.folds / "gold.jsonl", rows)
         return {"arm": best.arm.name}
 

@@ -10,7 +10,7 @@ import polars as pl
 
 from truegain.core.contract import Row, Split, derived_id
 from truegain.core.corpus import Corpus
-from truegain.core.splits import deal_folds
+from truegain.core.splits import UNSCORED, deal_folds
 from truegain.core.votes import Sentence
 
 # Of each class. Folds are then worth their cost, as they test well over twice what the standard split does.
@@ -24,10 +24,13 @@ class Fold:
     number: int | None
     """From 1. None is the standard split."""
     corpus: Corpus
+    unscored: frozenset[str] = frozenset()
+    """Ids of test rows whose class has too few sentences or groups for a score. They serve shares alone."""
 
     def held_out(self, split: Split) -> list[Row]:
         """The labelled rows of a split, as a model is to predict them."""
         rows = [row for row in self.corpus.rows if row.labelled and row.split == split]
+        rows = [row for row in rows if row.id not in self.unscored]
         if self.number:
             return [row.replace(fold=self.number) for row in rows]
         # A column of the user's would pass for the mark of a cross-validation.
@@ -65,15 +68,22 @@ class Folds:
             return cls.standard(corpus, why)
         weights = _weights(corpus, tested) if any(kept) else {}
 
-        def placed(row: Row, split: Split) -> Row:
+        def placed(row: Row, split: str) -> Row:
+            split = "test" if split == UNSCORED else split
             weight = (
                 {"sampling_weight": weights[row.id]} if weights and split == "test" and row.labelled else {}
             )
             return row.replace(split=split, **weight)
 
-        corpora = (replace(corpus, rows=list(map(placed, corpus.rows, each))) for each in splits)
-        parts = [Fold(number, each) for number, each in enumerate(corpora, 1)]
-        if not all(_can_be_scored(part.corpus) for part in parts):
+        parts = [
+            Fold(
+                number,
+                replace(corpus, rows=list(map(placed, corpus.rows, own))),
+                frozenset(row.id for row, split in zip(corpus.rows, own, strict=True) if split == UNSCORED),
+            )
+            for number, own in enumerate(splits, 1)
+        ]
+        if not all(map(_can_be_scored, parts)):
             return cls.standard(corpus, f"The corpus has too few sentences or groups for {count} folds.")
         return cls(parts)
 
@@ -139,6 +149,11 @@ def _weights(corpus: Corpus, tested: set[str]) -> dict[str, float]:
     }
 
 
-def _can_be_scored(corpus: Corpus) -> bool:
+def _can_be_scored(fold: Fold) -> bool:
+    corpus = fold.corpus
     clear = [each for each in corpus.sentences if (each.labels if corpus.kind == "multi" else each.label)]
-    return {each.row.split for each in clear} == {"train", "validation", "test"}
+    return {each.row.split for each in clear if each.row.id not in fold.unscored} == {
+        "train",
+        "validation",
+        "test",
+    }
