@@ -149,7 +149,7 @@ def deal_folds(frame: pl.DataFrame, folds: int, kept: pl.Series, *, seed: int = 
         width = min(HELD_OUT_SHARE * folds * sizes[whole].sum() / sizes[free].sum(), (folds - 1) / 2)
         held = [SPLITS.index("test"), SPLITS.index("validation")]
         chosen[:, free] = np.select([behind < 1, behind < 1 + width], held, SPLITS.index("train"))
-    by_row = np.empty((folds, usual.sum()), np.intp)
+    by_row = np.empty((folds, int(usual.sum())), np.intp)
     by_row[:, members.explode(empty_as_null=False)] = chosen.repeat(sizes, axis=1)
     return [spread(pl.Series([*SPLITS, UNSCORED]).gather(each), usual).fill_null("train") for each in by_row]
 

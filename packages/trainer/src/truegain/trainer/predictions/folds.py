@@ -82,7 +82,8 @@ class MeanClassifier:
         each = [model.manifest.probabilities(model.logits(texts)) for model in self._models]
         mean = np.mean(each, axis=0).clip(_LEAST, 1 - _LEAST)
         scores: NDArray[np.floating] = np.log(mean / (1 - mean) if self.manifest.multi_label else mean)
-        return scores + np.array(self.manifest.offsets)
+        scores += self.manifest.offsets
+        return scores
 
 
 def _name(model: Path) -> str:
