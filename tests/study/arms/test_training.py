@@ -22,6 +22,14 @@ def test_variants_with_the_same_rows_are_trained_once(human, written, settings):
     assert [path.name for path in Path("study/arms").iterdir()] == ["baseline"]
 
 
+def test_a_model_that_this_run_has_trained_is_not_put_down_to_an_earlier_one(human, settings, capsys):
+    training = ArmTrainer(human, StudyFolder(Path("study")), settings, None)
+    arms = [arm for arm in plan_arms(human, [], settings) if arm.name in ("control", "class weights")]
+    training.train(arms[:1], linear=True)
+    training.train(arms, linear=True)
+    assert "Models that are already trained: 1 of 2." in capsys.readouterr().err
+
+
 @pytest.fixture
 def one_thread(monkeypatch):
     """Sums are rounded otherwise when they are split among threads."""

@@ -3,6 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from truegain import evalkit
 from truegain.core.contract import Row
 from truegain.core.corpus import Corpus
 from truegain.study import Settings
@@ -14,6 +15,7 @@ from truegain.study.arms.scores import SeedRun, TrainedArm
 from truegain.study.data.allocation import Allocation
 from truegain.study.data.folds import Folds
 from truegain.study.data.sources import RowSource
+from truegain.study.report.answer import weak_classes
 from truegain.study.report.first_screen import verdict
 
 
@@ -158,3 +160,19 @@ def test_both_sources_are_recommended_and_exported_only_if_they_beat_one_alone(w
     best = recommended(results, findings)
     assert (best and best.name) == expected
     assert to_export(results, findings).arm.name == (expected or BOTH)
+
+
+@pytest.mark.parametrize(
+    ("answers", "taken_for"),
+    [("anger anger joy", "“anger”."), ("anger anger joy joy hope", "“joy” or “anger”, each as often.")],
+)
+def test_every_class_that_a_weak_one_is_most_often_taken_for_is_named(answers, taken_for):
+    pairs = [("pride", answer) for answer in answers.split()] + [(c, c) for c in ("anger", "hope", "joy")]
+    rows = (Row(text=f"Satz {n}", label=label, prediction=said) for n, (label, said) in enumerate(pairs))
+    run = SimpleNamespace(test=evalkit.score(Corpus.of(rows)))
+    assert weak_classes(SimpleNamespace(scored=SimpleNamespace(best_run=run))).endswith(f"for {taken_for}")
+
+
+def test_the_verdict_on_an_llm_without_rows_names_no_option_since_a_paper_quotes_it():
+    said = verdict(study_with(control=4), Finding("synthetic (gpt-4o)", 0, 0.01, None))
+    assert "the LLM wrote no usable one" in said and "--" not in said

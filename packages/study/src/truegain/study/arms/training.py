@@ -232,7 +232,7 @@ class ArmTrainer:
         folder = self._folder
         to_do = [job for job in jobs if not folder.finished(job.home, job.fingerprint)]
         if len(jobs) > max(1, len(to_do)):
-            notice(f"Models kept from an earlier run: {len(jobs) - len(to_do)} of {len(jobs)}.")
+            notice(f"Models that are already trained: {len(jobs) - len(to_do)} of {len(jobs)}.")
         to_do = _titled(sorted(to_do, key=lambda job: bool(job.teacher)))
         for job in to_do:
             folder.forget(job.home, job.outputs)

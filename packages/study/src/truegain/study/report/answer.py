@@ -1,5 +1,6 @@
 """A study's findings in plain words, beyond its first screen."""
 
+import math
 import shlex
 
 from truegain.study.arms.choice import Choice
@@ -59,12 +60,14 @@ def weak_classes(results: Evaluation) -> str:
         if not own.support:
             sentences.append(f"No test row is of “{label}”, so nothing is known of that class.")
         elif own.f1 < _WEAK_F1:
-            most, other = max((n * (name != label), name) for n, name in zip(answers, names, strict=True))
+            wrong = {name: n for name, n in zip(names, answers, strict=True) if n and name != label}
+            others = [f"“{name}”" for name, n in wrong.items() if math.isclose(n, max(wrong.values()))]
+            equally = ", each as often" * (len(others) > 1)
             sentences.append(
                 f"The model fails on “{label}”: it finds {own.recall:.0%} of its {own.support:,.0f} test "
                 f"rows, and {own.precision:.0%} of its answers “{label}” are right."
-                + f" It most often takes the class for “{other}”."
-                * bool(most)
+                + f" It most often takes the class for {listed(others, 'or')}{equally}."
+                * bool(others)
             )
     return " ".join(sentences) or f"The model fails on no class: each has an F1 of {_WEAK_F1} or more."
 

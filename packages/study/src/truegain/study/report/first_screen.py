@@ -130,7 +130,8 @@ def _terms(results: Evaluation, findings: Sequence[Finding]) -> str:
         "Model-labelled rows are your own texts with an LLM's labels. "
         * (MODEL_LABELLED in names)
         + "A control learns no synthetic rows and no LLM's labels; “helps” needs a clear gain over every "
-        f"control. Macro-F1 is the mean of the classes' F1 scores, from 0 to 1, of {kind_of_model(control)}s "
+        "control. The best control was chosen on validation rows. "
+        f"Macro-F1 is the mean of the classes' F1 scores, from 0 to 1, of {kind_of_model(control)}s "
         f"({encoder_name(results.settings.encoder).rpartition('/')[2]}) on {control.best_run.test.rows:,} "
         f"coded test rows{f' in {control.folds} folds' * (control.folds > 1)}."
         + f" Scores are means of {seeds} seeds." * (seeds > 1)
@@ -185,7 +186,7 @@ def _worth_trying(results: Evaluation) -> Iterator[str]:
 def _without_a_model(results: Evaluation, finding: Finding) -> str:
     pool, outcome = results.pool, f"No gain is claimed for {rows_of(finding.name)}"
     if finding.name != MODEL_LABELLED and not finding.rows:
-        return f"{outcome}: the LLM wrote no usable one, or --max-cost left nothing for them."
+        return f"{outcome}: the LLM wrote no usable one, or the spending limit left nothing for them."
     if finding.name != MODEL_LABELLED or pool is None:
         return f"{outcome}: they gave no usable model."
     if pool.trial and pool.failed:
