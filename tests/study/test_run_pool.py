@@ -1,5 +1,6 @@
 """Studies with a pool, against an LLM on the loopback interface."""
 
+import html
 import json
 import re
 import shutil
@@ -102,6 +103,23 @@ def test_each_source_stands_beside_its_share_of_the_bill(pooled):
     assert sources["model-labelled"]["rows"] == sources["self-training"]["rows"] == new <= 400
     assert re.search(r"<p>(.*?)</p>", page)[1].startswith(f"Adding {new} model-labelled rows helps")
     assert synthgen.usd(costs["model-labelled"]) in page
+
+
+def test_the_first_screen_and_the_methods_say_what_was_paid_for_and_learned(pooled, project):
+    page = html.unescape((pooled.out / "report.html").read_text(encoding="utf-8"))
+    first_screen = page[: page.index("The verdicts hold for linear heads")]
+    methods = (pooled.out / "paper/methods.txt").read_text(encoding="utf-8")
+    combined = pooled.results["pool"]["combined_rows"]
+    coded = len(project.texts("validation") | project.texts("test")) + combined
+    texts = coded + len(project.pool) - 1
+
+    assert f"includes the LLM's answers to {coded} coded texts ({texts} texts in all)" in first_screen
+    assert f"also joined to the coders' for {combined} training sentences" in first_screen
+    assert "The best control was chosen on validation rows." in first_screen
+    assert "On the 60 rows that it answered" in methods
+    assert f"For the {combined} coded training texts" in methods
+    assert f"In all it answered {texts} texts, {coded} of them coded, at a cost of" in methods
+    assert " --" not in methods
 
 
 def test_a_rerun_buys_and_trains_nothing_and_prints_the_first_screen(pooled, project, rerun, trained):

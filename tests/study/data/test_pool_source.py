@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -19,10 +20,11 @@ from truegain.core.storage.jsonl import write_rows
 from truegain.study import Settings
 from truegain.study.arms.trial import Trial, label_pool
 from truegain.study.cli import app
-from truegain.study.data.folder import StudyFolder
+from truegain.study.data.folder import StudyFolder, stored_rows
 from truegain.study.data.generators import Purchase
 from truegain.study.data.pool import Pool
 from truegain.study.data.pool_source import plan_pool
+from truegain.study.report.pool import without_an_answer
 
 ANSWERS = Path("study/model-labelled/answers-gpt-4o.jsonl")
 
@@ -59,6 +61,23 @@ def test_the_trial_stops_an_llm_that_is_clearly_worse_or_guesses(project, llm, c
     assert Trial.of(guessing(project, llm, 1).rows, guessing(project, control, 2), 0).failure == failure
 
 
+def test_the_trial_says_what_it_scored_and_has_no_verdict_beside_its_own(project):
+    def with_votes(corpus):
+        """60 sentences, of which the first 4 are tied and the last 10 stand twice."""
+        rows = [row.replace(label=None, votes={row.label: 2}) for row in corpus.rows]
+        rows[:4] = [row.replace(votes={"fear": 1, "hope": 1}) for row in rows[:4]]
+        rows += [row.replace(id=f"{row.id}-again") for row in rows[-10:]]
+        return Corpus(rows, corpus.label_set)
+
+    llm, control = guessing(project, 1), guessing(project, 0.3)
+    trial = Trial.of(with_votes(llm).rows[:5] + with_votes(llm).rows[7:], with_votes(control), 0).to_dict()
+
+    assert [trial[key] for key in ("rows", "answered", "sentences", "scored")] == [70, 68, 60, 60 - 4 - 2]
+    assert trial["summary"].startswith("On 54 of the 60 validation sentences (those that it answered and")
+    assert trial["passed"] and "verdict" not in trial["difference"]
+    assert Trial.of(llm.rows[2:], control, 0).summary.startswith("On 58 of the 60 validation rows")
+
+
 def test_nothing_more_is_bought_from_an_llm_that_skips_most_rows(project, label):
     validation = project.texts("validation")
     with project.llm(without=sorted(validation)[20:]) as server:
@@ -71,6 +90,29 @@ def test_a_test_row_without_an_answer_counts_against_the_llm(project, label):
         rows = label(server.url, pool=project.pool[:5]).held_out["test"]
     scores = evalkit.score(Corpus.of(rows, label_set=project.corpus.label_set))
     assert (scores.rows, scores.accuracy) == (100, pytest.approx(0.97))
+
+
+def test_rows_that_were_never_sent_are_told_from_those_that_the_llm_skipped(project, label, capsys):
+    barred, *skipped = [row for row in project.corpus.rows if row.split == "test"][:3]
+    pool = [row.replace(id=f"pool-{number}") for number, row in enumerate(project.pool[:5])]
+    with project.llm(without=[row.text for row in [*skipped, pool[1]]]) as server:
+        label(server.url, pool=pool, barred_rows=(barred.id, "pool-0"))
+        said = " ".join(capsys.readouterr().err.split())
+        again = label(server.url, pool=pool, barred_rows=(barred.id, "pool-0"))
+
+    listing = Path("study/model-labelled/unanswered-gpt-4o.jsonl")
+    assert re.findall(r"without an answer: (.*?)\. You excluded", said) == ["1 pool text", "1 test text"]
+    assert f"no usable answer for 2 test texts (skipped: 2). See {listing.resolve()}." in said
+    assert {row.text: (row.part, row.reason) for row in stored_rows(listing)} == {
+        pool[0].text: ("pool", "barred"),
+        pool[1].text: ("pool", "skipped"),
+        barred.text: ("test", "barred"),
+        **{row.text: ("test", "skipped") for row in skipped},
+    }
+    tested = Corpus(again.held_out["test"], project.corpus.label_set)
+    assert without_an_answer(tested, again.source.answers).endswith(
+        "no usable reply from the LLM (2); never sent, since you barred them (1)."
+    )
 
 
 def test_the_pool_loses_what_would_leak_and_what_it_repeats(project):
@@ -204,9 +246,13 @@ def test_a_dry_run_prices_labelling_too_and_writes_nothing(project, study, label
         options = ("--model", "gpt-4o", "--base-url", url, "--quick", "--dry-run", "--json")
         done = study("--pool", "pool.jsonl", *options)
         assert (replay.cost, Path("study").exists()) == (0, False)
-        label(url)
+        summary = study("--pool", "pool.jsonl", *options[:-1]).stdout
+        coded = len(label(url).coded)
 
     expected = json.loads(done.stdout)
     assert expected["labelling"]["cost"] == pytest.approx(replay.cost, rel=0.2)
     assert expected["cost"] == pytest.approx(expected["labelling"]["cost"] + expected["generation"]["cost"])
     assert (expected["models"], expected["heads"]) == (0, 20)
+    parts = f"validation: 60, pool: 400, test: 100, coded training: {coded}"
+    assert f"The LLM is to label {560 + coded} texts ({parts}), for" in " ".join(summary.split())
+    assert "more rows" not in summary and "barred" not in done.stderr

@@ -1,6 +1,8 @@
+from .coding.run import failures_path as failures_path
 from .estimation import CostEstimate as CostEstimate
 from .estimation import check as check
 from .estimation import estimate as estimate
+from .filters.screen import why_held_back as why_held_back
 from .generation import Generation as Generation
 from .generation import export_requests as export_requests
 from .generation import fill as fill

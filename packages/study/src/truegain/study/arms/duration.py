@@ -37,7 +37,7 @@ class Duration:
     generation: "synthgen.CostEstimate | None" = None
     """What the LLM's rows that are still lacking would take."""
     labelling: "synthgen.CostEstimate | None" = None
-    """What the LLM's labels that are still lacking would take, if it passes its trial."""
+    """What the lacking labels would take, if the LLM passes its trial. Its `rows` are counted by part."""
     within_cap: bool = True
     """Whether both together fit into what is left of the cap."""
 
@@ -69,10 +69,14 @@ class Duration:
             text += (
                 f" The study can expect to detect a gain in macro-F1 of about {self.detectable:.2g} or more."
             )
-        for task, bought in (("label", self.labelling), ("write", self.generation)):
-            if bought and bought.rows:
-                rows = sum(bought.rows.values())
-                text += f" The LLM is to {task} {rows:,} more rows, for {_price(bought.cost)}."
+        if (labels := self.labelling) and labels.rows:
+            parts = ", ".join(f"{part}: {count:,}" for part, count in labels.rows.items())
+            text += (
+                f" The LLM is to label {sum(labels.rows.values()):,} texts ({parts}), for "
+                f"{_price(labels.cost)}."
+            )
+        if (written := self.generation) and written.rows:
+            text += f" The LLM is to write {sum(written.rows.values()):,} rows, for {_price(written.cost)}."
         if self.labelling and self.generation:
             text += f" Together that is {_price(self.cost)}."
         if self.labelling and self.labelling.rows:

@@ -11,6 +11,7 @@ from truegain.core.corpus import Corpus
 from truegain.core.runtime.console import notice
 from truegain.study.data.answers import Answers
 from truegain.study.data.folds import Fold
+from truegain.study.data.pool import distinct
 from truegain.study.data.pool_source import PoolSource, coded_rows
 
 Failure = Literal["worse than the control", "no better than chance", "too few answers"]
@@ -26,15 +27,22 @@ class Trial:
     """The LLM against the control, on the validation rows that it answered."""
 
     rows: int
+    """All validation rows, with repeats."""
     answered: int
+    """Of the `rows`."""
+    sentences: int
+    """The distinct sentences among the `rows`."""
+    by_votes: bool
+    """Whether the rows have votes, so that a sentence is scored once, and a tied one not at all."""
     difference: evalkit.Difference | None
     failure: Failure | None
 
     @classmethod
     def of(cls, answered: Sequence[Row], control: Corpus, seed: int) -> "Trial":
         """`control` holds the control's predictions for all validation rows."""
+        sizes = len(control.rows), len(answered), len(distinct(control.rows)), control.kind == "votes"
         if len(answered) < _LEAST_ANSWERED * len(control.rows):
-            return cls(len(control.rows), len(answered), None, "too few answers")
+            return cls(*sizes, None, "too few answers")
 
         def against(*baselines: Sequence[Row]) -> evalkit.Difference:
             sides = [[replace(control, rows=[*rows]) for rows in side] for side in (baselines, [answered])]
@@ -47,25 +55,38 @@ class Trial:
         shuffled = (_shuffled(answered, generator) for _ in range(_SHUFFLES))
         if not failure and against(*shuffled).better != "augmented":
             failure = "no better than chance"
-        return cls(len(control.rows), len(answered), difference, failure)
+        return cls(*sizes, difference, failure)
 
     @property
     def beats_the_control(self) -> bool:
         return not self.failure and self.difference is not None and self.difference.better == "augmented"
 
     @property
+    def scored(self) -> int:
+        """What the scores rest on: sentences if `by_votes`, and otherwise rows."""
+        return round(self.difference.support) if self.difference else 0
+
+    @property
     def summary(self) -> str:
         if (found := self.difference) is None:
             return f"The LLM answered only {self.answered:,} of the {self.rows:,} validation rows."
         outcome = f"is {'clearly ' * ('worse' in self.failure)}{self.failure}" if self.failure else "passes"
+        scored = f"{self.scored:,} of the {self.rows:,} validation rows"
+        if self.by_votes:
+            scored = f"{self.scored:,} of the {self.sentences:,} validation sentences"
         return (
-            f"On {self.answered:,} validation rows, the LLM {outcome}: its macro-F1 is "
+            f"On {scored} (those that it answered{' and whose votes are not tied' * self.by_votes}), "
+            f"the LLM {outcome}: its macro-F1 is "
             f"{found.augmented:.3f}, and that of the plain control's linear head is {found.baseline:.3f}."
         )
 
     def to_dict(self) -> dict[str, Any]:
         difference = self.difference and self.difference.to_dict()
-        return vars(self) | {"difference": difference, "passed": not self.failure, "summary": self.summary}
+        if difference:
+            # That verdict is on synthetic rows, and one run never settles it. The trial's is "passed".
+            del difference["verdict"]
+        outcome = {"scored": self.scored, "passed": not self.failure, "summary": self.summary}
+        return vars(self) | {"difference": difference} | outcome
 
 
 @dataclass(frozen=True)
@@ -123,8 +144,8 @@ def label_pool(source: PoolSource, control: Corpus, seed: int) -> PoolRows:
     """Get the answers in the order of their use, in case the cap is reached. `control` is as for `Trial`."""
     if (answers := source.answers) is None:
         return PoolRows(source)
-    validation, test = source.held_out("validation"), source.held_out("test")
-    answers.buy(validation)
+    parts = source.to_label
+    answers.buy(validation := parts.pop("validation"), "validation")
     trial: Trial | None = Trial.of(answers.to(validation), control, seed)
     if trial and trial.difference is None and not source.is_bought:
         notice(f"{answers.name} lacks answers for the validation rows, so its model is not tried first.")
@@ -134,8 +155,8 @@ def label_pool(source: PoolSource, control: Corpus, seed: int) -> PoolRows:
         if trial.failure:
             return PoolRows(source, trial)
     source.keep_picks()
-    for rows in (source.picked, test, source.coded):
-        answers.buy(rows)
+    for part, rows in parts.items():
+        answers.buy(rows, part)
     if answers.stopped:
         notice(f"Labelling stopped early: {answers.stopped}")
     held_out = _held_out(answers, Fold(None, source.corpus))

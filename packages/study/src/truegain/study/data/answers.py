@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Final
 
 from truegain import synthgen
 from truegain.core.contract import Row
@@ -21,6 +22,8 @@ from truegain.study.data.folder import StudyFolder, stored_rows
 from truegain.study.data.pool import SentenceKey, distinct, sentence_key
 
 _ANSWER = ("prediction", "probabilities", "predicted_by")
+_HELD_BACK: Final = ("screened", "barred")
+"""The reasons for which a text is never sent."""
 
 
 def is_answered(row: Row) -> bool:
@@ -37,6 +40,7 @@ class Answers:
         _require_independent(name, rows, corpus)
         self._shown = {sentence_key(row) for row in rows if row.model_split in ("train", "validation")}
         self._known: dict[SentenceKey, Row] = {}
+        self._unanswered: dict[SentenceKey, Row] = {}
         for row in sorted(rows, key=is_answered, reverse=True):
             if row.origin == "original":
                 self._known.setdefault(sentence_key(row), _with_own_names(row, corpus, name))
@@ -61,6 +65,20 @@ class Answers:
         whole = shown and classes <= {label for row in shown for label in row.counts}
         return shown if whole and not any(name.startswith("truegain-") for name in self.models) else None
 
+    @property
+    def texts(self) -> int:
+        """How many distinct texts have an answer."""
+        return sum(map(is_answered, self._known.values()))
+
+    @property
+    def coded_texts(self) -> int:
+        """How many of the `texts` are coded ones of the corpus."""
+        return len(self.to(distinct(row for row in self._corpus.rows if row.labelled)))
+
+    def why_unanswered(self, row: Row) -> str | None:
+        """Why it was held back, or what was wrong with the LLM's replies. None if nothing is recorded."""
+        return getattr(self._unanswered.get(sentence_key(row)), "reason", None)
+
     def was_asked(self, row: Row) -> bool:
         return sentence_key(row) in self._known
 
@@ -73,8 +91,8 @@ class Answers:
             if known and is_answered(known)
         ]
 
-    def buy(self, rows: Sequence[Row]) -> None:
-        """Get the answers that `rows` lack, if there is a model to ask."""
+    def buy(self, rows: Sequence[Row], part: str) -> None:
+        """Get the answers that `rows` lack, if there is a model to ask. `part` names them, as in "test"."""
 
 
 class BoughtAnswers(Answers):
@@ -94,6 +112,8 @@ class BoughtAnswers(Answers):
         described = sorted((label.name, label.description) for label in corpus.label_set.labels)
         self._classes = fingerprint(described)
         super().__init__(str(self._path), self._stored(), corpus)
+        self._listing = folder.model_labelled / f"unanswered-{stem}.jsonl"
+        self._unanswered = {sentence_key(row): row for row in stored_rows(self._listing) or ()}
         self.examples = synthgen.label_examples(corpus, settings=without_bars(settings, barred))
         prompt = fingerprint(
             corpus.label_set.model_dump(), corpus.language, [(row.text, row.counts) for row in self.examples]
@@ -122,7 +142,7 @@ class BoughtAnswers(Answers):
             [*lacking, *self._barred], self._corpus, self._replies, settings=settings, key_needed=key_needed
         )
 
-    def buy(self, rows: Sequence[Row]) -> None:
+    def buy(self, rows: Sequence[Row], part: str) -> None:
         if self.stopped or not (lacking := self._lacking(rows)):
             return
         settings = self._budget.within_cap(self._settings, self._replies)
@@ -132,14 +152,42 @@ class BoughtAnswers(Answers):
             done = synthgen.label(source, self._corpus, self._replies, settings=settings)
         if done.pending:
             raise TruegainError("The rows to label are on order in a batch. Run the study again later.")
-        for reason, count in done.failed.items():
-            notice(f"The LLM gave no usable answer for {count:,} rows: {reason}.")
         self.stopped = done.stopped
         # A row that the LLM has failed at is kept without an answer, or every rerun would pay for more tries.
         self._keep(
             [*([] if done.stopped else lacking), *filter(is_answered, stored_rows(self._replies) or ())]
         )
         self._replies.unlink(missing_ok=True)
+        self._list_unanswered(lacking, part)
+
+    def _list_unanswered(self, asked: Sequence[Row], part: str) -> None:
+        """Add to the study's own list, since synthgen's holds only the latest purchase, and say why."""
+        failures, keys = synthgen.failures_path(self._replies), set(map(sentence_key, asked))
+        new = {
+            sentence_key(row): Row(text=row.text).replace(part=part, reason=getattr(row, "reason", None))
+            for row in stored_rows(failures) or ()
+            if sentence_key(row) in keys
+        }
+        self._unanswered = {key: row for key, row in self._unanswered.items() if key not in keys} | new
+        if self._unanswered or self._listing.exists():
+            write_rows(self._listing, self._unanswered.values())
+        failures.unlink(missing_ok=True)
+        reasons = Counter(map(self.why_unanswered, new.values()))
+
+        def texts(count: int) -> str:
+            return f"{count:,} {part} text{'s' * (count != 1)}"
+
+        for objection in _HELD_BACK:
+            if count := reasons.pop(objection, 0):
+                notice(
+                    f"Not sent to the LLM, and so without an answer: {texts(count)}. "
+                    f"{synthgen.why_held_back(objection)} See {self._listing}."
+                )
+        if reasons:
+            why = ", ".join(f"{reason}: {count:,}" for reason, count in reasons.most_common())
+            notice(
+                f"The LLM gave no usable answer for {texts(reasons.total())} ({why}). See {self._listing}."
+            )
 
     def _lacking(self, rows: Sequence[Row]) -> list[Row]:
         """The sentences that have not been asked for. Only their texts and splits leave the study."""

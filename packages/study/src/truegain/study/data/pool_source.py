@@ -1,5 +1,6 @@
 """The pool as a source of training rows: which of its rows are used, and who is to label them."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 
 from truegain import synthgen
@@ -36,14 +37,24 @@ class PoolSource:
     def held_out(self, split: Split) -> list[Row]:
         return [row for row in self.corpus.rows if row.labelled and row.split == split]
 
+    @property
+    def to_label(self) -> dict[str, list[Row]]:
+        """The rows that the LLM is asked about, in the order of their use, in case the cap is reached."""
+        return {
+            "validation": self.held_out("validation"),
+            "pool": self.picked,
+            "test": self.held_out("test"),
+            "coded training": self.coded,
+        }
+
     def check(self, *, key_needed: bool) -> "synthgen.CostEstimate | None":
         """Raise what labelling would, without writing or buying. Returns what the lacking answers take."""
         if not isinstance(self.answers, BoughtAnswers):
             return None
-        validation = self.held_out("validation")
-        wanted = [*validation, *self.picked, *self.held_out("test"), *self.coded]
+        parts = self.to_label
+        wanted = [row for rows in parts.values() for row in rows]
         expected = self.answers.estimate(wanted, key_needed=key_needed)
-        trial = self.answers.estimate(validation, key_needed=key_needed)
+        trial = self.answers.estimate(parts["validation"], key_needed=key_needed)
         if trial.blocked:
             raise TruegainError(f"The LLM would label no row: {trial.blocked}.")
         if not trial.within_cap:
@@ -52,7 +63,10 @@ class PoolSource:
                 f"--max-cost would run out before the LLM has labelled the validation rows{cost}, so no row "
                 "of the pool would be labelled. Raise it."
             )
-        return expected
+        part_of = {sentence_key(row): part for part, rows in reversed(parts.items()) for row in rows}
+        # The prompt's examples are sent too, and belong to no part.
+        sent = Counter(part_of.get(sentence_key(Row(text=row["text"]))) for row in expected.sources)
+        return replace(expected, rows={part: sent[part] for part in parts if sent[part]})
 
     def keep_picks(self) -> None:
         """Record the picks, so that no later run picks others and pays for those too."""

@@ -12,7 +12,8 @@ from truegain.study.arms.design import BOTH, LLM_ALONE, MODEL_LABELLED, SELF_TRA
 from truegain.study.arms.findings import Finding, recommended
 from truegain.study.data.generators import WordReplacement
 from truegain.study.report.curve import worth_in_words
-from truegain.study.report.words import capital, encoder_name, kind_of_model, price, quoted, rows_of
+from truegain.study.report.pool import combined
+from truegain.study.report.words import capital, counted, encoder_name, kind_of_model, price, quoted, rows_of
 
 _UNTRACED = "Untraced rows do not say which rows they were made from, so a leak cannot be ruled out."
 _VERDICTS = {
@@ -126,8 +127,14 @@ def _terms(results: Evaluation, findings: Sequence[Finding]) -> str:
     """What a reader needs to know of macro-F1 and the controls."""
     control, names = results.choice.control, [each.name for each in findings]
     seeds, linear = len(control.runs), "" if control.linear_head else ", as a linear head,"
+    pool = results.pool
+    also = (
+        f"; its labels were also joined to the coders' for {combined(results, pool)}"
+        if pool and pool.coded
+        else ""
+    )
     return (
-        "Model-labelled rows are your own texts with an LLM's labels. "
+        f"Model-labelled rows are your own texts with an LLM's labels{also}. "
         * (MODEL_LABELLED in names)
         + "A control learns no synthetic rows and no LLM's labels; “helps” needs a clear gain over every "
         "control. The best control was chosen on validation rows. "
@@ -153,16 +160,27 @@ def _which_source(results: Evaluation, findings: Sequence[Finding]) -> str:
     if best and best.name == SELF_TRAINING:
         return "Self-training is the source to use, and costs nothing."
     if best:
-        cost = f" These cost {synthgen.usd(best.cost)}." if best.cost else ""
         needless = best.name != BOTH and any(each.name == BOTH and each.helps for each in findings)
         both = " Both sources together are not clearly better." * needless
-        return f"{capital(rows_of(best.name))} are the source to use.{cost}{both}"
+        return f"{capital(rows_of(best.name))} are the source to use.{_cost(results, best)}{both}"
     once = any(each.effect and each.effect.vs_control.effect.provisional for each in findings)
     if once and not results.all_failed:
         return "For a verdict on the rows, run the study again with --seeds 3; what is finished is kept."
     if pool and pool.trial and pool.trial.beats_the_control:
         return "No source of rows has shown a gain. The LLM did well in its trial, so more of its labels may."
     return "No source of rows has shown a gain, so this study is no reason to pay for more."
+
+
+def _cost(results: Evaluation, finding: Finding) -> str:
+    if not finding.cost:
+        return ""
+    answers = results.pool and results.pool.source.answers
+    if finding.name in (MODEL_LABELLED, BOTH) and answers and (coded := answers.coded_texts):
+        return (
+            f" The cost, {synthgen.usd(finding.cost)}, includes the LLM's answers to "
+            f"{counted(coded, 'coded text')} ({answers.texts:,} texts in all)."
+        )
+    return f" These cost {synthgen.usd(finding.cost)}."
 
 
 def _worth_trying(results: Evaluation) -> Iterator[str]:

@@ -153,19 +153,28 @@ def _pool(results: Results, rows: PoolRows) -> list[str]:
     if answers:
         llm = listed(answers.models) or "a model"
         if (trial := rows.trial) and (found := trial.difference):
+            scored = (
+                "that it answered and whose votes were not tied"
+                if trial.by_votes
+                else "rows that it answered"
+            )
             sentences.append(
-                f"We tried {llm} as a coder on the validation texts{once}, where its macro-F1 was "
+                f"We tried {llm} as a coder on the validation texts{once}. On the {trial.scored:,} {scored}, "
+                "its macro-F1 was "
                 f"{found.augmented:.3f}, against {found.baseline:.3f} for a model of the coded texts."
             )
         if trial and trial.failure:
             sentences.append(f"It failed this trial ({trial.failure}), so no model learned its labels.")
         elif rows.taught:
             asked = ", from the classes and coded examples," * source.is_bought
+            coded = "the" if results.folds.count > 1 else f"the {len(rows.coded):,}"
             sentences += [
                 f"The labels that {llm} gave{asked} to {len(rows.picked):,} texts of the pool were learned "
-                f"as probabilities{_cost(rows.cost)}.",
-                "Where it had answered a coded training text, its answer was averaged with the coders'."
-                * bool(rows.coded),
+                "as probabilities.",
+                f"For {coded} coded training texts that it had answered, its answer was averaged with the "
+                "coders'." * bool(rows.coded),
+                f"In all it answered {counted(answers.texts, 'text')}, {answers.coded_texts:,} of them coded"
+                f"{_cost(rows.cost)}.",
                 "No person checked these labels, and none served as a test label.",
             ]
     if SELF_TRAINING in results.arms:

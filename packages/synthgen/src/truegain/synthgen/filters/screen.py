@@ -27,6 +27,16 @@ _AGE = r"(?<!\d)(?:1[0-7]|[1-9])(?!\d)"
 _DASHES = regex.compile(r"[\s\p{Pd}_]+")
 
 
+def why_held_back(objection: Objection) -> str:
+    """A sentence for the user on why texts were "screened" or "barred"."""
+    if objection == "barred":
+        return "You excluded such rows with --bar-row, --bar-word or truegain.toml."
+    return (
+        "As a precaution, this applies to any text that has both a word for a child or teenager and a sexual "
+        "word, even if it is harmless."
+    )
+
+
 class Screen:
     """Holds back a text that has both a word for a minor and a word for sexual content.
 

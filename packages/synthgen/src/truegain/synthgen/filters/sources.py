@@ -13,7 +13,7 @@ from truegain.core.runtime.console import notice
 from truegain.core.splits import seeded_rank
 from truegain.core.text.keys import canonical, match_key
 from truegain.core.votes import pool
-from truegain.synthgen.filters.screen import Objection, Screen
+from truegain.synthgen.filters.screen import Objection, Screen, why_held_back
 from truegain.synthgen.settings import DEFAULTS, Settings
 from truegain.synthgen.text.plurals import counted
 
@@ -21,11 +21,6 @@ MAX_SOURCE_LENGTH = 2_000
 _ENOUGH_TO_VARY = 20
 _FEW_SHARE = 0.25
 _FEW_EXAMPLES = 15
-_REASONS: dict[Objection, str] = {
-    "barred": "You excluded such rows with --bar-row, --bar-word or truegain.toml.",
-    "screened": "As a precaution, no text is used that has both a word for a child or teenager and a sexual "
-    "word, even if it is harmless.",
-}
 
 
 def few_of(rows: Sequence[Row]) -> list[Row]:
@@ -89,7 +84,7 @@ class SourceRows:
             for objection, count in sorted(held_back.items()):
                 notice(
                     f'{counted(count, "training row")} of "{label}" will not be used to generate sentences, '
-                    f"but will stay in your corpus. {_REASONS[objection]}"
+                    f"but will stay in your corpus. {why_held_back(objection)}"
                 )
             unfit = len(self.training.get(label, [])) - found - held_back.total()
             left_out = bool(unfit) * (
