@@ -57,7 +57,6 @@ def widmann_arms(answers: str) -> dict[str, str]:
 
 
 SMALL, ALL, SMALL_POOL = (f"{{data}}/widmann/{name}.csv" for name in ("small", "votes", "small_pool"))
-POOL_ARMS = {arm: options for arm, options in widmann_arms(POOL).items() if "--synthetic" not in options}
 PROJECTS = {
     "linear-300": Project("{work}/fewest.jsonl", SMALL_POOL, LINEAR, widmann_arms(POOL)),
     "linear-1000": Project(SMALL, SMALL_POOL, LINEAR, widmann_arms(POOL)),
@@ -72,9 +71,6 @@ PROJECTS = {
             "model-labelled": "--model-labelled {answers}/goemotions_pool.jsonl",
         },
     ),
-    "linear-gbert-300": Project("{work}/fewest.jsonl", SMALL_POOL, f"--linear {GBERT}", POOL_ARMS),
-    "linear-gbert": Project(SMALL, SMALL_POOL, f"--linear {GBERT}", POOL_ARMS),
-    "linear-gbert-all": Project(ALL, "", f"--linear {GBERT}", {"control": ""}),
     "gbert": Project(
         SMALL,
         SMALL_POOL,

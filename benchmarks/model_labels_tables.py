@@ -21,8 +21,6 @@ from truegain.core.storage.files import write_text
 DOCS = Path(__file__).parent.parent / "docs"
 TITLES = {
     "gbert": "Widmann, 1,000 coded, gbert fine-tuned",
-    "linear-gbert": "Widmann, 1,000 coded, gbert linear",
-    "linear-gbert-300": "Widmann, 300 coded, gbert linear",
     "linear-1000": "Widmann, 1,000 coded, MiniLM linear",
     "linear-300": "Widmann, 300 coded, MiniLM linear",
     "linear-all": "Widmann, 5,360 coded, MiniLM linear",
@@ -30,8 +28,6 @@ TITLES = {
 }
 ALL_CODED = {
     "gbert": "gbert-all",
-    "linear-gbert": "linear-gbert-all",
-    "linear-gbert-300": "linear-gbert-all",
     "linear-1000": "linear-all",
     "linear-300": "linear-all",
 }
