@@ -27,7 +27,8 @@ LINEAR = "--linear --encoder sentence-transformers/paraphrase-multilingual-MiniL
 SHORT = "--epochs 2 --batch-size 32"
 SELF = "--model-labelled {own}"
 POOL = "--model-labelled {answers}/widmann_pool.jsonl --model-labelled {answers}/widmann_small.jsonl"
-BUNDESTAG = "--model-labelled {answers}/bundestag_pool.jsonl --model-labelled {answers}/widmann_votes.jsonl"
+CODED = "--model-labelled {answers}/widmann_votes.jsonl"
+BUNDESTAG = "--model-labelled {answers}/bundestag_pool.jsonl " + CODED
 GENERATED = "--synthetic {data}/widmann/synthetic.jsonl"
 FEWEST = 300
 
@@ -78,7 +79,7 @@ PROJECTS = {
         {"control": "", "self-training": f"{SHORT} {SELF}", "model-labelled": f"{SHORT} {POOL}"},
         seeds=3,
     ),
-    "gbert-all": Project(ALL, "", GBERT, {"control": SHORT}, seeds=3),
+    "gbert-all": Project(ALL, "", GBERT, {"control": SHORT, "combined": f"{SHORT} {CODED}"}, seeds=3),
 }
 
 
