@@ -1,7 +1,7 @@
 """A web service that labels texts. It needs no torch.
 
 pip install ./packages/classifier -r examples/service/requirements.txt
-MODEL=path/to/model uvicorn --app-dir examples/service app:app
+MODEL=path/to/model uvicorn --app-dir examples/service --port 8000 app:app
 curl localhost:8000/predict --json '{"texts": ["Ich habe Angst vor dem Winter."]}'
 """
 
@@ -27,4 +27,6 @@ def predict(texts: Annotated[list[str], Body(embed=True)]) -> list[Prediction]:
         raise HTTPException(
             413, f"Send at most {MAX_TEXTS:,} texts and {MAX_CHARACTERS:,} characters at once."
         )
+    if not all(map(str.strip, texts)):
+        raise HTTPException(422, "A text is empty.")
     return classifier.predict(texts)

@@ -99,3 +99,8 @@ def test_a_manifest_that_does_not_fit_is_refused(exported, change, message):
     path.write_text(json.dumps(json.loads(path.read_text()) | change))
     with pytest.raises(ModelError, match=message):
         Classifier.load("model")
+
+
+def test_a_mistyped_folder_is_said_not_to_exist():
+    with pytest.raises(ModelError, match="app_model does not exist"):
+        Classifier.load("app_model")

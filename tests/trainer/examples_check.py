@@ -44,10 +44,12 @@ def service(exported):
 
 
 def test_the_service_gives_the_classifiers_answers_and_refuses_bad_requests(service, exported, texts):
+    texts = list(filter(None, texts))
     answers = service({"texts": texts}).json()
     for answer, expected in zip(answers, Classifier.load(exported).predict(texts), strict=True):
         assert answer == asdict(expected) | {"probabilities": pytest.approx(expected.probabilities, abs=1e-3)}
     assert service({"texts": "Ein Satz."}).status_code == 422
+    assert service({"texts": ["Ja.", " "]}).status_code == 422
     assert service({"texts": ["Ja."] * 1001}).status_code == 413
     assert service({"texts": ["Ein halbes Emoji \ud83d"]}).status_code == 200
 

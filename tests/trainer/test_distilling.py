@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -72,6 +73,8 @@ def test_leaking_rows_are_counted_and_coders_keep_half_of_a_target(exported, tra
     result = trainer.distill(exported, "student", data=SAMPLE, unlabelled=[more], **options)
 
     assert (result.held_out, result.unlabelled_sentences) == (2, 1)
+    assert "much worse" in replace(result, student=distilling.MacroF1(-1, -1)).scores.note
+    assert "much worse" not in replace(result, student=result.teacher).scores.note
     [data] = taught
     label = next(row.label for row in rows if row.text == data.texts[0])
     first, last = (one.probabilities for one in Classifier.load(exported).predict([data.texts[0], NEW[0]]))

@@ -8,8 +8,10 @@ from sklearn.metrics import f1_score
 
 from tests.trainer.corpora import TIMES, WORDS, easy, easy_rows
 from truegain.core.contract import Row
+from truegain.core.errors import TruegainError
 from truegain.trainer import Settings, Training, predict_with_weights, train
 from truegain.trainer.loop import checkpoint
+from truegain.trainer.model.teacher import require_teacher
 
 # Only test rows hold the word "Europa".
 TEST = [
@@ -42,6 +44,8 @@ def test_the_held_out_rows_are_learned_and_the_forerunners_test_score_is_inherit
         "utf-8"
     )
     assert Training.read(Path("m")) == run
+    with pytest.raises(TruegainError, match="without --refit"):
+        require_teacher(Path("m"), corpus, multi_label=False)
 
 
 def test_an_interrupted_refit_resumes_and_a_finished_one_is_kept(quick, monkeypatch, capsys):

@@ -62,7 +62,8 @@ class Manifest:
     def read(cls, folder: Path) -> "Manifest":
         path = folder / MANIFEST
         if not path.is_file():
-            raise ModelError(f"{folder} has no {MANIFEST}. Give a folder that `trainer train` wrote, whole.")
+            cause = f"has no {MANIFEST}" if folder.exists() else "does not exist"
+            raise ModelError(f"{folder} {cause}. Give the whole folder of a trained or exported model.")
         with reading(path):
             fields = json.loads(path.read_text(encoding="utf-8-sig"))
             if fields.pop("format") <= FORMAT:

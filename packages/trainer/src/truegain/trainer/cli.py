@@ -176,7 +176,8 @@ def predict(
         f"Wrote {result.rows:,} rows to {out}",
         ["Prediction", "Rows", "Share"],
         [[label, count, count / max(1, result.answered)] for label, count in result.counts.items()],
-        f"Rows without text: {result.blank:,}." * bool(result.blank),
+        f"Rows without text: {result.blank:,}. " * bool(result.blank)
+        + "These counts include the model's errors. For shares to report, use `evalkit shares`.",
     )
     show(result.to_dict(), table, as_json=as_json)
 

@@ -43,6 +43,8 @@ from truegain.trainer.training import training_into
 
 _EPOCHS = 2
 _BATCH = 16
+# In macro-F1. A student that had enough text and steps loses much less.
+_LARGE_LOSS = 0.05
 
 
 @dataclass(frozen=True)
@@ -90,12 +92,13 @@ class Distillation:
         rows: list[list[str | float]] = [["macro-F1", *(side.macro_f1 for side in sides)]]
         if any(side.vote_macro_f1 != side.macro_f1 for side in sides):
             rows.append(["macro-F1 by votes", *(side.vote_macro_f1 for side in sides)])
+        advice = " The student is much worse. Give it more --unlabelled text, more --steps or more --layers."
         return Table(
             f"Teacher and student on {self.validation_sentences:,} human validation sentences",
             ["Score", "Teacher", "Student", "Loss"],
             rows,
             f"They agree on {self.agreement:.1%} of labels. Both were tuned on these sentences, so report "
-            "scores on test rows instead.",
+            "scores on test rows instead." + advice * (self.loss.vote_macro_f1 > _LARGE_LOSS),
         )
 
     @property
@@ -104,8 +107,8 @@ class Distillation:
         return (
             f"The student has {self.shape.layers} layers and {self.shape.vocabulary:,} word pieces. It was "
             f"taught {whose} answers to {self.corpus_sentences:,} sentences of the corpus and "
-            f"{self.unlabelled_sentences:,} unlabelled ones; {self.held_out:,} held-out rows were left out."
-        )
+            f"{self.unlabelled_sentences:,} unlabelled ones."
+        ) + f" Unlabelled rows left out for leaking a held-out one: {self.held_out:,}." * bool(self.held_out)
 
 
 @model_errors()

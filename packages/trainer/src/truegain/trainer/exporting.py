@@ -74,7 +74,7 @@ def export(model: Path | str, *, out: Path | str | None = None) -> Export:
             if fidelity.acceptable:
                 return Export(out, form, fidelity, len(windows), _publish(draft, model, out), rejected)
             rejected[form] = fidelity
-            notice(f"The {form} form is not exact enough: {fidelity}.")
+            notice(f"The {form} form is not exact enough, and is passed over: {fidelity}.")
     raise TruegainError(
         f"{model}: no ONNX form gives this model's answers, so none was written. "
         "Train with another encoder, or use this model through transformers."

@@ -97,7 +97,8 @@ def _said(row: Row, multi_label: bool, name: str) -> dict[str, float]:
     if said is None:
         raise TruegainError(
             f'{name}: the row "{row.id}" has neither "prediction" nor "probabilities". '
-            "Add them with `trainer predict`, or from your own model."
+            "Add them with `trainer predict`, or from your own model. A cross-validated study has them for "
+            "its coded rows in folds/gold.jsonl."
         )
     raise TruegainError(
         f'{name}: the row "{row.id}" has one gold label and the predictions {", ".join(said)}. '

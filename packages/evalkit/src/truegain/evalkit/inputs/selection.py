@@ -123,6 +123,8 @@ def _require_unlearned(corpus: Corpus, labelled: Sequence[Row], split: Split | N
     if (met and not split == claimed == "validation") or (claimed == "test" != split):
         raise TruegainError(
             f"{corpus.name} has no test rows that are new to the model: it was trained or validated on them, "
-            'on near copies or on their groups, as "model_split" says. Predict the corpus that it was '
-            "trained on, or other labelled text. --split train or --split validation scores these rows."
+            'on near copies or on their groups, as "model_split" says. Predict the whole corpus that it '
+            "was trained on, or other labelled text. A refitted model has no test rows: its card gives the "
+            "score that it inherits. For a study's folds, use folds/gold.jsonl. --split train or --split "
+            "validation takes the rows anyway, but gives figures that must not be reported."
         )

@@ -40,7 +40,7 @@ class Worth:
             upper = f" (at most {high})" if math.isfinite(self.high) else " (but perhaps many)"
             return "no more coded rows" + upper * bool(self.high)
         if math.isinf(self.rows):
-            lower = f" (at least {low})" if self.low else " (but perhaps none)"
+            lower = f" (but perhaps as few as {low})" if self.low else " (but perhaps none)"
             return f"over {rows} more coded rows" + lower * math.isfinite(self.low)
         return f"about {rows} more coded rows ({low} to {'over ' * math.isinf(self.high)}{high})"
 

@@ -33,7 +33,7 @@ pipeline_tag: text-classification
 
 {use}
 The decision rule is part of the last layer: the highest score wins or, with several labels a text, every
-score above 0.5. For calibrated probabilities, take the `offsets` in `truegain.json` off the logits, as
+positive logit. For calibrated probabilities, take the `offsets` in `truegain.json` off the logits, as
 `truegain.classifier.Classifier` does.
 
 `training/validation.jsonl` holds the validation texts, and `training/record.json` the corpus's path. Remove

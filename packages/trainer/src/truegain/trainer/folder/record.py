@@ -180,5 +180,5 @@ class Training:
             ),
             *[f"The corpus is {self.spelling}, and the tokenizer reads every text so."] * is_reduced,
             f"{fitted}, which took {self.seconds:,.0f} s ({self.hardware}).",
-            *([] if loss is None or self.settings.refit else [f"Their validation log loss is {loss:.3f}."]),
+            *([] if loss is None or self.settings.refit else [f"The validation log loss is {loss:.3f}."]),
         ]

@@ -14,6 +14,7 @@ from truegain.core.runtime.console import progress
 from truegain.core.storage.files import atomic_path
 from truegain.core.storage.fingerprints import array_fingerprint
 from truegain.trainer.folder.files import model_fingerprint
+from truegain.trainer.folder.record import Training
 from truegain.trainer.folder.seen import Seen
 from truegain.trainer.model.weights import torch_classifier
 
@@ -25,6 +26,11 @@ def require_teacher(model: Path, corpus: Corpus, *, multi_label: bool) -> None:
         raise TruegainError(
             f"The teacher {model} has other labels ({', '.join(manifest.labels)}) than {corpus.name}. "
             "Give the corpus that it was trained on, and its label set with --labels."
+        )
+    if (run := Training.read(model)) and run.settings.refit:
+        raise TruegainError(
+            f"The teacher {model} was refitted on every coded row, so none is left to check its student. "
+            "Give a teacher that was trained without --refit."
         )
     held_out = [row for row in corpus.human if row.split != "train" and row.labelled]
     for row, split in zip(held_out, seen.splits(held_out) if seen else (), strict=False):
