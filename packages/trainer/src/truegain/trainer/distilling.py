@@ -4,7 +4,7 @@ import math
 import shutil
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, astuple, dataclass, replace
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -43,7 +43,7 @@ from truegain.trainer.training import training_into
 
 _EPOCHS = 2
 _BATCH = 16
-# In macro-F1. A student that had enough text and steps loses much less.
+# A loss in either macro-F1 that is more than the luck of a seed.
 _LARGE_LOSS = 0.05
 
 
@@ -98,7 +98,7 @@ class Distillation:
             ["Score", "Teacher", "Student", "Loss"],
             rows,
             f"They agree on {self.agreement:.1%} of labels. Both were tuned on these sentences, so report "
-            "scores on test rows instead." + advice * (self.loss.vote_macro_f1 > _LARGE_LOSS),
+            "scores on test rows instead." + advice * (max(astuple(self.loss)) > _LARGE_LOSS),
         )
 
     @property
