@@ -63,7 +63,9 @@ class Manifest:
         path = folder / MANIFEST
         if not path.is_file():
             cause = f"has no {MANIFEST}" if folder.exists() else "does not exist"
-            raise ModelError(f"{folder} {cause}. Give the whole folder of a trained or exported model.")
+            raise ModelError(
+                f"{folder} {cause}. Give a whole folder from `trainer train` or `trainer export`."
+            )
         with reading(path):
             fields = json.loads(path.read_text(encoding="utf-8-sig"))
             if fields.pop("format") <= FORMAT:
