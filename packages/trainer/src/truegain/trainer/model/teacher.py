@@ -27,17 +27,15 @@ def require_teacher(model: Path, corpus: Corpus, *, multi_label: bool) -> None:
             f"The teacher {model} has other labels ({', '.join(manifest.labels)}) than {corpus.name}. "
             "Give the corpus that it was trained on, and its label set with --labels."
         )
-    if (run := Training.read(model)) and run.settings.refit:
-        raise TruegainError(
-            f"The teacher {model} was refitted on every coded row, so none is left to check its student. "
-            "Give a teacher that was trained without --refit."
-        )
     held_out = [row for row in corpus.human if row.split != "train" and row.labelled]
     for row, split in zip(held_out, seen.splits(held_out) if seen else (), strict=False):
         if split == "train" or (split == "validation" and row.split == "test"):
+            remedy = "Give the corpus with the split that it had then, or train the teacher again."
+            if (run := Training.read(model)) and run.settings.refit:
+                remedy = "It was refitted on every coded row. Give one that was trained without --refit."
             raise TruegainError(
                 f'The teacher {model} has learned from the {row.split} row "{row.id}" of {corpus.name}. '
-                "Give the corpus with the split that it had then, or train the teacher again."
+                + remedy
             )
 
 
